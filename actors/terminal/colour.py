@@ -3,6 +3,8 @@
 import colorsys
 import math
 from collections.abc import Mapping
+from functools import cache
+from itertools import product
 
 TRUECOLOR = 1 << 24
 NO_COLOUR = 0
@@ -47,16 +49,23 @@ def _hue_degrees(rgb: Rgb) -> float:
     return colorsys.rgb_to_hsv(*rgb)[0] * 360
 
 
+@cache
+def _coloured_cube() -> list[tuple[int, Rgb, float]]:
+    """The number, colour and hue of each entry of the 256 that is not a gray."""
+    cube = enumerate(product(_CUBE_LEVELS, _CUBE_LEVELS, _CUBE_LEVELS), 16)
+    return [(number, rgb, _hue_degrees(rgb)) for number, rgb in cube if not _is_gray(rgb)]
+
+
+@cache
 def _nearest_of_256(rgb: Rgb) -> int:
     if _is_gray(rgb):
         return 232 + min(max(round((sum(rgb) / 3 - 8) / 10), 0), 23)
-
-    def distance(index: int) -> float:
-        other = _CUBE_LEVELS[index // 36], _CUBE_LEVELS[index // 6 % 6], _CUBE_LEVELS[index % 6]
-        turn = abs(_hue_degrees(rgb) - _hue_degrees(other))
-        return math.inf if _is_gray(other) else math.dist(rgb, other) + 2 * min(turn, 360 - turn)
-
-    return 16 + min(range(216), key=distance)
+    hue = _hue_degrees(rgb)
+    distances = (
+        (math.dist(rgb, other) + 2 * (180 - abs(180 - abs(hue - other_hue))), number)
+        for number, other, other_hue in _coloured_cube()
+    )
+    return min(distances)[1]
 
 
 def _nearest_of_16(rgb: Rgb) -> int:
