@@ -1,9 +1,8 @@
 """What the model sees of the conversation."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import chain, groupby
 
 from events.content import CallPart, Message, Part, ResultPart, Source, text_part
 from events.history import SummaryAdopted
@@ -18,10 +17,10 @@ _SEPARATOR = text_part("\n\n", Source("separator"))
 @dataclass
 class View:
     summary: SummaryAdopted | None
-    entries: list[Entry] = field(default_factory=list)
-    fallen: list[Entry] = field(default_factory=list)
+    entries: list[Entry]
+    fallen: list[Entry]
     """What has slid off the cap, and no summary covers yet."""
-    left_out: list[LeftOut] = field(default_factory=list)
+    left_out: list[LeftOut]
 
     @property
     def tokens(self) -> int:
@@ -32,37 +31,27 @@ class View:
 def view_of(conversation: Conversation, policy: ContextPolicy, *, with_calls: bool = True) -> View:
     """Between turns, it is the view that the next turn will start from."""
     cuts = conversation.cuts
-    view = View(cuts.summaries[-1] if cuts.summaries else None)
     turns = _uncut_turns(conversation.turns, cuts)
     earlier = [turn for turn in turns if turn.outcome]
     first_kept = _first_under_cap(earlier, cuts) if policy == "trim" else 0
-    trimmed, filtered = 0, turns
-    if policy == "keep" and with_calls and not cuts.dropped and turns:
-        # The same as the loop would give. It is the one view that grows without end.
-        view.entries = _entries(turns[0], cuts) + [e for turn in turns[1:] for e in turn.entries]
-        filtered = []
-    for index, turn in enumerate(filtered):
-        entries = _entries(turn, cuts)
-        if not (with_calls and (policy == "keep" or _keeps_calls(turn, conversation))):
-            trimmed += (
-                sum(entry.spoken is not entry for entry in entries) if index >= first_kept else 0
-            )
-            entries = _spoken(entries)
-        (view.entries if index >= first_kept else view.fallen).extend(entries)
+    fallen = _spoken(_entries_of(turns[:first_kept], cuts))
+    if policy == "keep" and with_calls:
+        entries, trimmed = _entries_of(turns, cuts), 0
+    else:
+        whole = _turns_with_calls(conversation) if with_calls else []
+        entries, trimmed = _trimmed(turns[first_kept:], cuts, whole)
     # A summary made in mid-turn must not take the place of the request that is being served.
     if turns and not turns[-1].outcome and turns[-1].entries[0].number <= cuts.through:
-        view.entries.insert(0, turns[-1].entries[0])
-    counts = Counter(
-        {
-            "cleared by /clear": cuts.cleared_through,
-            "replaced by a summary": cuts.through - cuts.cleared_through,
-            f"older than the {EARLIER_MESSAGES} latest (/context trim)": len(view.fallen),
-            "tool calls, results or reasoning of earlier turns": trimmed,
-            "taken out by /drop": len(cuts.dropped),
-        }
-    )
-    view.left_out = [LeftOut(reason, count) for reason, count in counts.items() if count]
-    return view
+        entries.insert(0, turns[-1].entries[0])
+    counts = {
+        "cleared by /clear": cuts.cleared_through,
+        "replaced by a summary": cuts.through - cuts.cleared_through,
+        f"older than the {EARLIER_MESSAGES} latest (/context trim)": len(fallen),
+        "tool calls, results or reasoning of earlier turns": trimmed,
+        "taken out by /drop": len(cuts.dropped),
+    }
+    left_out = [LeftOut(reason, count) for reason, count in counts.items() if count]
+    return View(cuts.summaries[-1] if cuts.summaries else None, entries, fallen, left_out)
 
 
 def _uncut_turns(turns: Sequence[Turn], cuts: Cuts) -> list[Turn]:
@@ -77,17 +66,30 @@ def _uncut_turns(turns: Sequence[Turn], cuts: Cuts) -> list[Turn]:
     return uncut[::-1]
 
 
-def _keeps_calls(turn: Turn, conversation: Conversation) -> bool:
-    """The running turn does, and so does one that was cut short just before, for "continue"."""
-    finished = next(
-        (
-            each
-            for each in reversed(conversation.turns)
-            if each.outcome and each.entries and each.number
-        ),
-        None,
-    )
-    return not turn.outcome or (turn.outcome != "answered" and turn is finished)
+def _turns_with_calls(conversation: Conversation) -> list[int]:
+    """The running turn, and one that was cut short just before, so that "continue" works."""
+    numbers = []
+    for turn in reversed(conversation.turns):
+        if turn.entries and turn.number:
+            if turn.outcome != "answered":
+                numbers.append(turn.number)
+            if turn.outcome:
+                break
+    return numbers
+
+
+def _trimmed(turns: Sequence[Turn], cuts: Cuts, whole: list[int]) -> tuple[list[Entry], int]:
+    """What was said in each turn but the `whole` ones, and how many messages lost something."""
+    kept: list[Entry] = []
+    count = 0
+    for turn in turns:
+        entries = _entries(turn, cuts)
+        if turn.number in whole:
+            kept += entries
+        else:
+            count += sum(entry.spoken is not entry for entry in entries)
+            kept += _spoken(entries)
+    return kept, count
 
 
 def _first_under_cap(earlier: Sequence[Turn], cuts: Cuts) -> int:
@@ -103,6 +105,15 @@ def _first_under_cap(earlier: Sequence[Turn], cuts: Cuts) -> int:
 
 def _spoken(entries: Iterable[Entry]) -> list[Entry]:
     return [entry.spoken for entry in entries if entry.spoken.message.parts]
+
+
+def _entries_of(turns: Sequence[Turn], cuts: Cuts) -> list[Entry]:
+    # Without /drop only the first can have a cut in it, and under `keep` there are thousands.
+    checked = len(turns) if cuts.dropped else 1
+    return [
+        *(entry for turn in turns[:checked] for entry in _entries(turn, cuts)),
+        *chain.from_iterable(turn.entries for turn in turns[checked:]),
+    ]
 
 
 def _entries(turn: Turn, cuts: Cuts) -> list[Entry]:
