@@ -35,6 +35,6 @@ def _answer(command: CommandIssued, session: Session) -> CommandFinished:
             return command.finish("No request has been made yet.")
         request = labeller.labelled(int(wanted or labeller.last_request), session.blobs.get)
     except (TroupeError, OSError) as error:
-        return command.fail(repair(explain(error) if isinstance(error, OSError) else str(error)))
+        return command.fail(repair(explain(error)))
     text = "\n".join(request_lines(request))
     return CommandFinished(command.command, content=session.blobs.put_text(text))

@@ -55,8 +55,7 @@ class Saver(Actor):
         try:
             path = await trio.to_thread.run_sync(save)
         except (TroupeError, OSError) as error:
-            reason = explain(error) if isinstance(error, OSError) else str(error)
-            return command.fail(repair(f"The session was not saved: {reason}"))
+            return command.fail(repair(f"The session was not saved: {explain(error)}"))
         return command.finish(f"Saved {counted(len(turns), 'turn')} to {path}")
 
     def _turns_since_clear(self) -> Iterator[ImportedTurn]:

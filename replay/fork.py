@@ -16,6 +16,7 @@ from events.history import TurnsImported
 from events.rewind import SessionBranched
 from events.session import ActorFailed, LogStarted
 from events.turns import CancelRequested, TurnFinished
+from store.atomic import replacing
 from store.blobs import BlobError
 from store.citations import cited_blobs, is_private
 from store.errors import TroupeError, UsageError
@@ -23,7 +24,6 @@ from store.home import Home
 from store.lines import encode_batch
 from store.log import LogDamaged
 from store.sessions import BundledSession, Session, create_session
-from store.streamed import stream_atomically
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,8 @@ class _Copy:
         if len(cancelled := self.engine.observe(CancelRequested(), "bus", now)) > 1:
             lines += encode_batch(cancelled, head)[0]
         log = chain(self._reader.lines_through(copied), lines)
-        stream_atomically(self.child.log, lambda file: file.writelines(log))
+        with replacing(self.child.log, mode=0o600) as file:
+            file.writelines(log)
 
     def _is_foreign(self, copied: int) -> bool:
         """A cut ahead of a bundle's mark must not lose it, even behind damage."""

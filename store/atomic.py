@@ -3,21 +3,18 @@
 import os
 import secrets
 import stat
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
-def write_atomically(
-    path: Path,
-    data: bytes | bytearray,
-    *,
-    mode: int | None = None,
-    adjust: Callable[[int], None] | None = None,
-) -> None:
-    """Replace `path` with `data`, durably. Its folder must exist.
+@contextmanager
+def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
+    """A new file, which durably takes the place of `path` if the block ends well.
 
-    Without `mode`, an existing file keeps its own and a new one follows the umask. `adjust` gets
-    the new file's descriptor before the file takes its place.
+    The folder must exist. Without `mode`, an existing file keeps its own and a new one follows
+    the umask.
     """
     if mode is None and path.exists():
         mode = stat.S_IMODE(path.stat().st_mode)
@@ -27,10 +24,8 @@ def write_atomically(
     descriptor = os.open(draft, flags, 0o666 if mode is None else 0o600)
     try:
         with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
+            yield file
             file.flush()
-            if adjust is not None:
-                adjust(descriptor)
             if mode is not None:
                 os.fchmod(descriptor, mode)
             os.fsync(descriptor)
@@ -39,6 +34,11 @@ def write_atomically(
         draft.unlink(missing_ok=True)
         raise
     sync_folder(path.parent)
+
+
+def write_atomically(path: Path, data: bytes | bytearray, *, mode: int | None = None) -> None:
+    with replacing(path, mode=mode) as file:
+        file.write(data)
 
 
 def sync_folder(path: Path) -> None:

@@ -11,6 +11,9 @@ class UsageError(TroupeError):
     status = 2
 
 
-def explain(error: OSError) -> str:
+def explain(error: BaseException) -> str:
+    """An `OSError` without its number; any other error as it is."""
+    if not isinstance(error, OSError):
+        return str(error)
     reason = error.strerror or str(error)
     return f"{error.filename}: {reason}" if error.filename else reason

@@ -16,7 +16,6 @@ from events.base import Event, Record
 from events.content import repair
 from events.vocabulary import EVENT_TYPES
 
-ENVELOPE_FIELDS = frozenset({"seq", "time", "actor", "cause", "type", "end", "hash"})
 _TRAILER_BYTES = len(b',"hash":""}\n') + 64
 
 

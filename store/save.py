@@ -4,7 +4,7 @@ import errno
 import os
 from pathlib import Path
 
-from store.atomic import write_atomically
+from store.atomic import replacing, write_atomically
 
 
 def save(path: Path, data: bytes) -> None:
@@ -16,7 +16,10 @@ def save(path: Path, data: bytes) -> None:
         _write_in_place(path, data)  # A rename would part it from its other names.
     else:
         try:
-            write_atomically(path, data, adjust=lambda draft: _copy_properties(path, draft))
+            with replacing(path) as draft:
+                draft.write(data)
+                draft.flush()  # A later write would strip a file capability again.
+                _copy_properties(path, draft.fileno())
         except OSError as error:
             # Someone else's file, a read-only folder or a mounted file: no copy can stand in.
             if error.errno not in (errno.EPERM, errno.EACCES, errno.EBUSY, errno.EROFS):

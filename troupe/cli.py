@@ -42,9 +42,7 @@ def _report(error: BaseException) -> int:
         case BrokenPipeError():  # As under `| head`. Python would complain again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
-        case TroupeError():
-            message = str(error)
-        case OSError():
+        case TroupeError() | OSError():
             message = explain(error)
         case MemoryError():
             message = "out of memory. Free some, or use a smaller session or input."

@@ -28,6 +28,5 @@ class Gateway(Actor):
         try:
             await Server(port, host, self._questions).run()
         except* OSError as failures:
-            error = failures.exceptions[0]
-            reason = explain(error) if isinstance(error, OSError) else str(error)
+            reason = explain(failures.exceptions[0])
             port.post(NoticeRaised(repair(f"The session is not listening: {reason}"), "error"))

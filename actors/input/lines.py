@@ -130,8 +130,7 @@ class LineFeeder:
             memory = Memory(self._host.project)
             return f" @{await trio.to_thread.run_sync(memory.save_paste, text)}"
         except (OSError, TroupeError) as error:
-            reason = explain(error) if isinstance(error, OSError) else error
-            notice = f"The piped input is sent as text, as saving it failed: {reason}"
+            notice = f"The piped input is sent as text, as saving it failed: {explain(error)}"
             self._port.post(NoticeRaised(notice, "warning"))
             return f"\n\n{text}"
 

@@ -94,8 +94,9 @@ class PromptLine:
         except (OSError, TroupeError) as error:
             cursor = self.editor.buffer.cursor
             self.editor.put_inert(cursor, cursor, text)
-            reason = explain(error) if isinstance(error, OSError) else error
-            raise PasteNotSaved(f"The paste stays as text, as saving it failed: {reason}") from None
+            raise PasteNotSaved(
+                f"The paste stays as text, as saving it failed: {explain(error)}"
+            ) from None
         self.editor.insert(Buffer(MARK, (Paste.of(id, text),)))
 
     async def _complete(self) -> None:

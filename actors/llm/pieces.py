@@ -71,10 +71,6 @@ def _valid_parts(message: Message, model: Model, signed_from: int) -> Iterator[P
             yield without_native(part)
 
 
-def spans_of(value: Json) -> tuple[Span, ...]:
-    return _piece(list(_walk(value))).spans
-
-
 def _piece(items: list[str | Span]) -> Piece:
     spans: list[Span] = []
     syntax = ""

@@ -139,8 +139,7 @@ class Prompter(Actor):
             said = await edit_entry(name, self._harness, host) if name else "Reloaded."
             outcome = command.finish(repair(said))
         except (TroupeError, OSError) as error:
-            reason = explain(error) if isinstance(error, OSError) else str(error)
-            outcome = command.fail(repair(reason))
+            outcome = command.fail(repair(explain(error)))
         for change in await trio.to_thread.run_sync(lambda: list(self.survey(host))):
             port.post(change)
         self._offer_completions(port)

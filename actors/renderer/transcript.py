@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from actors.capture import head_and_tail
+from actors.capture import SENT_LIMIT_BYTES, head_and_tail
 from actors.renderer import blocks
 from actors.renderer.answer import Prose
 from actors.renderer.tally import Tally
@@ -35,7 +35,6 @@ from store.saved_format import prompt_among
 
 RECAP_TURNS = 3
 _AFTER_FAILED_APPEND = "Make room, then press Enter to try again."
-_SHELL_OUTPUT_BYTES = 16_000
 _RECAP_PROMPT_BYTES = 2000
 _SENDER_COLUMNS = 40
 
@@ -145,7 +144,7 @@ class Transcript:
             case ShellReturned() if event.command in self.relayed:
                 self.relayed.remove(event.command)
             case ShellReturned() if event.content.size_bytes:
-                output = head_and_tail(self._read_text(event.content), _SHELL_OUTPUT_BYTES)
+                output = head_and_tail(self._read_text(event.content), SENT_LIMIT_BYTES)
                 self._add(self._block, blocks.verbatim(output))
             case CommandFinished(failed=True):
                 self._add(self._block, blocks.notice("error", event.text, self._columns))

@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-from typing import cast
 
 import trio
 
@@ -75,7 +74,7 @@ class Execution:
                 else:
                     status = await self._run_piped(command)
         except* OSError as errors:
-            reason = explain(cast(OSError, errors.exceptions[0]))
+            reason = explain(errors.exceptions[0])
             raise TroupeError(f"The command could not start: {reason}") from None
         return await trio.to_thread.run_sync(self._report, status, trio.current_time() - started)
 

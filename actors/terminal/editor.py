@@ -26,7 +26,8 @@ async def edit_file(
                 check=False,
             )
     except (OSError, ValueError) as error:
-        reason = explain(error) if isinstance(error, OSError) else error
-        raise TroupeError(f"Editing failed ({reason}); check $VISUAL and $EDITOR.") from None
+        raise TroupeError(
+            f"Editing failed ({explain(error)}); check $VISUAL and $EDITOR."
+        ) from None
     if done.returncode:
         raise TroupeError(f"`{editor}` ended with status {done.returncode}.")

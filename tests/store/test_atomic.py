@@ -1,6 +1,6 @@
 import pytest
 
-from store.atomic import write_atomically
+from store.atomic import replacing, write_atomically
 
 
 def test_a_replaced_file_keeps_its_mode(tmp_path):
@@ -11,11 +11,9 @@ def test_a_replaced_file_keeps_its_mode(tmp_path):
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
-    def fail(descriptor):
-        raise OSError("disk full")
-
     path = tmp_path / "a"
     path.write_bytes(b"old")
-    with pytest.raises(OSError, match="disk full"):
-        write_atomically(path, b"new", adjust=fail)
+    with pytest.raises(OSError, match="disk full"), replacing(path) as file:
+        file.write(b"new")
+        raise OSError("disk full")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]

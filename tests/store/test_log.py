@@ -7,7 +7,7 @@ from events.base import Record
 from events.session import LogStarted, NoticeRaised
 from events.vocabulary import EVENT_TYPES
 from store.errors import TroupeError
-from store.lines import ENVELOPE_FIELDS
+from store.lines import Envelope
 from store.log import LogDamaged, LogReader, LogWriter
 
 
@@ -53,7 +53,8 @@ def test_a_newer_format_is_refused(tmp_path):
 
 def test_no_event_has_a_field_of_the_envelope():
     for kind in EVENT_TYPES.values():
-        assert not {field.encode_name for field in msgspec.structs.fields(kind)} & ENVELOPE_FIELDS
+        names = {field.encode_name for field in msgspec.structs.fields(kind)}
+        assert names.isdisjoint({*Envelope.__struct_fields__, "type", "hash"})
 
 
 @pytest.mark.parametrize(("following", "is_torn"), [(3, True), (3000, False)])

@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 from events.text import printable
 from events.units import format_bytes
+from store.atomic import replacing
 from store.errors import TroupeError, UsageError
 from store.sessions import Session
-from store.streamed import stream_atomically
 from troupe.commands.common import named_session
 from troupe.commands.progress import progress
 
@@ -60,8 +60,8 @@ def _write_file(form: Format, session: Session, output: Path) -> None:
     if output.exists() and (not output.is_file() or output.samefile(session.log)):
         raise UsageError(f"{output} is the session itself, or not a plain file. Give another -o.")
     try:
-        with progress("Exporting"):
-            stream_atomically(output.resolve(), lambda file: form.write(session, file))
+        with progress("Exporting"), replacing(output.resolve(), mode=0o600) as file:
+            form.write(session, file)
     except OSError as error:
         raise TroupeError(f"{output} was not written: {error.strerror}.") from None
     size = format_bytes(output.stat().st_size)

@@ -19,6 +19,7 @@ from actors.llm.local.header import describe
 from actors.llm.local.messages import Fetch, Fetched, LookUp, Plan
 from actors.llm.local.model import LocalModel, LocalModelError, Progress
 from actors.llm.local.names import HubName
+from store.home import make_private_folder
 
 STARTERS = (
     HubName("Qwen/Qwen3-4B-GGUF", quant="Q4_K_M"),
@@ -90,7 +91,7 @@ async def _bring(name: HubName, models_dir: Path, consent: Consent, progress: Pr
             f"{name.repo} was not downloaded. Agree to the download, or name another model."
         )
     folder = models_dir / name.repo
-    _make_private(folder)
+    make_private_folder(folder)
     waiting = f"Waiting for another download of {name.repo}"
     async with _locked(folder, on_wait=lambda: progress(waiting, 0, plan.size_bytes)):
         if path := _find(name, models_dir):
@@ -114,7 +115,7 @@ async def _fetch(plan: Plan, folder: Path, progress: Progress) -> None:
     try:
         async with run_job(Fetch(plan, str(staging)), Fetched, progress):
             for file in plan.results:
-                _make_private((folder / file).parent)
+                make_private_folder((folder / file).parent)
                 (staging / file).replace(folder / file)
     finally:
         await _remove(staging)
@@ -145,13 +146,6 @@ async def _locked(folder: Path, on_wait: Callable[[], None]) -> AsyncIterator[No
         yield
     finally:
         os.close(descriptor)
-
-
-def _make_private(folder: Path) -> None:
-    # mkdir(parents=True) would give the mode to the last folder only.
-    for each in (*reversed(folder.parents), folder):
-        if not each.is_dir():
-            each.mkdir(mode=0o700, exist_ok=True)
 
 
 async def _remove(folder: Path) -> None:

@@ -116,4 +116,4 @@ class Connection:
 def _reason(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return explain(error) if isinstance(error, OSError) else str(error) or type(error).__name__
+    return explain(error) or type(error).__name__

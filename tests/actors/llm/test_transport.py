@@ -8,7 +8,7 @@ import pytest
 import trio
 
 from actors.llm.connections import keeps_alive
-from actors.llm.pieces import spans_of
+from actors.llm.pieces import RequestBuilder
 from actors.llm.transport import Transport
 from actors.llm.wire import WIRES
 from actors.llm.wire.base import Delta, ModelError, Parameters, Reply
@@ -48,9 +48,8 @@ class Client:
 
     async def ask(self, *messages, key="", idle_timeout_s=20):
         parameters = Parameters(self.model, (text_part("Be brief.", SYSTEM),), (TOOL,))
-        items = [item for each in messages or [HELLO] for item in self.wire.items(each, self.model)]
-        conversation = {self.wire.messages_key: self.wire.opening(parameters) + items}
-        self.spans = spans_of(self.wire.fields(parameters) | conversation)
+        pieces = RequestBuilder().build(parameters, messages or [HELLO])
+        self.spans = [span for piece in pieces for span in piece.spans]
         self.body = b"".join(span_bytes(span, {"picture": PICTURE}.get) for span in self.spans)
         return await self.transport.stream(
             self.url,
