@@ -104,6 +104,11 @@ def _first_word_bytes(data: bytearray) -> int:
     return found.end() if (found := _FIRST_WORD.match(data)) else 0
 
 
+def sent_limit_bytes(window_tokens: int) -> int:
+    """At most a quarter of the window, at four bytes a token."""
+    return min(SENT_LIMIT_BYTES, window_tokens)
+
+
 def head_and_tail(text: str | bytearray, limit_bytes: int) -> str:
     """Cut the middle out, so that the rest and a marker fit. The marker itself is never cut."""
     data = text.encode(errors="replace") if isinstance(text, str) else text

@@ -11,7 +11,7 @@ from functools import partial
 import trio
 
 from actors.base import Actor, Host
-from actors.capture import SENT_LIMIT_BYTES, head_and_tail
+from actors.capture import SENT_LIMIT_BYTES, head_and_tail, sent_limit_bytes
 from actors.process import describe_status
 from actors.shell.execution import Execution, label_of, work_id
 from actors.tasks import open_tasks
@@ -125,14 +125,14 @@ class Shell(Actor):
     async def _line(
         self, execution: Execution, returned: ShellReturned, blobs: Blobs
     ) -> LineSubmitted:
-        # At most a quarter of the window, at four bytes a token.
-        window_tokens = self._status.model.window_tokens if self._status.model else SENT_LIMIT_BYTES
+        model = self._status.model
+        limit_bytes = sent_limit_bytes(model.window_tokens) if model else SENT_LIMIT_BYTES
         command = execution.issued.arguments
         ending = execution.stall_advice.strip() or describe_status(returned.status)
 
         def output() -> TextPart:
             text = "\n".join(filter(None, (blobs.get_text(returned.content), ending)))
-            short = head_and_tail(text or "(no output)", min(SENT_LIMIT_BYTES, window_tokens))
+            short = head_and_tail(text or "(no output)", limit_bytes)
             return TextPart(Source("shell", returned.label), blobs.put_text(f"\n{short}"))
 
         framing = self._harness.part("shell-output", command=command)

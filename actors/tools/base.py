@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Generic, TypeVar, cast
 import msgspec
 import trio
 
+from actors.capture import SENT_LIMIT_BYTES
 from actors.tasks import Tasks
 from events.settings import Settings
 from events.tools import Plan
@@ -81,6 +82,13 @@ class Context:
     deny_list: DenyList
     progress: Callable[[str], None]
     """Shows a line in the monitor and counts as activity, without being output."""
+    limit_bytes: int = SENT_LIMIT_BYTES
+    """A longer result loses its middle."""
+
+    @property
+    def page_bytes(self) -> int:
+        """What a tool that gives a page at a time may fill, leaving room for its note."""
+        return self.limit_bytes * 7 // 8
 
     def refuse_if_denied(self, name: str) -> None:
         if self.deny_list.covers(os.path.expanduser(name)):  # noqa: PTH111

@@ -61,7 +61,7 @@ class Conditions:
     settings: Settings = field(default_factory=Settings)
     harness: Harness = field(default_factory=Harness)
     seen: dict[str, str] = field(default_factory=dict)
-    window_tokens: int = SENT_LIMIT_BYTES
+    limit_bytes: int = SENT_LIMIT_BYTES
 
 
 class Executor:
@@ -184,13 +184,13 @@ class Executor:
             secrets=self._secrets,
             deny_list=DenyList(settings.deny, host.folder, host.environment.get("HOME", "")),
             progress=progress,
+            limit_bytes=self._conditions().limit_bytes,
         )
 
     async def _report(
         self, call: ToolCall, outcome: Outcome, output: Output, capture: Capture
     ) -> None:
-        # At most a quarter of the window, at four bytes a token.
-        limit_bytes = min(SENT_LIMIT_BYTES, self._conditions().window_tokens)
+        limit_bytes = self._conditions().limit_bytes
         blobs = self._host.session.blobs
         source = Source("tool result", call.name)
 

@@ -14,8 +14,6 @@ from events.content import repair
 from events.tools import Plan
 from store.textfile import NotText
 
-RESULT_BYTES = 14_000
-"""Less than the limit on any result, so that a file tool's result never loses its middle."""
 EDITABLE_BYTES = 16 * 1024 * 1024
 
 _RUNS_CODE = (".git", ".troupe", ".mcp.json")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from actors.tools import files
@@ -30,7 +31,8 @@ class ListFiles(Tool[ListArguments]):
 
     async def run(self, arguments: ListArguments, plan: Plan, context: Context) -> Output:
         names = _names(arguments.query, plan, context.folder)
-        lines, note = await files.in_thread(plan.subject, lambda: gather(names, _MOST_ENTRIES))
+        gathering = partial(gather, names, _MOST_ENTRIES, context.page_bytes)
+        lines, note = await files.in_thread(plan.subject, gathering)
         text = "\n".join(sorted(lines)) or "No files found."
         return Output(text + note, summary=counted(len(lines), "entry", "entries"))
 

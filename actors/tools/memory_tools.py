@@ -7,11 +7,10 @@ import msgspec
 import trio
 
 from actors.tools.base import Arguments, ArgumentsT, Context, Output, Tool, ToolError
-from actors.tools.files import RESULT_BYTES
 from events.tools import Plan
 from events.units import counted
 from store.errors import TroupeError
-from store.memory import Memory, excerpt, is_paste
+from store.memory import excerpt, is_paste
 
 _MATCHES = 10
 _ENTRIES_LISTED = 80
@@ -39,13 +38,13 @@ class _MemoryTool(Tool[ArgumentsT]):
     async def run(self, arguments: ArgumentsT, plan: Plan, context: Context) -> Output:
         try:
             return await trio.to_thread.run_sync(
-                self.use, context.memory, arguments, abandon_on_cancel=True
+                self.use, arguments, context, abandon_on_cancel=True
             )
         except TroupeError as error:
             raise ToolError(str(error)) from error
 
     @abstractmethod
-    def use(self, memory: Memory, arguments: ArgumentsT) -> Output:
+    def use(self, arguments: ArgumentsT, context: Context) -> Output:
         """Runs in a thread."""
 
 
@@ -53,8 +52,8 @@ class MemorySave(_MemoryTool[SaveArguments]):
     name = "memory_save"
     arguments = SaveArguments
 
-    def use(self, memory: Memory, arguments: SaveArguments) -> Output:
-        verb = "Replaced" if memory.save(arguments.key, arguments.value) else "Saved"
+    def use(self, arguments: SaveArguments, context: Context) -> Output:
+        verb = "Replaced" if context.memory.save(arguments.key, arguments.value) else "Saved"
         return Output(f"{verb} {arguments.key}.", summary=verb.lower())
 
 
@@ -63,12 +62,12 @@ class MemorySearch(_MemoryTool[SearchArguments]):
     read_only = True
     arguments = SearchArguments
 
-    def use(self, memory: Memory, arguments: SearchArguments) -> Output:
+    def use(self, arguments: SearchArguments, context: Context) -> Output:
         query = arguments.query
-        matches = memory.search(query, _MATCHES)
+        matches = context.memory.search(query, _MATCHES)
         if matches and matches[0].key == query:
             del matches[1:]
-        share = RESULT_BYTES // (len(matches) + 1)
+        share = context.page_bytes // (len(matches) + 1)
         found = (f"--- {key} ---\n{excerpt(text, query, share)}" for key, text in matches)
         summary = counted(len(matches), "match", "matches")
         return Output("\n".join(found) or "Nothing in memory matches.", summary=summary)
@@ -79,8 +78,8 @@ class MemoryList(_MemoryTool[Arguments]):
     read_only = True
     arguments = Arguments
 
-    def use(self, memory: Memory, arguments: Arguments) -> Output:
-        entries = [entry for entry in memory.entries() if not is_paste(entry.key)]
+    def use(self, arguments: Arguments, context: Context) -> Output:
+        entries = [entry for entry in context.memory.entries() if not is_paste(entry.key)]
         lines = [f"{entry.key}: {entry.preview}" for entry in entries[:_ENTRIES_LISTED]]
         if older := entries[_ENTRIES_LISTED:]:
             lines.append(f"Older keys: {', '.join(entry.key for entry in older)}")
@@ -92,9 +91,9 @@ class MemoryDelete(_MemoryTool[KeyArguments]):
     name = "memory_delete"
     arguments = KeyArguments
 
-    def use(self, memory: Memory, arguments: KeyArguments) -> Output:
+    def use(self, arguments: KeyArguments, context: Context) -> Output:
         if is_paste(arguments.key.strip()):  # The user's history refers to it.
             raise ToolError("Only the user can delete a paste, with /memory delete.")
-        if not memory.delete(arguments.key):
+        if not context.memory.delete(arguments.key):
             raise ToolError(f"Memory has no entry {arguments.key}. memory_list shows the keys.")
         return Output(f"Deleted {arguments.key}.", summary="deleted")

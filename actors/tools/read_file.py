@@ -12,7 +12,6 @@ from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.tools import Plan
 from events.units import counted, format_bytes
 from store.images import ImageTooLarge, NotAnImage, fit_image
-from store.secrets import Secrets
 from store.textfile import decode, decode_stream
 
 _SKIP_CHARACTERS = 64 * 1024
@@ -49,7 +48,7 @@ def _read(arguments: ReadArguments, plan: Plan, context: Context) -> Output:
         else:
             file.seek(0)
             stream = decode_stream(file)
-        text, line_count = _page(stream, max(arguments.offset, 1), arguments.limit, context.secrets)
+        text, line_count = _page(stream, max(arguments.offset, 1), arguments.limit, context)
     return Output(text, summary=counted(line_count, "line"), seen=seen)
 
 
@@ -65,16 +64,16 @@ def _read_image(file: BinaryIO, name: str) -> Output:
     return Output(f"[{name}: {summary}]", summary=summary, images=(image,))
 
 
-def _page(stream: TextIO, first: int, limit: int, secrets: Secrets) -> tuple[str, int]:
+def _page(stream: TextIO, first: int, limit: int, context: Context) -> tuple[str, int]:
     skipped = 0
     while skipped < first - 1 and _skip_line(stream):
         skipped += 1
     lines: list[str] = []
-    room_bytes = files.RESULT_BYTES
-    while line := stream.readline(files.RESULT_BYTES + 1):
+    room_bytes = context.page_bytes
+    while line := stream.readline(context.page_bytes + 1):
         room_bytes -= len(line.encode())
         if room_bytes < 0 and not lines:
-            return _start_of_long_line(line, first, secrets), 1
+            return _start_of_long_line(line, first, context), 1
         if room_bytes < 0 or 0 < limit == len(lines):
             following = first + len(lines)
             note = f"[Lines {first}-{following - 1}. Read on with offset={following}.]"
@@ -95,9 +94,10 @@ def _skip_line(stream: TextIO) -> bool:
     return found
 
 
-def _start_of_long_line(line: str, number: int, secrets: Secrets) -> str:
-    start = secrets.mask_excerpt(line.encode()[: files.RESULT_BYTES].decode(errors="ignore"))
+def _start_of_long_line(line: str, number: int, context: Context) -> str:
+    size_bytes = context.page_bytes
+    start = context.secrets.mask_excerpt(line.encode()[:size_bytes].decode(errors="ignore"))
     return (
-        f"{start}\n[Line {number} is cut at {files.RESULT_BYTES:,} bytes; bash_exec can show the"
+        f"{start}\n[Line {number} is cut at {size_bytes:,} bytes; bash_exec can show the"
         f" rest. Any next line is at offset={number + 1}.]"
     )

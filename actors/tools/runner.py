@@ -14,6 +14,7 @@ from itertools import takewhile
 from typing import Literal
 
 from actors.base import Actor, Host
+from actors.capture import sent_limit_bytes
 from actors.tasks import open_tasks
 from actors.tools.approval import YES, load_rules, question_about, refusal_reason, save_rules
 from actors.tools.executor import Conditions, Executor
@@ -104,7 +105,7 @@ class ToolRunner(Actor):
             case ToolsOffered():
                 self._offered = event
             case ModelSelected():
-                self._conditions.window_tokens = event.model.window_tokens
+                self._conditions.limit_bytes = sent_limit_bytes(event.model.window_tokens)
             case SessionBranched(is_foreign=True):
                 self._conditions.seen.clear()
             case RulesLoaded():

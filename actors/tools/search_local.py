@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,7 +43,8 @@ class SearchLocal(Tool[SearchArguments]):
 
     async def run(self, arguments: SearchArguments, plan: Plan, context: Context) -> Output:
         matches = _search(arguments.query, plan, context)
-        lines, note = await files.in_thread(plan.subject, lambda: gather(matches, _MOST_MATCHES))
+        gathering = partial(gather, matches, _MOST_MATCHES, context.page_bytes)
+        lines, note = await files.in_thread(plan.subject, gathering)
         text = "\n".join(lines) or "No matches."
         return Output(text + note, summary=counted(len(lines), "match", "matches"))
 

@@ -96,7 +96,7 @@ def _authorize(action: int, subject: str | None, argument: str | None, *_: str |
 
 def _table(cursor: sqlite3.Cursor, context: Context) -> Output:
     lines = [_line(column[0] for column in cursor.description or ())]
-    room_bytes = files.RESULT_BYTES - len(lines[0].encode())
+    room_bytes = context.page_bytes - len(lines[0].encode())
     for row in cursor:
         line = _line(_cell(value, context) for value in row)
         room_bytes -= len(line.encode())

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from actors.tools import files
 from events.content import repair
 
 
@@ -12,10 +11,9 @@ def shown(path: Path, folder: Path) -> str:
     return repair(str(path.relative_to(folder) if path.is_relative_to(folder) else path))
 
 
-def gather(results: Iterator[str], limit: int) -> tuple[list[str], str]:
+def gather(results: Iterator[str], limit: int, room_bytes: int) -> tuple[list[str], str]:
     """As many results as fit, and a note if they are not all."""
     lines: list[str] = []
-    room_bytes = files.RESULT_BYTES
     try:
         for line in results:
             room_bytes -= len(line.encode()) + 1

@@ -5,7 +5,9 @@ import pytest
 
 from actors.tools.base import ToolError
 from actors.tools.files import EDITABLE_BYTES
+from events.tools import ToolReturned
 from tests.actors.tools.bench import Bench
+from tests.kit.server import Call, Say
 
 
 @pytest.fixture
@@ -63,3 +65,15 @@ async def test_a_link_is_judged_by_its_target_and_cannot_move_after_approval(ben
     assert plan.inside and not (await bench.inspect("read_file", file_path="a")).inside
     with pytest.raises(ToolError, match="another place"):
         await bench.call("read_file", plan, file_path="a")
+
+
+async def test_a_page_fits_a_small_window_so_that_no_line_is_lost(user, server):
+    server.window_tokens = 8192
+    user.write("long.txt", "".join(f"line {number}\n" for number in range(1, 5000)))
+    server.script(Say(calls=[Call("read_file", {"file_path": "long.txt"})]))
+    async with user.live() as live:
+        await live.say("read it")
+    [returned] = user.events(ToolReturned)
+    *lines, note = user.session.blobs.get_text(returned.content).split("\n")
+    assert lines == [f"line {number}" for number in range(1, len(lines) + 1)]
+    assert f"offset={len(lines) + 1}" in note
