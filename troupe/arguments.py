@@ -105,7 +105,7 @@ def build_parser() -> ArgumentParser:
     add_session_options(fork)
 
     add = command("attach", "follow a session that was started with --listen").add_argument
-    add("--read-only", action="store_true", help="watch, without sending anything")
+    add("--read-only", action="store_true", help="only watch; this needs no --listen")
 
     add = command("inspect", "open a session in the browser, live if it is running").add_argument
     add("--no-browser", action="store_true", help="only print the page's address")

@@ -18,13 +18,14 @@ from events.base import Record
 from events.session import SessionClosed
 from store.errors import TroupeError
 from store.lines import decode_line
-from store.log import is_being_written
+from store.log import LogReader, is_being_written
 from store.sessions import Session
 
 _OUTBOX_MESSAGES = 64
 _HANDSHAKE_TIMEOUT_S = 10
 _RETRY_DELAY_S = 0.25
 _RETRIES = 120
+_WATCH_INTERVAL_S = 0.05
 # A record has no limit of its own: it may hold a whole prompt twice, or an imported chat.
 _RECORD_LIMIT_BYTES = 2**30
 
@@ -34,6 +35,7 @@ class Interrupted(NamedTuple):
 
 
 Delivery = Welcome | Record | Error | Interrupted
+Deliver = Callable[[Delivery], Awaitable[None]]
 
 
 class _Numbered(msgspec.Struct):
@@ -70,8 +72,36 @@ class Connection:
             while self._unsent:
                 await trio.sleep(0.01)
 
-    async def follow(self, deliver: Callable[[Delivery], Awaitable[None]]) -> None:
+    async def follow(self, deliver: Deliver) -> None:
         """Until the session closes."""
+        reader = self.session.reader()
+        if self.read_only and not read_address(self.session):
+            await self._watch_log(reader, deliver)
+        else:
+            await self._follow_gateway(deliver)
+        if self._has_closed:
+            return
+        # The session does not wait for a slow client, but its log has the rest.
+        await self._take_new(reader, deliver)
+        if not self._has_closed:
+            raise TroupeError(
+                f"The session stopped without closing. `troupe --resume {self.session.id}` goes on."
+            )
+
+    async def _watch_log(self, reader: LogReader, deliver: Deliver) -> None:
+        """A session that does not listen can still be read."""
+        self._seq = max((batch[-1].seq for batch in reader.batches()), default=0)
+        await deliver(Welcome(self.session.id, self.name, read_only=True, after=self._seq))
+        while is_being_written(self.session.log) and not self._has_closed:
+            await trio.sleep(_WATCH_INTERVAL_S)
+            await self._take_new(reader, deliver)
+
+    async def _take_new(self, reader: LogReader, deliver: Deliver) -> None:
+        for record in reader.records():
+            if self._seq is not None and record.seq > self._seq:
+                await self._take(record, deliver)
+
+    async def _follow_gateway(self, deliver: Deliver) -> None:
         failures = 0
         while is_being_written(self.session.log):
             # Read anew, as a gateway that starts again has another port and other tokens.
@@ -85,16 +115,8 @@ class Connection:
             if (failures := failures + 1) > _RETRIES:
                 raise TroupeError(f"Session {self.session.id} does not answer. Attach again later.")
             await trio.sleep(_RETRY_DELAY_S)
-        # The session does not wait for a slow client, but its log has the rest.
-        for record in self.session.reader().records():
-            if self._seq is not None and record.seq > self._seq:
-                await self._take(record, deliver)
-        if not self._has_closed:
-            raise TroupeError(
-                f"The session stopped without closing. `troupe --resume {self.session.id}` goes on."
-            )
 
-    async def _try(self, address: Address, deliver: Callable[[Delivery], Awaitable[None]]) -> None:
+    async def _try(self, address: Address, deliver: Deliver) -> None:
         token = address.read_only_token if self.read_only else address.token
         target = f"/?name={self.name}" + ("" if self._seq is None else f"&after={self._seq}")
         try:
@@ -132,9 +154,7 @@ class Connection:
             finally:
                 self._unsent -= 1
 
-    async def _read(
-        self, socket: WebSocketConnection, deliver: Callable[[Delivery], Awaitable[None]]
-    ) -> None:
+    async def _read(self, socket: WebSocketConnection, deliver: Deliver) -> None:
         while not self._has_closed:
             message = await socket.get_message()
             data = message.encode() if isinstance(message, str) else message
@@ -146,6 +166,6 @@ class Connection:
                 self._seq, self._is_up = other.after, True
             await deliver(other)
 
-    async def _take(self, record: Record, deliver: Callable[[Delivery], Awaitable[None]]) -> None:
+    async def _take(self, record: Record, deliver: Deliver) -> None:
         self._seq, self._has_closed = record.seq, isinstance(record.event, SessionClosed)
         await deliver(record)

@@ -40,7 +40,7 @@ from store.blobs import text_or_problem
 from store.home import Home
 
 _LEAVING_KEYS = (Typed("q"), Key("ctrl+c"), Key("ctrl+d"))
-_PARTING_TIMEOUT_S = 2
+PARTING_TIMEOUT_S = 2
 
 
 class Window:
@@ -74,7 +74,7 @@ class Window:
                 await self._connection.follow(self._deliver)
                 nursery.cancel_scope.cancel()
         finally:
-            with trio.move_on_after(_PARTING_TIMEOUT_S):
+            with trio.move_on_after(PARTING_TIMEOUT_S):
                 await self._terminal.paint(*self._screen.frame(time.time(), last=True))
         return not self._staying.cancel_called
 

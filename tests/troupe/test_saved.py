@@ -151,6 +151,32 @@ async def test_the_offer_scrolls_and_marks_an_open_session(user):
             terminal.send("99\r")
             terminal.wait_for("There is no session 99")
             terminal.send("\x7f\x7f1")
-            row = terminal.wait_for(lambda t: next((x for x in t.lines() if "[open]" in x), None))
-            terminal.send(f"\x7f{row[1:3].strip()}\r")
-            terminal.wait_for("open in another troupe process")
+            terminal.wait_for("[open: watch]")
+
+
+@pytest.mark.parametrize(("flags", "way"), [((), "watch"), (("--listen",), "attach")])
+def test_a_second_process_is_offered_attach_or_fork(user, server, flags, way):
+    server.script("One.", "Two.", "Apart.")
+    with user.terminal("--new", *flags) as main:
+        main.wait_for("you>")
+        main.send("first\r")
+        main.wait_for("of context")
+        with user.terminal("--continue") as second:
+            second.wait_for("is open in another troupe process")
+            assert f"[open: {way}] first" in second.text()
+            second.send("1\r")
+            second.wait_for("One.")
+            (second if way == "attach" else main).send("second\r")
+            second.wait_for("Two.")
+            second.send("\x04")
+            assert second.wait_exit() == 0 and "Detached" in second.text()
+        with user.terminal() as third:
+            third.wait_for("[open: fork]")
+            third.send("2\r")
+            third.wait_for("forked from")
+            third.send("third\r")
+            third.wait_for("Apart.")
+            leave(third)
+        assert [text for _, text in user.sent()] == ["first", "One.", "second", "Two.", "third"]
+        leave(main)
+        assert "Apart." not in main.text()

@@ -1,17 +1,18 @@
-"""`troupe attach`: follow a listening session from another window."""
+"""`troupe attach`: follow an open session from another window."""
 
 import os
 import sys
 from argparse import Namespace
+from collections.abc import AsyncIterator
 
 import trio
 
 from actors.gateway.address import read_address
 from actors.input.signals import wanted_signals
-from actors.terminal.device import Terminal
+from actors.terminal.device import Live, Terminal
 from replay.attach.connection import Connection
 from replay.attach.piped import Piped
-from replay.attach.window import Window
+from replay.attach.window import PARTING_TIMEOUT_S, Window
 from store.errors import TroupeError
 from store.log import is_being_written
 from store.sessions import Session, list_sessions
@@ -19,31 +20,56 @@ from troupe.commands.common import home, named_session, working_folder
 
 
 def run(arguments: Namespace) -> int:
-    session = _listening_session(arguments.id)
-    connection = Connection(session, f"attach-{os.getpid()}", read_only=arguments.read_only)
-    if trio.run(_attach, connection):
-        print(f"Session {session.id} has closed.", file=sys.stderr)
-    else:
-        print(f"Detached. Session {session.id} goes on.", file=sys.stderr)
+    session = _open_session(arguments.id, read_only=arguments.read_only)
+    return trio.run(_attach, session, arguments.read_only)
+
+
+async def _attach(session: Session, read_only: bool) -> int:
+    if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
+        has_closed = await Piped(_connection(session, read_only)).run()
+        print(_parting(session, has_closed), file=sys.stderr)
+        return 0
+    terminal = Terminal(0, 1, os.environ)
+    with trio.open_signal_receiver(*wanted_signals(terminal)) as signals, terminal.taken():
+        return await join(session, terminal, signals, read_only=read_only)
+
+
+async def join(
+    session: Session, terminal: Terminal, signals: AsyncIterator[int], *, read_only: bool
+) -> int:
+    window = Window(_connection(session, read_only), terminal, home(), os.environ)
+    has_closed = await window.run(signals)
+    with trio.move_on_after(PARTING_TIMEOUT_S):
+        await terminal.paint([_parting(session, has_closed)], Live())
     return 0
 
 
-async def _attach(connection: Connection) -> bool:
-    if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
-        return await Piped(connection).run()
-    terminal = Terminal(0, 1, os.environ)
-    with trio.open_signal_receiver(*wanted_signals(terminal)) as signals, terminal.taken():
-        return await Window(connection, terminal, home(), os.environ).run(signals)
+def _connection(session: Session, read_only: bool) -> Connection:
+    return Connection(session, f"attach-{os.getpid()}", read_only=read_only)
 
 
-def _listening_session(name: str | None) -> Session:
+def _parting(session: Session, has_closed: bool) -> str:
+    if has_closed:
+        return f"Session {session.id} has closed."
+    return f"Detached. Session {session.id} goes on."
+
+
+def _open_session(name: str | None, *, read_only: bool) -> Session:
+    """One that listens, if there is one. Any other can only be watched."""
     candidates = [named_session(name)] if name else list_sessions(home(), working_folder())
-    for session in candidates:
-        if read_address(session) and is_being_written(session.log):
-            return session
+    open_ones = [session for session in candidates if is_being_written(session.log)]
+    if listening := next(filter(read_address, open_ones), None):
+        return listening
+    if open_ones and read_only:
+        return open_ones[0]
+    if open_ones:
+        raise TroupeError(
+            f"Session {open_ones[0].id} is not listening, as it was started without "
+            "`troupe --listen`. `troupe attach --read-only` watches it."
+        )
     if name:
         raise TroupeError(
-            f"Session {candidates[0].id} is not listening. "
+            f"Session {candidates[0].id} is not open. "
             f"Open it with `troupe --resume {candidates[0].id} --listen`."
         )
-    raise TroupeError("No session of this folder is listening. Start one with `troupe --listen`.")
+    raise TroupeError("No session of this folder is open. Start one with `troupe --listen`.")

@@ -1,6 +1,6 @@
 """The list that start-up offers: its rows, and which of them is chosen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import islice
 
 from actors.input.decoder import Stroke
@@ -8,8 +8,6 @@ from actors.input.key_names import Key, Typed
 from actors.terminal.text import Line, Segment
 from events.text import one_line
 from events.units import counted
-from store.log import is_being_written
-from store.sessions import Session
 from troupe.commands.common import local_time
 from troupe.commands.offers import Offer
 
@@ -22,12 +20,12 @@ _HOW = "Type a prompt, or Enter. To resume: a number or arrows, then Enter."
 class Menu:
     """Row 0 is the new session, and row N the Nth offer."""
 
-    def __init__(self, offers: Iterator[Offer]) -> None:
-        self._unread = offers
+    def __init__(self, offers: Iterable[Offer], problem: str = "") -> None:
+        self._unread = iter(offers)
         self._offers: list[Offer] = []
         self._row = 0
         self._scrolled = 0
-        self._problem = ""
+        self._problem = problem
         self._digits = ""
         """A row's number, or else the start of a prompt."""
 
@@ -60,14 +58,10 @@ class Menu:
 
     def confirm(self) -> bool:
         """Says whether the choice can be opened. If not, the menu shows why."""
-        source = self.chosen.source if self.chosen else None
-        if self._digits and int(self._digits) != self._row:
+        is_missing = bool(self._digits) and int(self._digits) != self._row
+        if is_missing:
             self._problem = f"There is no session {self._digits}. Type on, or press Backspace."
-        elif isinstance(source, Session) and is_being_written(source.log):
-            self._problem = "That session is open in another troupe process. Pick another."
-        else:
-            return True
-        return False
+        return not is_missing
 
     def lines(self, room: int) -> list[Line]:
         """The last holds the cursor."""

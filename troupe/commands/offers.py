@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
+from actors.gateway.address import read_address
 from store.errors import TroupeError
 from store.home import Home
 from store.log import is_being_written
 from store.saved import list_saved, name_of, read_saved
 from store.saved_format import Text, prompt_among
 from store.sessions import Session, list_sessions
+
+Way = Literal["resume", "attach", "watch", "fork"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Offer:
     turns: int
     last_activity: float
     mark: str = ""
+    way: Way = "resume"
 
 
 def offers(home: Home, folder: Path) -> Iterator[Offer]:
@@ -31,11 +36,18 @@ def offers(home: Home, folder: Path) -> Iterator[Offer]:
         with suppress(TroupeError, OSError):
             if isinstance(source, Path):
                 yield _saved_offer(source)
-            elif (overview := source.overview()).turns:
-                mark = "open" if is_being_written(source.log) else ""
-                yield Offer(
-                    source, overview.first_prompt, overview.turns, overview.last_activity, mark
-                )
+            else:
+                yield from (offer for offer in ways_into(source) if offer.turns)
+
+
+def ways_into(session: Session) -> list[Offer]:
+    """One process writes a session. Another can only join it or copy it."""
+    overview = session.overview()
+    offer = Offer(session, overview.first_prompt, overview.turns, overview.last_activity)
+    if not is_being_written(session.log):
+        return [offer]
+    ways: tuple[Way, ...] = ("attach" if read_address(session) else "watch", "fork")
+    return [replace(offer, mark=f"open: {way}", way=way) for way in ways]
 
 
 def _last_activity(source: Session | Path) -> float:

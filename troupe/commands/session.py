@@ -22,7 +22,7 @@ from actors.terminal.theme import Theme
 from events.content import repair
 from replay.fork import fork_session
 from store.errors import UsageError
-from store.log import LogWriter
+from store.log import LogWriter, is_being_written
 from store.saved import read_saved
 from store.sessions import (
     BundledSession,
@@ -41,7 +41,7 @@ from store.settings import (
 )
 from troupe.commands.common import environment_with_keys, home, tell_left_out, working_folder
 from troupe.commands.menu import Menu
-from troupe.commands.offers import offers
+from troupe.commands.offers import offers, ways_into
 from troupe.commands.picker import Dismissed, Picker
 from troupe.commands.progress import progress
 
@@ -90,6 +90,12 @@ async def _perform(start: Start, launch: Launch) -> int:
             except Dismissed as dismissed:
                 return dismissed.status
             start = offer.source if offer else None
+            if offer and isinstance(start, Session) and offer.way == "fork":
+                start = fork_session(start, home(), working_folder()).session
+            elif offer and isinstance(start, Session) and offer.way != "resume":
+                from troupe.commands.attach import join
+
+                return await join(start, terminal, signals, read_only=offer.way == "watch")
         if isinstance(start, Path):
             launch = replace(launch, saved=read_saved(start))
         folder, interactive = working_folder(), _is_interactive(launch)
@@ -131,7 +137,12 @@ def _choose(arguments: Namespace, launch: Launch) -> Start:
             return menu
     if arguments.resume is not None or (arguments.latest and list_sessions(home(), folder)):
         found = find_session_or_saved(home(), folder, arguments.resume)
-        return _adopt(found, folder) if isinstance(found, BundledSession) else found
+        if isinstance(found, BundledSession):
+            return _adopt(found, folder)
+        if isinstance(found, Session) and _has_editor(launch) and is_being_written(found.log):
+            problem = f"Session {found.id} is open in another troupe process. Pick a number."
+            return Menu(ways_into(found), problem)
+        return found
     return None
 
 

@@ -26,6 +26,22 @@ def test_with_nothing_listening_it_says_how_to_start(user):
     assert "troupe --listen" in user.run("attach", status=1).err
 
 
+def test_a_session_that_does_not_listen_can_only_be_watched(user, server):
+    server.script("Before.", "After.")
+    with user.terminal() as main:
+        main.wait_for("you>")
+        main.send("one\r")
+        main.wait_for("Before.")
+        assert "--read-only" in user.run("attach", status=1).err
+        with user.terminal("attach", "--read-only") as watcher:
+            watcher.wait_for("Before.")
+            main.send("two\r")
+            main.wait_for("After.")
+            main.send("/exit\r")
+            assert (main.wait_exit(), watcher.wait_exit()) == (0, 0)
+            assert watcher.text().count("After.") == 1 and "has closed" in watcher.text()
+
+
 def test_an_approval_that_arose_while_nobody_was_attached_can_be_answered(user, server):
     server.script(
         Say(calls=[Call("write_file", {"file_path": "a.txt", "content": "A"})]), "Written."
