@@ -1,7 +1,8 @@
 """Finds text in a session's prompts and answers."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from events.base import Event
 from events.commands import CommandFinished, CommandIssued
 from events.content import Content, Part, TextPart
 from events.history import TurnsImported
-from events.model import ModelAsked, ReplyCompleted
+from events.model import ChunkReceived, ModelAsked, ReplyCompleted
 from events.turns import PromptResolved, SteeringTaken, TurnStarted
 from store.blobs import BlobError
 from store.lines import decode_line
@@ -20,9 +21,10 @@ from store.sessions import Session
 _SAID = ("typed", "rewrite", "paste", "model")
 _KINDS = (
     *(TurnStarted, SteeringTaken, PromptResolved, TurnsImported),
-    *(ModelAsked, ReplyCompleted, CommandIssued, CommandFinished),
+    *(ModelAsked, ChunkReceived, ReplyCompleted, CommandIssued, CommandFinished),
 )
-_WANTED = re.compile('"type":"(?:{})"'.format("|".join(k.type_name() for k in _KINDS)).encode())
+_WANTED = re.compile('"type":"({})"'.format("|".join(k.type_name() for k in _KINDS)).encode())
+_CHUNK, _REPLY = ChunkReceived.type_name().encode(), ReplyCompleted.type_name().encode()
 _ENVELOPE_LIMIT_BYTES = 200
 _PREVIEW_BEFORE, _PREVIEW_AFTER = 20, 40
 
@@ -48,16 +50,33 @@ def search(session: Session, text: str) -> Found | None:
 def _events(session: Session) -> Iterator[Event]:
     """Decodes few lines and checks no hash, so it is quick, and reads on past damage."""
     with session.log.open("rb") as file:
-        for line in file:
-            if _WANTED.search(line, 0, _ENVELOPE_LIMIT_BYTES):
-                with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-                    yield decode_line(line)[0].event
+        for line in _wanted_lines(file):
+            with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+                yield decode_line(line)[0].event
+
+
+def _wanted_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Chunks only of a reply that never completed. The others say nothing new."""
+    chunks: list[bytes] = []
+    for line in lines:
+        if found := _WANTED.search(line, 0, _ENVELOPE_LIMIT_BYTES):
+            if found[1] == _CHUNK:
+                chunks.append(line)
+                continue
+            if found[1] != _REPLY:
+                yield from chunks
+            chunks = []
+            yield line
+    yield from chunks
 
 
 def _said(session: Session) -> Iterator[Content]:
     ask = ""
+    unfinished: dict[int, str] = defaultdict(str)
     for event in _events(session):
         match event:
+            case ChunkReceived():
+                unfinished[event.request] += event.text
             case TurnStarted() | SteeringTaken():
                 yield Content(event.text)
             case ModelAsked(purpose="turn"):
@@ -69,6 +88,7 @@ def _said(session: Session) -> Iterator[Content]:
             case TurnsImported():
                 for message in (message for turn in event.turns for message in turn.messages):
                     yield from _spoken(message.parts)
+    yield from map(Content, unfinished.values())
 
 
 def _spoken(parts: tuple[Part, ...]) -> Iterator[Content]:

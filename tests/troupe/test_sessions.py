@@ -75,3 +75,10 @@ def test_log_follows_an_open_session_to_its_end(user):
             session.communicate(b"two\n", timeout=30)
             assert json.loads(log.stdout.readline())["text"] == "two"
             assert log.wait(30) == 0
+
+
+def test_search_finds_an_answer_that_was_cut_short(user):
+    user.env["TROUPE_RETRIES"] = "0"
+    user.server.script(Say("the purple heron flew off", chunk_chars=4, cut_after_chars=21), "ok")
+    user.run(input="birds\nnext\n", status=1)
+    assert "purple heron" in user.run("sessions", "--search", "Purple heron").out
