@@ -27,6 +27,7 @@ from events.questions import QuestionAnswered, QuestionAsked, track_open_questio
 from events.screen import CompletionsOffered
 from events.session import AppendFailed, ExitRequested, NoticeRaised
 from events.settings import SettingChanged, Settings, apply_setting
+from events.text import one_line
 from events.tools import BackgroundWanted, ToolFinished, ToolStarted
 from events.turns import (
     CancelRequested,
@@ -44,6 +45,7 @@ from store.memory import Memory
 WATCHED: tuple[type[Transient], ...] = (AppendFailed, CompletionsOffered)
 _NEXT_MODE = {"read-only": "ask", "ask": "workspace-write"}
 _OTHERS_LINES = 64
+_HINT_COLUMNS = 200
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 _HOW_TO_ANSWER = "To answer, stop typing for a second, then press the key."
 
@@ -81,6 +83,8 @@ class Keyboard:
         self._hint = ""
         self._after_ctrl_x = False
         self._history_failed = False
+        self._unlogged = ""
+        """The last line sent, until the log gives it back."""
         # Folded from events.
         self._questions: dict[str, QuestionAsked] = {}
         self._settings = Settings()
@@ -99,9 +103,11 @@ class Keyboard:
             async for event in self._port:
                 question = self._question
                 self.observe(event)
+                if isinstance(event, LineSubmitted):
+                    self._unlogged = ""
                 if self._returned:
                     tasks.start("give back", self._give_back)
-                if self._question is not question:
+                if self._question is not question or isinstance(event, AppendFailed):
                     self._show()
 
     def observe(self, event: Event | Transient) -> None:
@@ -149,6 +155,8 @@ class Keyboard:
         view = self._line.view()
         if self._follow_up:
             usual = "Enter answers, Escape goes back"
+        elif self._log_failed and self._unlogged:
+            usual = f"Waiting for the log: {one_line(self._unlogged, _HINT_COLUMNS)}"
         else:
             usual = _HOW_TO_ANSWER if self._questions and view.text else ""
         self._port.flash(replace(view, hint=self._hint or view.hint or usual))
@@ -250,6 +258,7 @@ class Keyboard:
         text = buffer.expanded() if buffer.text.lstrip().startswith("!") else line
         if not self._busy and not self._questions:
             self._gate.forget_typing()
+        self._unlogged = shown
         self._show()
         self._tell(LineSubmitted(text, "" if shown == text else shown, by=self._client))
         with trio.CancelScope(shield=True):  # The line may be the one that ends the session.

@@ -34,9 +34,11 @@ def test_nothing_is_sent_or_run_until_there_is_room_and_enter_retries(user, serv
         terminal.send("two\r")
         terminal.wait_for("The log cannot be written: File too large")
         terminal.wait_for("Enter")
+        terminal.wait_for("Waiting for the log: two")
         assert len(server.requests) == 1
         retry()
         terminal.wait_for("Running.")
+        assert "Waiting for the log" not in terminal.text()
         fill()
         server.release()
         terminal.wait_for(lambda _: terminal.text().count("cannot be written") == 2)
