@@ -78,9 +78,12 @@ class Commands(Actor):
         except UsageError as error:
             yield command.fail(str(error))
             return
+        values = {name: value}
         if written:
-            yield SettingChanged(name, value, persist)
-        yield command.finish(f"{name}: {format_setting(name, value)}")
+            values |= _implied_by(name, value)
+            yield from (SettingChanged(*change, persist) for change in values.items())
+        told = (f"{each}: {format_setting(each, values[each])}" for each in values)
+        yield command.finish(", ".join(told))
 
     def _tool_settings(self, command: CommandIssued) -> Iterator[Event]:
         match command.words:
@@ -94,13 +97,7 @@ class Commands(Actor):
                     )
                 )
             case ["tool", "set", name, value] if name in TOOL_SETTINGS:
-                for event in self._show_or_set(command, name, value):
-                    yield event
-                    # The two exclude each other; with both off, a stall asks.
-                    if isinstance(event, SettingChanged) and name == "autokill":
-                        yield SettingChanged("auto-stall", not event.value, persist=True)
-                    elif isinstance(event, SettingChanged) and name == "auto-stall" and event.value:
-                        yield SettingChanged("autokill", False, persist=True)
+                yield from self._show_or_set(command, name, value)
             case _:
                 yield command.fail(
                     f"Usage: /model tool set NAME VALUE, with one of {', '.join(TOOL_SETTINGS)}"
@@ -138,6 +135,13 @@ class Commands(Actor):
         except TroupeError as error:
             return [command.fail(str(error))]
         return [SettingChanged("theme", name, persist=True), command.finish(f"theme: {name}")]
+
+
+def _implied_by(name: str, value: object) -> dict[str, bool]:
+    """Killing at a stall and increasing its timeout exclude each other. With both off, it asks."""
+    if name == "autokill":
+        return {"auto-stall": not value}
+    return {"autokill": False} if name == "auto-stall" and value else {}
 
 
 def _printed(command: CommandIssued, content: Content | None, otherwise: str) -> CommandFinished:

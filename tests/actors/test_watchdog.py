@@ -177,9 +177,9 @@ async def test_the_two_modes_set_each_other_and_persist(user):
     ]
     async with user.live() as live:
         for step, autokill, auto_stall in steps:
-            listing = await live.command(f"/model tool set {step}") and await live.command(
-                "/model tool"
-            )
+            told = await live.command(f"/model tool set {step}")
+            assert ("autokill" in told and "auto-stall" in told) == (step != "auto-stall off")
+            listing = await live.command("/model tool")
             assert f"autokill {'on' if autokill else 'off'}" in listing
             assert f"auto-stall {'on' if auto_stall else 'off'}" in listing
         assert "duration" in await live.command("/model tool set stall-timeout soon")
