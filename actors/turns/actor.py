@@ -61,6 +61,7 @@ class Turns(Actor):
                 self._commands.add(event.command)
             case CommandFinished():
                 self._commands.discard(event.command)
+                self._any_failed |= event.failed
             case TurnStarted():
                 self._turns, self._turn = event.turn, Turn(event.turn, self.now, around)
             case TurnsImported():

@@ -15,7 +15,7 @@ def test_one_mark_makes_a_turn_and_two_tell_nothing(user, server):
     lines = (
         "!! echo pri''vate\n!\n! cat; echo $MY_TOKEN @missing key=${OPENAI_API_KEY-none}; exit 3\n"
     )
-    done = user.run(input=lines)
+    done = user.run(input=lines, status=1)
     shown = "[masked:MY_TOKEN] @missing key=none"
     assert done.out == f"private\n{shown}\nSeen.\n"
     assert "Usage: ! COMMAND" in done.err and "failed, exit 3" in done.err
