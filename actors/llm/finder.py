@@ -17,6 +17,7 @@ from events.model import (
     ModelSelected,
     ModelUnavailable,
     ModelWanted,
+    Prices,
     ProgressMade,
     SideModelFound,
     SideModelWanted,
@@ -176,6 +177,7 @@ class Finder:
                     found.window_tokens,
                     found.tools,
                     found.small,
+                    prices=Prices(0, 0),
                 )
                 self._port.post(ModelSelected(model))
                 await trio.sleep_forever()

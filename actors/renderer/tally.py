@@ -35,11 +35,12 @@ class Tally:
         taken = sum(usage.input_tokens for usage in self._usages)
         given = sum(usage.output_tokens for usage in self._usages)
         cached = sum(usage.cached_tokens for usage in self._usages)
+        cost_usd = 0 if None in self._costs else sum(filter(None, self._costs))
         facts = [
             model.label,
             f"{format_count(taken)} in, {format_count(given)} out",
             f"{cached / max(taken, 1):.0%} cached",
-            *([] if None in self._costs else [format_cost(sum(cost or 0 for cost in self._costs))]),
+            *([format_cost(cost_usd)] if cost_usd else []),
             f"{self._context_tokens / max(model.window_tokens, 1):.0%} of context",
         ]
         return " · ".join(facts)

@@ -63,6 +63,8 @@ class Transcript:
         self._senders: dict[int, str] = {}
         self._model = ""
         self._is_imported = False
+        self._was_rewound = False
+        """By the command that is running."""
 
     def resize(self, columns: int) -> None:
         self._columns = columns
@@ -116,14 +118,9 @@ class Transcript:
     def _show_lines(self, event: Event | Transient, seq: int) -> None:
         match event:
             case SessionOpened():
-                state = (
-                    "resumed"
-                    if event.resumed or self._is_imported
-                    else "/help for commands and keys"
-                )
-                self._add(
-                    "banner", [[Segment("troupe", "accent"), Segment(f" · {state}", "muted")]]
-                )
+                is_resumed = event.resumed or self._is_imported
+                state = " · resumed" if is_resumed else " · /help for commands and keys"
+                self._add("banner", [[Segment("troupe", "accent"), Segment(state, "muted")]])
             case TurnsImported():
                 self._is_imported = True
                 for turn in event.turns[-RECAP_TURNS:]:
@@ -148,6 +145,10 @@ class Transcript:
                 self._add(self._block, blocks.verbatim(output))
             case CommandFinished(failed=True):
                 self._add(self._block, blocks.notice("error", event.text, self._columns))
+            case CommandFinished() if self._was_rewound:
+                heading, _, details = event.text.partition("\n")
+                self.divide(heading)
+                self._add(self._block, blocks.report(details, self._columns) if details else ())
             case CommandFinished():
                 if event.text:
                     self._add(self._block, blocks.report(event.text, self._columns))
@@ -218,10 +219,10 @@ class Transcript:
 
     def _show_branches(self, event: Event | Transient) -> None:
         match event:
-            case ChatRewound():
-                self.divide(f"rewound to before turn {event.turn}")
-            case ChatRewindUndone():
-                self.divide("the rewound turns are back")
+            case ChatRewound() | ChatRewindUndone():
+                self._was_rewound = True
+            case CommandFinished():
+                self._was_rewound = False
             case SessionBranched():
                 how = "copied from the bundle of" if event.is_foreign else "forked from"
                 self.divide(f"{how} {event.origin}" + f" at turn {event.turn}" * bool(event.turn))
@@ -233,23 +234,14 @@ class Transcript:
             case ToolReturned():
                 self._returned[event.call] = event
             case ToolFinished():
-                plan, returned = (
-                    self._plans.pop(event.call, None),
-                    self._returned.pop(event.call, None),
-                )
+                plan = self._plans.pop(event.call, None)
+                returned = self._returned.pop(event.call, None)
                 shows_diff = event.call not in self._previewed
                 self._previewed.discard(event.call)
-                self._add(
-                    "tool",
-                    blocks.tool_result(
-                        event,
-                        plan,
-                        returned,
-                        self._columns,
-                        ascii=self.ascii,
-                        shows_diff=shows_diff,
-                    ),
+                lines = blocks.tool_result(
+                    event, plan, returned, self._columns, ascii=self.ascii, shows_diff=shows_diff
                 )
+                self._add("tool", lines)
 
     def _show_questions(self, event: Event | Transient) -> None:
         """One at a time, so that the choices under the prompt belong to the text above them."""

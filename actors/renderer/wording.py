@@ -33,10 +33,7 @@ def notice_of(event: Event | Transient) -> tuple[Level, str] | None:
                 f"Turn {event.turn} was cut off by a crash. Its prompt and what arrived are kept.",
             )
         case StallTimeoutRaised():
-            increment, timeout = (
-                format_duration(event.increment_s),
-                format_duration(event.timeout_s),
-            )
+            increment, timeout = map(format_duration, (event.increment_s, event.timeout_s))
             kind = "Auto-stall allocation" if event.automatic else "Stall allocation"
             return (
                 "info",

@@ -19,7 +19,9 @@ async def test_rewound_turns_are_marked_in_playback_and_left_out_of_the_recap(us
         await live.answer("c")
         await live.idle()
         await live.say("new")
-    assert "── rewound to before turn 2 ──" in user.run("replay").out
+    played = user.run("replay").out
+    assert "── The chat is back before turn 2. /rewind undo reverses that. ──" in played
+    assert played.count("before turn 2") == 1
     text = resumed_text(user)
     assert "Kept answer." in text and "New answer." in text
     assert "lost" not in text.lower() and "Go back" not in text
