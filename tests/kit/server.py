@@ -3,7 +3,8 @@
     with ModelServer() as server:
         server.script(Say(calls=[Call("read_file", {"path": "a"})]), Fail(503), "Done.")
 
-A protocol is a module shaped like `server_chat`, and a line in `DIALECTS`.
+A protocol is a module shaped like `server_chat`, and a line in `DIALECTS`. Its `entries` judges a
+request, and a `Writer` of its own makes the frames of each reply.
 """
 
 import itertools
@@ -85,8 +86,6 @@ class ModelServer:
         dialect = next((each for each in DIALECTS if each.serves(request.path)), None)
         if dialect is None:
             return self._answer_probe(request, exchange)
-        if hasattr(dialect, "Answer"):  # Its rules depend on the request's URL.
-            dialect = dialect.Answer(request)
         with self._changed:
             self.requests.append(request)
             number = len(self.requests)
@@ -120,7 +119,7 @@ class ModelServer:
 
     def _refusal(self, dialect, request):
         try:
-            entries = dialect.entries(request.json)
+            entries = dialect.entries(request)
             check_conversation(entries)
         except (Malformed, ValueError, LookupError, TypeError) as error:
             reason = str(error) if isinstance(error, Malformed) else f"invalid body: {error!r}"
@@ -132,9 +131,8 @@ class ModelServer:
         return None
 
     def _stream(self, dialect, say, number, exchange):
-        # A dialect whose frames depend on the request, or on each other, has a `Writer`.
-        has_writer = hasattr(dialect, "Writer")
-        writer = dialect.Writer(self.requests[number - 1].json) if has_writer else dialect
+        request = self.requests[number - 1]
+        writer = dialect.Writer(request)
         exchange.start_stream(dialect.CONTENT_TYPE)
         for sent_chars, frame in _prose_frames(writer, say):
             if frame:
@@ -150,8 +148,7 @@ class ModelServer:
             for frame in writer.call(index, call, say.chunk_chars):
                 self._pause(say.delay_s)
                 exchange.send_chunk(frame)
-        usage = say.usage or _count_usage(self.requests[number - 1], say)
-        exchange.send_chunk(writer.ending(say, usage))
+        exchange.send_chunk(writer.ending(say, say.usage or _count_usage(request, say)))
         exchange.end_stream()
 
     def _hold(self, number, keep_alive_s, exchange, keep_alive):
@@ -170,7 +167,7 @@ class ModelServer:
             raise ConnectionAbortedError
 
 
-def _prose_frames(dialect, say):
+def _prose_frames(writer, say):
     """Each frame with the characters sent so far. Chunks also end at a hold and at a cut."""
     prose = say.reasoning + say.text
     marks = {say.hold_after_chars, say.cut_after_chars} - {None}
@@ -178,7 +175,7 @@ def _prose_frames(dialect, say):
     edges = {*range(0, len(prose), say.chunk_chars), len(say.reasoning), len(prose), *marks}
     yield 0, b""
     for start, end in itertools.pairwise(sorted(edges)):
-        encode = dialect.reasoning if start < len(say.reasoning) else dialect.text
+        encode = writer.reasoning if start < len(say.reasoning) else writer.text
         yield end, encode(prose[start:end])
 
 

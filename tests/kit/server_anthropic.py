@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 
-from tests.kit.server_rules import Entry, Malformed
+from tests.kit.server_rules import Entry, Malformed, require
 from tests.kit.server_steps import Fail
 
 CONTENT_TYPE = "text/event-stream"
@@ -49,25 +49,21 @@ def discover(server, request):
     return {"data": [{"id": name, **facts} for name in server.models], "has_more": False}
 
 
-def entries(body):
+def entries(request):
+    body = request.json
     _check_fields(body)
     found = []
     for index, message in enumerate(body["messages"]):
         role, blocks = message["role"], _blocks(message["content"])
-        _require(blocks, f"messages.{index}: content must not be empty")
-        _require("thinking" not in blocks[-1]["type"], "the final block cannot be `thinking`")
+        require(blocks, f"messages.{index}: content must not be empty")
+        require("thinking" not in blocks[-1]["type"], "the final block cannot be `thinking`")
         for position, block in enumerate(blocks):
             _check_block(role, block)
             if block["type"] == "thinking":
                 due = _sign(body, body["messages"][:index], blocks[:position], block["thinking"])
-                _require(block["signature"] == due, "thinking is bound to a different conversation")
+                require(block["signature"] == due, "thinking is bound to a different conversation")
         found += _entries(role, blocks)
     return found
-
-
-def _require(condition, complaint):
-    if not condition:
-        raise Malformed(complaint)
 
 
 def _blocks(content):
@@ -75,39 +71,39 @@ def _blocks(content):
 
 
 def _check_fields(body):
-    _require(body.keys() <= _FIELDS, f"extra inputs: {sorted(body.keys() - _FIELDS)}")
-    _require(0 < body["max_tokens"] <= MAX_TOKENS, "max_tokens is out of range")
-    _require("tool_choice" not in body or body.get("tools"), "tool_choice needs tools")
+    require(body.keys() <= _FIELDS, f"extra inputs: {sorted(body.keys() - _FIELDS)}")
+    require(0 < body["max_tokens"] <= MAX_TOKENS, "max_tokens is out of range")
+    require("tool_choice" not in body or body.get("tools"), "tool_choice needs tools")
     if body.get("thinking", {}).get("type") == "enabled":
         budget = body["thinking"]["budget_tokens"]
-        _require(1024 <= budget < body["max_tokens"], "budget_tokens is out of range")
+        require(1024 <= budget < body["max_tokens"], "budget_tokens is out of range")
     for block in _blocks(body.get("system", [])):
         _check_block("user", block)
     for tool in body.get("tools", ()):
-        _require(re.fullmatch(r"[\w-]{1,128}", tool["name"], re.ASCII), "invalid tool name")
-        _require(tool["input_schema"]["type"] == "object", "input_schema must be an object")
+        require(re.fullmatch(r"[\w-]{1,128}", tool["name"], re.ASCII), "invalid tool name")
+        require(tool["input_schema"]["type"] == "object", "input_schema must be an object")
 
 
 def _check_block(role, block):
     kind = block["type"]
-    _require(kind in _BLOCKS[role], f"a {role} message cannot hold {kind}")
+    require(kind in _BLOCKS[role], f"a {role} message cannot hold {kind}")
     match kind:
         case "text":
-            _require(block["text"].strip(), "text blocks must contain non-whitespace text")
+            require(block["text"].strip(), "text blocks must contain non-whitespace text")
         case "tool_use":
-            _require(isinstance(block["input"], dict), "tool_use.input must be an object")
-            _require(re.fullmatch(r"[\w-]+", block["id"], re.ASCII), "invalid tool_use.id")
+            require(isinstance(block["input"], dict), "tool_use.input must be an object")
+            require(re.fullmatch(r"[\w-]+", block["id"], re.ASCII), "invalid tool_use.id")
         case "tool_result":
-            _require(block.get("content") or not block.get("is_error"), "an error needs content")
+            require(block.get("content") or not block.get("is_error"), "an error needs content")
         case "image" | "document":
-            _require(block["source"]["media_type"] in _MEDIA[kind], "unsupported media_type")
+            require(block["source"]["media_type"] in _MEDIA[kind], "unsupported media_type")
         case "redacted_thinking":
             raise Malformed("this server issued no redacted thinking")
 
 
 def _entries(role, blocks):
     results = [block for block in blocks if block["type"] == "tool_result"]
-    _require(blocks[: len(results)] == results, "tool_result blocks must come first")
+    require(blocks[: len(results)] == results, "tool_result blocks must come first")
     yield from (Entry("tool", answers=block["tool_use_id"]) for block in results)
     if rest := blocks[len(results) :]:
         yield Entry(
@@ -139,8 +135,8 @@ def frame(payload):
 class Writer:
     """One reply's frames. A block stays open until the next begins."""
 
-    def __init__(self, body):
-        self._body = body
+    def __init__(self, request):
+        self._body = request.json
         self._index = -1
         self._open = None
         self._thinking = ""
@@ -155,9 +151,7 @@ class Writer:
 
     def call(self, index, call, chunk_chars):
         yield self._start({"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
-        arguments = call.arguments_text
-        for start in range(0, len(arguments), chunk_chars):
-            fragment = arguments[start : start + chunk_chars]
+        for fragment in call.fragments(chunk_chars):
             yield self._delta("input_json_delta", partial_json=fragment)
 
     def ending(self, say, usage):

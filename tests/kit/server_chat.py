@@ -20,8 +20,8 @@ def discover(server, request):
     return {"object": "list", "data": [{"id": name, **window} for name in server.models]}
 
 
-def entries(body):
-    return [_entry(message) for message in body["messages"]]
+def entries(request):
+    return [_entry(message) for message in request.json["messages"]]
 
 
 def _entry(message):
@@ -64,28 +64,28 @@ def _delta(delta, finish=None):
     return frame({"object": "chat.completion.chunk", "choices": [choice]})
 
 
-def reasoning(chunk):
-    return _delta({"reasoning_content": chunk})
+class Writer:
+    def __init__(self, request):
+        """No frame depends on the request."""
 
+    def reasoning(self, chunk):
+        return _delta({"reasoning_content": chunk})
 
-def text(chunk):
-    return _delta({"content": chunk})
+    def text(self, chunk):
+        return _delta({"content": chunk})
 
+    def call(self, index, call, chunk_chars):
+        function = {"name": call.name, "arguments": ""}
+        opening = {"index": index, "type": "function", "function": function}
+        yield _delta({"tool_calls": [opening | ({"id": call.id} if call.id else {})]})
+        for fragment in call.fragments(chunk_chars):
+            yield _delta({"tool_calls": [{"index": index, "function": {"arguments": fragment}}]})
 
-def call(index, call, chunk_chars):
-    opening = {"index": index, "type": "function", "function": {"name": call.name, "arguments": ""}}
-    yield _delta({"tool_calls": [opening | ({"id": call.id} if call.id else {})]})
-    arguments = call.arguments_text
-    for start in range(0, len(arguments), chunk_chars):
-        fragment = {"arguments": arguments[start : start + chunk_chars]}
-        yield _delta({"tool_calls": [{"index": index, "function": fragment}]})
-
-
-def ending(say, usage):
-    counts = {
-        "prompt_tokens": usage.input_tokens,
-        "completion_tokens": usage.output_tokens,
-        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
-    }
-    finish = say.finish or ("tool_calls" if say.calls else "stop")
-    return _delta({}, finish) + frame({"choices": [], "usage": counts}) + b"data: [DONE]\n\n"
+    def ending(self, say, usage):
+        counts = {
+            "prompt_tokens": usage.input_tokens,
+            "completion_tokens": usage.output_tokens,
+            "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
+        }
+        finish = say.finish or ("tool_calls" if say.calls else "stop")
+        return _delta({}, finish) + frame({"choices": [], "usage": counts}) + b"data: [DONE]\n\n"

@@ -9,9 +9,11 @@ import json
 import re
 from hashlib import sha256
 
-from tests.kit.server_rules import Entry, Malformed
+from tests.kit.server_rules import Entry, require
 from tests.kit.server_steps import Fail
 
+CONTENT_TYPE = "text/event-stream"
+KEEP_ALIVE = b"\r\n"
 PLACEHOLDER = "skip_thought_signature_validator"
 _MODELS_PATH = "/v1beta/models"
 _STREAM_PATH = re.compile(f"{_MODELS_PATH}/([^/]+):streamGenerateContent")
@@ -47,6 +49,87 @@ def _listed(server, name):
     }
 
 
+def entries(request):
+    model = _model_of(request)
+    require("alt=sse" in request.query.split("&"), "a stream needs alt=sse")
+    _check_fields(model, request.json)
+    found, called = [], []
+    for turn in request.json["contents"]:
+        role, parts = turn["role"], turn["parts"]
+        _check_parts(role, parts)
+        _check_signatures(model, parts)
+        results = [part["functionResponse"] for part in parts if "functionResponse" in part]
+        require([r["name"] for r in results] == called, "each call needs its response next")
+        require(all(isinstance(r["response"], dict) for r in results), "response: no object")
+        found += [Entry("tool", answers=result["id"]) for result in results]
+        calls = [part["functionCall"] for part in parts if "functionCall" in part]
+        require(all(isinstance(c.get("args", {}), dict) for c in calls), "args: no object")
+        called = [call["name"] for call in calls]
+        if len(parts) > len(results):
+            text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
+            media_bytes = sum(len(p["inlineData"]["data"]) for p in parts if "inlineData" in p)
+            side = "user" if role == "user" else "assistant"
+            found.append(Entry(side, text, media_bytes, tuple(call["id"] for call in calls)))
+    return found
+
+
+def _model_of(request):
+    return _STREAM_PATH.fullmatch(request.path)[1]
+
+
+def _takes_levels(model):
+    return not model.startswith("gemini-2")
+
+
+def _check_fields(model, body):
+    require(body.keys() <= _FIELDS, f"unknown fields: {sorted(body.keys() - _FIELDS)}")
+    thinking = body.get("generationConfig", {}).get("thinkingConfig", {})
+    require(_takes_levels(model) or "thinkingLevel" not in thinking, "this model has no levels")
+    require(not {"thinkingLevel", "thinkingBudget"} <= thinking.keys(), "level and budget")
+
+
+def _check_parts(role, parts):
+    require(parts, "parts must not be empty")
+    for part in parts:
+        payloads = part.keys() - {"thought", "thoughtSignature"}
+        require(len(payloads) == 1 and payloads <= _PAYLOADS[role], f"bad part: {payloads}")
+        is_signed = part.get("thoughtSignature")
+        require(part.get("text") != "" or is_signed, "a text part must not be empty")
+        if media := part.get("inlineData"):
+            require(_MEDIA.fullmatch(media["mimeType"]), "unsupported MIME type")
+
+
+def _check_signatures(model, parts):
+    said, has_called = "", False
+    for part in parts:
+        signature = part.get("thoughtSignature")
+        said += part.get("text", "")
+        if call := part.get("functionCall"):
+            may_lack = has_called or not _takes_levels(model)
+            require(signature or may_lack, "a function call is missing a thought signature")
+            own = _sign(model, [call["name"], call.get("args", {})])
+            valid = [] if has_called else [own, PLACEHOLDER]
+            has_called = True
+        else:
+            tail = _tail(said)
+            valid = [_sign(model, tail[start:].strip()) for start in range(len(tail) + 1)]
+        require(signature in (None, *valid), "corrupted thought signature")
+
+
+def _tail(text):
+    return text.rstrip()[-_SIGNED_TAIL_CHARS:]
+
+
+def _sign(model, subject):
+    digest = sha256(json.dumps([model, subject], sort_keys=True).encode()).digest()
+    return base64.b64encode(digest).decode()
+
+
+def overflow(tokens, window_tokens):
+    allowed = f"the maximum number of tokens allowed ({window_tokens})"
+    return Fail(400, f"The input token count ({tokens}) exceeds {allowed}.")
+
+
 def error(fail):
     status = fail.code or _STATUSES.get(fail.status, "INTERNAL")
     return {"error": {"code": fail.status, "message": fail.message, "status": status}}
@@ -62,76 +145,9 @@ def _chunk(part, **candidate):
     return {"candidates": [{"content": {"role": "model", "parts": [part]}, **candidate}]}
 
 
-def _require(holds, reason):
-    if not holds:
-        raise Malformed(reason)
-
-
-class Answer:
-    """The dialect for one request, whose path names the model that signs."""
-
-    CONTENT_TYPE = "text/event-stream"
-    KEEP_ALIVE = b"\r\n"
-    error = staticmethod(error)
-    frame = staticmethod(frame)
-
+class Writer:
     def __init__(self, request):
-        self._request = request
-        self._model = _STREAM_PATH.fullmatch(request.path)[1]
-        self._takes_levels = not self._model.startswith("gemini-2")
-
-    def entries(self, body):
-        _require("alt=sse" in self._request.query.split("&"), "a stream needs alt=sse")
-        _require(body.keys() <= _FIELDS, f"unknown fields: {sorted(body.keys() - _FIELDS)}")
-        thinking = body.get("generationConfig", {}).get("thinkingConfig", {})
-        _require(self._takes_levels or "thinkingLevel" not in thinking, "this model has no levels")
-        _require(not {"thinkingLevel", "thinkingBudget"} <= thinking.keys(), "level and budget")
-        entries, called = [], []
-        for turn in body["contents"]:
-            role, parts = turn["role"], turn["parts"]
-            self._check_parts(role, parts)
-            results = [p["functionResponse"] for p in parts if "functionResponse" in p]
-            _require([r["name"] for r in results] == called, "each call needs its response next")
-            _require(all(isinstance(r["response"], dict) for r in results), "response: no object")
-            entries += [Entry("tool", answers=result["id"]) for result in results]
-            calls = [part["functionCall"] for part in parts if "functionCall" in part]
-            _require(all(isinstance(c.get("args", {}), dict) for c in calls), "args: no object")
-            called = [call["name"] for call in calls]
-            if len(parts) > len(results):
-                text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
-                media_bytes = sum(len(p["inlineData"]["data"]) for p in parts if "inlineData" in p)
-                side = "user" if role == "user" else "assistant"
-                entries.append(Entry(side, text, media_bytes, tuple(call["id"] for call in calls)))
-        return entries
-
-    def _check_parts(self, role, parts):
-        _require(parts, "parts must not be empty")
-        said, has_called = "", False
-        for part in parts:
-            payloads = part.keys() - {"thought", "thoughtSignature"}
-            _require(len(payloads) == 1 and payloads <= _PAYLOADS[role], f"bad part: {payloads}")
-            signature = part.get("thoughtSignature")
-            _require(part.get("text") != "" or signature, "a text part must not be empty")
-            if media := part.get("inlineData"):
-                _require(_MEDIA.fullmatch(media["mimeType"]), "unsupported MIME type")
-            said += part.get("text", "")
-            if call := part.get("functionCall"):
-                valid = [self._sign([call["name"], call.get("args", {})]), PLACEHOLDER]
-                may_lack = has_called or not self._takes_levels
-                _require(signature or may_lack, "a function call is missing a thought signature")
-                valid, has_called = [] if has_called else valid, True
-            else:
-                tail = said.rstrip()[-_SIGNED_TAIL_CHARS:]
-                valid = [self._sign(tail[start:].strip()) for start in range(len(tail) + 1)]
-            _require(signature in (None, *valid), "corrupted thought signature")
-
-    def _sign(self, subject):
-        digest = sha256(json.dumps([self._model, subject], sort_keys=True).encode()).digest()
-        return base64.b64encode(digest).decode()
-
-    def overflow(self, tokens, window_tokens):
-        allowed = f"the maximum number of tokens allowed ({window_tokens})"
-        return Fail(400, f"The input token count ({tokens}) exceeds {allowed}.")
+        self._model = _model_of(request)
 
     def reasoning(self, chunk):
         return frame(_chunk({"text": chunk, "thought": True}))
@@ -146,13 +162,15 @@ class Answer:
             yield frame({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]})
             return
         whole = {"id": call.id, "name": call.name, "args": arguments}
-        signature = {} if index else {"thoughtSignature": self._sign([call.name, arguments])}
-        yield frame(_chunk({"functionCall": {k: v for k, v in whole.items() if v}, **signature}))
+        part = {"functionCall": {key: value for key, value in whole.items() if value}}
+        if index == 0:
+            part["thoughtSignature"] = _sign(self._model, [call.name, arguments])
+        yield frame(_chunk(part))
 
     def ending(self, say, usage):
         part = {"text": ""}
         if not say.calls:
-            part["thoughtSignature"] = self._sign(say.text.rstrip()[-_SIGNED_TAIL_CHARS:].strip())
+            part["thoughtSignature"] = _sign(self._model, _tail(say.text).strip())
         thought_tokens = usage.output_tokens // 2 if say.reasoning else 0
         counts = {
             "promptTokenCount": usage.input_tokens,

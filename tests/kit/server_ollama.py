@@ -27,8 +27,8 @@ def discover(server, request):
     return None
 
 
-def entries(body):
-    return [_entry(message) for message in body["messages"]]
+def entries(request):
+    return [_entry(message) for message in request.json["messages"]]
 
 
 def _entry(message):
@@ -62,23 +62,24 @@ def _message(**fields):
     return {"message": {"role": "assistant", "content": "", **fields}, "done": False}
 
 
-def reasoning(chunk):
-    return frame(_message(thinking=chunk))
+class Writer:
+    def __init__(self, request):
+        """No frame depends on the request."""
 
+    def reasoning(self, chunk):
+        return frame(_message(thinking=chunk))
 
-def text(chunk):
-    return frame(_message(content=chunk))
+    def text(self, chunk):
+        return frame(_message(content=chunk))
 
+    def call(self, index, call, chunk_chars):
+        try:
+            arguments = json.loads(call.arguments_text)
+        except ValueError:
+            arguments = call.arguments_text
+        whole = {"function": {"index": index, "name": call.name, "arguments": arguments}}
+        yield frame(_message(tool_calls=[whole | ({"id": call.id} if call.id else {})]))
 
-def call(index, call, chunk_chars):
-    try:
-        arguments = json.loads(call.arguments_text)
-    except ValueError:
-        arguments = call.arguments_text
-    whole = {"function": {"index": index, "name": call.name, "arguments": arguments}}
-    yield frame(_message(tool_calls=[whole | ({"id": call.id} if call.id else {})]))
-
-
-def ending(say, usage):
-    counts = {"prompt_eval_count": usage.input_tokens, "eval_count": usage.output_tokens}
-    return frame(_message() | {"done": True, "done_reason": say.finish or "stop", **counts})
+    def ending(self, say, usage):
+        counts = {"prompt_eval_count": usage.input_tokens, "eval_count": usage.output_tokens}
+        return frame(_message() | {"done": True, "done_reason": say.finish or "stop", **counts})

@@ -24,7 +24,8 @@ def discover(server, request):
     return None
 
 
-def entries(body):
+def entries(request):
+    body = request.json
     if "reasoning" in body and body["model"].startswith("gpt-4"):
         raise Malformed("'reasoning' is not supported with this model")
     if not all("name" in tool for tool in body.get("tools", ())):
@@ -97,8 +98,8 @@ def frame(payload):
 class Writer:
     """The frames of one reply. Each item is closed when the next begins."""
 
-    def __init__(self, body):
-        self._model = body["model"]
+    def __init__(self, request):
+        self._model = request.json["model"]
         self._reply = str(next(_REPLY_NUMBERS))
         self._output = []
         self._sequence = itertools.count()
@@ -118,24 +119,21 @@ class Writer:
         frames = b""
         if not self._output or self._output[-1]["type"] != "message":
             part = {"type": "output_text", "text": "", "annotations": []}
-            frames = self._open(
-                "msg", type="message", role="assistant", content=[], phase="final_answer"
-            )
+            item = {"type": "message", "role": "assistant", "content": [], "phase": "final_answer"}
+            frames = self._open("msg", **item)
             frames += self._progress("content_part.added", content_index=0, part=part)
             self._output[-1]["content"].append(part)
         self._output[-1]["content"][0]["text"] += chunk
-        return frames + self._progress(
-            "output_text.delta", content_index=0, delta=chunk, logprobs=[]
-        )
+        delta = self._progress("output_text.delta", content_index=0, delta=chunk, logprobs=[])
+        return frames + delta
 
     def call(self, index, call, chunk_chars):
         if self._output and self._output[-1]["type"] == "message":
             self._output[-1]["phase"] = "commentary"
         yield self._open("fc", type="function_call", call_id=call.id, name=call.name, arguments="")
-        arguments = self._output[-1]["arguments"] = call.arguments_text
-        for start in range(0, len(arguments), chunk_chars):
-            chunk = arguments[start : start + chunk_chars]
-            yield self._progress("function_call_arguments.delta", delta=chunk)
+        self._output[-1]["arguments"] = call.arguments_text
+        for fragment in call.fragments(chunk_chars):
+            yield self._progress("function_call_arguments.delta", delta=fragment)
 
     def ending(self, say, usage):
         reason = {"length": "max_output_tokens", "stop": None}.get(say.finish, say.finish)
@@ -190,6 +188,5 @@ class Writer:
         return self._event(name, item_id=self._output[index]["id"], output_index=index, **fields)
 
     def _event(self, name, **fields):
-        return frame(
-            {"type": f"response.{name}", "sequence_number": next(self._sequence), **fields}
-        )
+        number = next(self._sequence)
+        return frame({"type": f"response.{name}", "sequence_number": number, **fields})

@@ -18,6 +18,11 @@ class Entry:
     answers: str | None = None
 
 
+def require(condition, complaint):
+    if not condition:
+        raise Malformed(complaint)
+
+
 def check_conversation(entries):
     if not entries or entries[-1].role in ("system", "assistant"):
         raise Malformed("the conversation must end with a user message or a tool result")

@@ -21,6 +21,10 @@ class Call:
     def arguments_text(self):
         return self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
 
+    def fragments(self, size_chars):
+        text = self.arguments_text
+        return [text[start : start + size_chars] for start in range(0, len(text), size_chars)]
+
 
 @dataclass(frozen=True)
 class Say:
@@ -74,6 +78,11 @@ class Request:
     headers: Message
     """Names are case-insensitive, and a missing one gives None."""
     body: bytes
+
+    @classmethod
+    def holding(cls, body):
+        """One that never travelled, to try a dialect without the server."""
+        return cls("", "", Message(), json.dumps(body).encode())
 
     @cached_property
     def json(self):

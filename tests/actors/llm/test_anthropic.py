@@ -32,7 +32,7 @@ from events.media import GIF, JPEG, PDF, PNG, WEBP
 from events.model import ChunkReceived, Model, ModelSelected, ModelWanted, Usage
 from events.turns import CancelRequested
 from tests.kit import server_anthropic as dialect
-from tests.kit.server import Call, Fail, Say
+from tests.kit.server import Call, Fail, Request, Say
 from tests.kit.server_rules import Malformed
 
 WIRE = WIRES["messages"]
@@ -52,12 +52,16 @@ def body_of(*messages, model=MODEL, **options):
     )
 
 
+def entries_of(body):
+    return dialect.entries(Request.holding(body))
+
+
 def thought(text, native):
     return ReasoningPart(OWN, Content.inline(text), native and Native(1, native))
 
 
 def stream_of(say):
-    writer = dialect.Writer(body_of(HI))
+    writer = dialect.Writer(Request.holding(body_of(HI)))
     frames = [writer.reasoning(say.reasoning), writer.text(say.text)]
     frames += [frame for call in say.calls for frame in writer.call(0, call, 4)]
     return b"".join([*frames, writer.ending(say, USAGE)])
@@ -137,16 +141,16 @@ def test_each_thinking_level_is_asked_for_in_the_models_own_way(style, asked):
 
 @pytest.mark.parametrize("parts", [(), (text_part("\n\n", OWN),), (thought("Unsigned", None),)])
 def test_an_answer_with_nothing_left_is_still_a_legal_message(parts):
-    assert dialect.entries(body_of(HI, Message("assistant", parts), HI))[1].text == "…"
+    assert entries_of(body_of(HI, Message("assistant", parts), HI))[1].text == "…"
 
 
 def test_the_server_binds_a_signature_to_all_that_preceded_it():
     signed = thought(SAY.reasoning, parse(stream_of(SAY)).blocks[0].native)
     body = json.dumps(body_of(HI, Message("assistant", (signed,)), HI))
-    assert len(dialect.entries(json.loads(body))) == 3
+    assert len(entries_of(json.loads(body))) == 3
     for word in ("Be brief", "Looks", '"hi', "Hmm", "test-model"):
         with pytest.raises(Malformed, match="bound to a different"):
-            dialect.entries(json.loads(body.replace(word, f"{word}!", 1)))
+            entries_of(json.loads(body.replace(word, f"{word}!", 1)))
 
 
 def test_the_sdk_reads_a_stream_as_we_do(server):

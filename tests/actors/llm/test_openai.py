@@ -33,7 +33,7 @@ from events.media import GIF, JPEG, MP3, PDF, PNG, WAV, WEBP
 from events.model import ChunkReceived, Model, ModelSelected, ModelWanted, Usage
 from events.turns import CancelRequested
 from tests.kit import server_responses
-from tests.kit.server import Call, Say
+from tests.kit.server import Call, Request, Say
 from tests.kit.server_rules import Malformed
 
 NAME = "gpt-6.2-sol"
@@ -108,7 +108,7 @@ def body_of(protocol="responses", said=(REASONING, ANSWER, CALL), media=(), styl
 
 
 def stream_of(say):
-    writer = server_responses.Writer({"model": NAME})
+    writer = server_responses.Writer(Request.holding({"model": NAME}))
     frames = [writer.reasoning(say.reasoning), writer.text(say.text)]
     frames += [f for index, call in enumerate(say.calls) for f in writer.call(index, call, 5)]
     return b"".join([*frames, writer.ending(say, say.usage or Usage())])
@@ -249,7 +249,7 @@ def test_a_stream_that_fails_or_ends_early_is_a_failure(ending, kind):
 def test_the_server_refuses_reasoning_that_is_altered_parted_or_foreign():
     thought, label, *_ = (json.loads(block.native) for block in parse(stream_of(SAY)).blocks)
     answer = {**label, "role": "assistant", "content": "so"}
-    assert server_responses.entries({"model": NAME, "input": [thought, answer]})
+    assert server_responses.entries(Request.holding({"model": NAME, "input": [thought, answer]}))
     for model, items in [
         (NAME, [thought | {"summary": []}, answer]),
         (NAME, [answer, thought]),
@@ -258,7 +258,7 @@ def test_the_server_refuses_reasoning_that_is_altered_parted_or_foreign():
         ("other", [thought, answer]),
     ]:
         with pytest.raises(Malformed):
-            server_responses.entries({"model": model, "input": items})
+            server_responses.entries(Request.holding({"model": model, "input": items}))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from actors.llm.transport import Transport
 from actors.llm.wire.chat_stream import ChatParser
 from events.media import PNG
 from tests.kit import server_chat
-from tests.kit.server import Call, Raw, Say
+from tests.kit.server import Call, Raw, Request, Say
 
 READ = Call("read_file", {"path": "a.txt"}, "call_a")
 SWITCHES = ("reasoning", "reasoning_effort", "thinking", "think", "chat_template_kwargs")
@@ -91,7 +91,8 @@ async def test_openrouter_gets_its_details_back_intact_and_no_one_else_does(user
         {"reasoning": "ök", "reasoning_details": [text | {"text": "ök"}]},
         {"reasoning_details": [text | {"signature": "signed"}, sealed]},
     )
-    server.script(Raw(body + b"".join(server_chat.call(0, READ, 99)) + b"data: [DONE]\n\n"))
+    call = b"".join(server_chat.Writer(Request.holding({})).call(0, READ, 99))
+    server.script(Raw(body + call + b"data: [DONE]\n\n"))
     async with user.live() as live:
         await live.say("read it")
     async with user.live(resume=True) as live:
