@@ -10,7 +10,7 @@ from actors.terminal.clipboard import copy
 from actors.terminal.theme import load_theme, theme_names
 from events.base import Event
 from events.bus import Port
-from events.commands import COMMANDS, CommandFinished, CommandIssued
+from events.commands import COMMAND_GROUPS, COMMANDS, CommandFinished, CommandIssued
 from events.content import Content
 from events.keys import KEYS
 from events.screen import CompletionsOffered
@@ -149,13 +149,17 @@ def _printed(command: CommandIssued, content: Content | None, otherwise: str) ->
 
 
 def _reference(harness: Harness) -> str:
-    commands = [(f"/{name} {command.usage}", command.help) for name, command in COMMANDS.items()]
-    commands += [
+    groups = {
+        title: [(f"/{name} {command.usage}", command.help) for name, command in group.items()]
+        for title, group in COMMAND_GROUPS.items()
+    }
+    groups["Your templates"] = [
         (f"/{name} [TEXT]", template.description)
         for name, template in harness.templates.items()
         if name not in COMMANDS
     ]
-    return f"{_two_columns(commands)}\n\n{_two_columns(KEYS)}"
+    groups["Keys"] = list(KEYS)
+    return "\n\n".join(f"{title}:\n{_two_columns(rows)}" for title, rows in groups.items() if rows)
 
 
 def _two_columns(rows: Sequence[tuple[str, str]]) -> str:

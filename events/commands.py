@@ -46,77 +46,88 @@ class Command(NamedTuple):
 _MODES = ("read-only", "ask", "workspace-write", "full-access")
 _LEVELS = ("off", "low", "medium", "high", "auto")
 
-COMMANDS: dict[str, Command] = {
-    "help": Command("", "Show this reference", during_turn=True),
-    "exit": Command("", "Leave", during_turn=True),
-    "quit": Command("", "Leave", during_turn=True),
-    "queue": Command(
-        "[TEXT|clear]", "Send TEXT after this turn; withdraw what waits", True, ("clear",)
-    ),
-    "permission": Command("[MODE]", "Set what tools may do without asking", True, _MODES),
-    "thinking": Command(
-        "[off|low|medium|high|auto]", "Set how much the model reasons", True, _LEVELS
-    ),
-    "memory": Command(
-        "[list|show ID|search TEXT|delete ID]",
-        "Look through this folder's memory",
-        choices=("list", "show", "search", "delete"),
-    ),
-    "model": Command(
-        "[PROVIDER/NAME [URL]|default|tool [set NAME VALUE]]",
-        "List or switch models, save the default, or set the limits on tools",
-        True,
-        ("default", "tool", *(f"tool set {name}" for name in TOOL_SETTINGS)),
-    ),
-    "trust": Command("[off]", "Trust this repository's settings and servers", choices=("off",)),
-    "mcp": Command("[reload]", "List MCP servers and their tools", choices=("reload",)),
-    "save": Command("NAME", "Write this conversation to sessions/NAME.json"),
-    "clear": Command("", "Forget the chat"),
-    "history": Command("", "Count the messages in context", during_turn=True),
-    "context": Command(
-        "[trim|keep]", "Show tokens by source, or pick the policy", choices=("trim", "keep")
-    ),
-    "compact": Command(
-        "[FOCUS|show|undo]", "Summarise older content now", choices=("show", "undo")
-    ),
-    "fold": Command(
-        "[auto on|off]", "Summarise what fell off, into memory", choices=("auto on", "auto off")
-    ),
-    "drop": Command("[NUMBER|@NAME]", "Take a message or attachment out of context"),
-    "refine": Command(
-        "[on|off|model NAME]", "Rewrite terse prompts first", True, ("on", "off", "model")
-    ),
-    "effort": Command(
-        "[quick|balanced|max]", "Set how hard a turn works", True, ("quick", "balanced", "max")
-    ),
-    "efficiency": Command(
-        "prompt [full|summary|auto]",
-        "Send sections in full or as summaries",
-        choices=("prompt full", "prompt summary", "prompt auto"),
-    ),
-    "harness": Command(
-        "[list|reload|show|edit|enable|disable NAME]",
-        "Manage the system prompt's sections",
-        choices=("list", "reload", "show", "edit", "enable", "disable"),
-    ),
-    "instruct": Command("[NAME]", "Put sections into the conversation in full"),
-    "template": Command("[NAME|off]", "Wrap each prompt in a template", choices=("off",)),
-    "judges": Command("[on|off]", "Have reviewers check each answer", True, ("on", "off")),
-    "handshake": Command(
-        "[on|off]", "Test tool calling after the context changes", True, ("on", "off")
-    ),
-    "cost": Command("", "Show usage and cost", during_turn=True),
-    "rewind": Command(
-        "[N] [chat|files|both] [summary]|undo",
-        "Go back N turns",
-        choices=("chat", "files", "both", "summary", "undo"),
-    ),
-    "audit": Command("[N]", "Show the last request, or number N, by source", during_turn=True),
-    "copy": Command("", "Copy the last answer", during_turn=True),
-    "theme": Command("[NAME]", "Pick the colours", during_turn=True),
-    "raw": Command("", "Print the last answer's source"),
-    "output": Command("", "Print the last tool result in full", during_turn=True),
+COMMAND_GROUPS: dict[str, dict[str, Command]] = {
+    "Session": {
+        "help": Command("", "Show this reference", during_turn=True),
+        "exit": Command("", "Leave", during_turn=True),
+        "quit": Command("", "Leave", during_turn=True),
+        "queue": Command(
+            "[TEXT|clear]", "Send TEXT after this turn; withdraw what waits", True, ("clear",)
+        ),
+        "save": Command("NAME", "Write this conversation to sessions/NAME.json"),
+        "rewind": Command(
+            "[N] [chat|files|both] [summary]|undo",
+            "Go back N turns",
+            choices=("chat", "files", "both", "summary", "undo"),
+        ),
+        "cost": Command("", "Show usage and cost", during_turn=True),
+        "theme": Command("[NAME]", "Pick the colours", during_turn=True),
+    },
+    "The last turn": {
+        "copy": Command("", "Copy the last answer", during_turn=True),
+        "raw": Command("", "Print the last answer's source"),
+        "output": Command("", "Print the last tool result in full", during_turn=True),
+        "audit": Command("[N]", "Show the last request, or number N, by source", during_turn=True),
+    },
+    "Model and tools": {
+        "model": Command(
+            "[PROVIDER/NAME [URL]|default|tool [set NAME VALUE]]",
+            "List or switch models, save the default, or set the limits on tools",
+            True,
+            ("default", "tool", *(f"tool set {name}" for name in TOOL_SETTINGS)),
+        ),
+        "thinking": Command(
+            "[off|low|medium|high|auto]", "Set how much the model reasons", True, _LEVELS
+        ),
+        "effort": Command(
+            "[quick|balanced|max]", "Set how hard a turn works", True, ("quick", "balanced", "max")
+        ),
+        "permission": Command("[MODE]", "Set what tools may do without asking", True, _MODES),
+        "trust": Command("[off]", "Trust this repository's settings and servers", choices=("off",)),
+        "mcp": Command("[reload]", "List MCP servers and their tools", choices=("reload",)),
+    },
+    "Context": {
+        "context": Command(
+            "[trim|keep]", "Show tokens by source, or pick the policy", choices=("trim", "keep")
+        ),
+        "history": Command("", "Count the messages in context", during_turn=True),
+        "clear": Command("", "Forget the chat"),
+        "compact": Command(
+            "[FOCUS|show|undo]", "Summarise older content now", choices=("show", "undo")
+        ),
+        "fold": Command(
+            "[auto on|off]", "Summarise what fell off, into memory", choices=("auto on", "auto off")
+        ),
+        "drop": Command("[NUMBER|@NAME]", "Take a message or attachment out of context"),
+        "memory": Command(
+            "[list|show ID|search TEXT|delete ID]",
+            "Look through this folder's memory",
+            choices=("list", "show", "search", "delete"),
+        ),
+    },
+    "Prompts": {
+        "refine": Command(
+            "[on|off|model NAME]", "Rewrite terse prompts first", True, ("on", "off", "model")
+        ),
+        "template": Command("[NAME|off]", "Wrap each prompt in a template", choices=("off",)),
+        "harness": Command(
+            "[list|reload|show|edit|enable|disable NAME]",
+            "Manage the system prompt's sections",
+            choices=("list", "reload", "show", "edit", "enable", "disable"),
+        ),
+        "instruct": Command("[NAME]", "Put sections into the conversation in full"),
+        "efficiency": Command(
+            "prompt [full|summary|auto]",
+            "Send sections in full or as summaries",
+            choices=("prompt full", "prompt summary", "prompt auto"),
+        ),
+        "judges": Command("[on|off]", "Have reviewers check each answer", True, ("on", "off")),
+        "handshake": Command(
+            "[on|off]", "Test tool calling after the context changes", True, ("on", "off")
+        ),
+    },
 }
+COMMANDS = {name: command for group in COMMAND_GROUPS.values() for name, command in group.items()}
 
 NEED_THE_MODEL = frozenset({"compact", "context", "drop", "fold", "history", "model"})
 """Between turns, these wait until the model has been looked for."""
