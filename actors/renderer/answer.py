@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from actors.renderer.markdown import MarkdownStream
 from actors.renderer.retries import Retelling
 from actors.terminal.text import Line, Segment
 
@@ -13,6 +12,8 @@ class Prose:
     """A block of streaming markdown. Reasoning is muted, under a header and behind a gutter."""
 
     def __init__(self, columns: int, *, ascii: bool, is_reasoning: bool) -> None:
+        from actors.renderer.markdown.stream import MarkdownStream  # The prompt need not wait.
+
         self.is_reasoning = is_reasoning
         self.retelling = Retelling()
         self._ascii = ascii
@@ -27,7 +28,7 @@ class Prose:
     def feed(self, text: str) -> Iterator[Line]:
         text, starts_over = self.retelling.add(text)
         if starts_over:
-            self._stream = MarkdownStream(self._stream.columns, self._ascii)
+            self._stream.reset()
             if self.has_begun:
                 yield from ([], [Segment("The retry answers afresh:", "muted")], [])
         yield from self._finished(self._stream.feed(text))

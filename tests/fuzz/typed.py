@@ -6,12 +6,13 @@ from pathlib import Path
 
 from actors.input.decoder import Decoder, Pasted
 from actors.input.key_names import Key
-from actors.renderer.markdown import MarkdownStream, render
+from actors.renderer.markdown.stream import MarkdownStream
 from actors.terminal.text import line_width, plain
 from actors.tools.shell_syntax import split_command
 from events.mentions import find_mentions
 from store.yamlfile import Document, YamlError
 from tests.fuzz.splitting import splits
+from tests.kit.markdown import render
 
 START, END = b"\x1b[200~", b"\x1b[201~"
 

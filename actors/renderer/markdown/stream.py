@@ -23,6 +23,10 @@ class MarkdownStream:
         self.columns = columns
         """May change at any time. Lines that were already given are not given again."""
         self._glyphs = ASCII if ascii else UNICODE
+        self.reset()
+
+    def reset(self) -> None:
+        """Drops what is not finished."""
         self._parser = BlockParser(self._glyphs)
         self._open_escape = ""
         self._partial = ""
@@ -50,8 +54,8 @@ class MarkdownStream:
 
     def finish(self) -> list[Line]:
         """The remaining lines. The stream is then as new."""
-        parser, self._parser = self._parser, BlockParser(self._glyphs)
-        partial, self._partial, self._open_escape = self._partial, "", ""
+        parser, partial = self._parser, self._partial
+        self.reset()
         parser.columns = self.columns - 1
         return parser.finish(partial)
 
@@ -70,8 +74,3 @@ class MarkdownStream:
         unfinished = _UNFINISHED_ESCAPE.search(text)
         self._open_escape = unfinished[0][:2] if unfinished else ""
         return _ESCAPE.sub("", text)
-
-
-def render(text: str, columns: int, ascii: bool = False) -> list[Line]:
-    stream = MarkdownStream(columns, ascii)
-    return stream.feed(text) + stream.finish()

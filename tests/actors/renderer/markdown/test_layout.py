@@ -1,7 +1,9 @@
 import pytest
 
-from actors.renderer.markdown import highlight, highlight_diff, render
+from actors.renderer.markdown.diff import highlight_diff
+from actors.renderer.markdown.syntax import highlight
 from actors.terminal.text import Segment, plain, width
+from tests.kit.markdown import render
 
 
 def shown(text, columns=80, ascii=False):

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actors.renderer.markdown import MarkdownStream, render
+from actors.renderer.markdown.stream import MarkdownStream
 from actors.terminal.text import line_width, plain
+from tests.kit.markdown import render
 
 SAMPLE = Path(__file__).with_name("sample.md").read_text()
 FRAGMENTS = [
