@@ -11,7 +11,7 @@ from actors.llm.caller import Caller
 from actors.llm.finder import Finder
 from actors.llm.pieces import RequestBuilder
 from actors.llm.transport import Transport
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import Parameters
 from actors.tasks import open_tasks
 from events.base import Event
@@ -182,7 +182,9 @@ class Llm(Actor):
         parameters = Parameters(model, system, tools, thinking, asked.may_call)
         signed_from = self._signed_from.get(asked.purpose, 0)
         pieces = self._builder.build(parameters, messages, signed_from)
-        if WIRES[model.protocol].binds_prefix and not self._pieces.extends(asked.purpose, pieces):
+        if wire_for(model.protocol).binds_prefix and not self._pieces.extends(
+            asked.purpose, pieces
+        ):
             signed_from = self._requests + 1
             if any(native_of(part) for message in messages for part in message.parts):
                 pieces = self._builder.build(parameters, messages, signed_from)
@@ -192,7 +194,7 @@ class Llm(Actor):
             asked.turn,
             asked.purpose,
             model,
-            WIRES[model.protocol].url(model),
+            wire_for(model.protocol).url(model),
             ask.attempts + 1,
             *self._pieces.lay_out(asked.purpose, pieces),
             left_out,

@@ -9,7 +9,7 @@ import trio
 from msgspec.structs import replace
 
 from actors.llm.transport import Transport
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import Delta, ModelError, Reply
 from events.bus import Port
 from events.content import CallPart, Content, Native, Part, ReasoningPart, Source, TextPart
@@ -111,7 +111,7 @@ class Caller:
 
         body, digest = await trio.to_thread.run_sync(join)
         await self._port.publish(RequestSent(request.request, digest, len(body)))
-        wire = WIRES[request.model.protocol]
+        wire = wire_for(request.model.protocol)
         headers = wire.headers(self._api_key(request.model))
         return await self._transport.stream(
             request.url,

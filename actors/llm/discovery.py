@@ -9,7 +9,7 @@ from actors.llm.probes import Offer, Server
 from actors.llm.provider import Environment
 from actors.llm.providers import PROVIDERS, api_key
 from actors.llm.transport import Transport
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import ModelError
 from events.content import repair
 from events.model import Failure, Model
@@ -98,7 +98,7 @@ def _server(name: str, base_url: str, environment: Environment, transport: Trans
     for suffix in provider.pasted_suffixes:
         if address.partition("://")[2].endswith(suffix):
             address = address.removesuffix(suffix)
-    return Server(transport, address, WIRES[provider.protocol].headers(key))
+    return Server(transport, address, wire_for(provider.protocol).headers(key))
 
 
 async def _model(name: str, server: Server, offer: Offer, price_cache: Path | None) -> Model:

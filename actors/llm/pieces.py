@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import Json, Parameters, Quoted
 from events.content import Message, Part, ReasoningPart, native_of, without_native
 from events.model import Model, Piece, Span
@@ -41,7 +41,7 @@ class RequestBuilder:
         if len(self._messages) >= _MODELS_KEPT and (model, signed_from) not in self._messages:
             del self._messages[next(iter(self._messages))]
         self._messages[model, signed_from] = known
-        if not WIRES[model.protocol].opening(parameters):
+        if not wire_for(model.protocol).opening(parameters):
             body[0] = _message(messages[0], model, signed_from, first=True)
         return [*self._heads[parameters], *body, _CLOSING]
 
@@ -50,7 +50,7 @@ _CLOSING = Piece((Span("]}"),))
 
 
 def _head(parameters: Parameters) -> Iterator[Piece]:
-    wire = WIRES[parameters.model.protocol]
+    wire = wire_for(parameters.model.protocol)
     for index, (key, value) in enumerate(wire.fields(parameters).items()):
         yield _piece(["," if index else "{", _encode(key), ":", *_walk(value)])
     yield _piece([",", _encode(wire.messages_key), ":[", *_listed(wire.opening(parameters))])
@@ -58,7 +58,7 @@ def _head(parameters: Parameters) -> Iterator[Piece]:
 
 def _message(message: Message, model: Model, signed_from: int, *, first: bool = False) -> Piece:
     message = Message(message.role, tuple(_valid_parts(message, model, signed_from)))
-    return _piece(["" if first else ",", *_listed(WIRES[model.protocol].items(message, model))])
+    return _piece(["" if first else ",", *_listed(wire_for(model.protocol).items(message, model))])
 
 
 def _valid_parts(message: Message, model: Model, signed_from: int) -> Iterator[Part]:

@@ -4,13 +4,13 @@ import json
 
 import msgspec
 
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import ModelError, Reply
 from tests.fuzz.splitting import splits
 
 
 def _parse(protocol, chunks):
-    parser, deltas = WIRES[protocol].parser(), []
+    parser, deltas = wire_for(protocol).parser(), []
     try:
         for chunk in chunks:
             deltas.extend(parser.feed(chunk))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from actors.llm import probes
 from actors.llm.probes import Offer, Server
 from actors.llm.provider import Provider
-from actors.llm.wire.messages.request import ADAPTIVE, ALWAYS_ADAPTIVE, BUDGET, NO_REASONING
+from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, BUDGET, NO_REASONING
 from events.content import repair
 from events.media import GIF, JPEG, PDF, PNG, WEBP
 

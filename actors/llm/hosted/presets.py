@@ -1,4 +1,4 @@
-"""Hosted servers of Chat Completions. Their rules for reasoning are in `wire.chat_variants`."""
+"""Hosted servers of Chat Completions. Their rules for reasoning are in `wire.chat.variants`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

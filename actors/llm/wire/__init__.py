@@ -1,16 +1,22 @@
 """Wire protocols: a request's body and a response's events, with no I/O."""
 
-from actors.llm.wire.base import Wire
-from actors.llm.wire.chat import ChatWire
-from actors.llm.wire.gemini import GeminiWire
-from actors.llm.wire.messages.request import MessagesWire
-from actors.llm.wire.ollama import OllamaWire
-from actors.llm.wire.responses import ResponsesWire
+from functools import cache
+from importlib import import_module
 
-WIRES: dict[str, Wire] = {
-    "chat": ChatWire(),
-    "messages": MessagesWire(),
-    "gemini": GeminiWire(),
-    "ollama": OllamaWire(),
-    "responses": ResponsesWire(),
+from actors.llm.wire.base import Wire
+
+WIRES = {
+    "chat": "actors.llm.wire.chat.request",
+    "messages": "actors.llm.wire.messages.request",
+    "gemini": "actors.llm.wire.gemini.request",
+    "ollama": "actors.llm.wire.ollama",
+    "responses": "actors.llm.wire.responses.request",
 }
+"""The module that holds each protocol's `WIRE`."""
+
+
+@cache
+def wire_for(protocol: str) -> Wire:
+    """Imported on first use, since most sessions speak only one."""
+    wire: Wire = import_module(WIRES[protocol]).WIRE
+    return wire

@@ -9,6 +9,7 @@ from actors.llm.wire.base import (
     ModelError,
     Parameters,
     Quoted,
+    Wire,
     quote,
     quote_parts,
     text_span,
@@ -50,6 +51,9 @@ class OllamaWire:
 
     def parser(self) -> "OllamaParser":
         return OllamaParser()
+
+
+WIRE: Wire = OllamaWire()
 
 
 def _think(parameters: Parameters) -> dict[str, Json]:

@@ -13,7 +13,7 @@ from actors.llm.hosted.anthropic import ANTHROPIC
 from actors.llm.pieces import RequestBuilder
 from actors.llm.probes import Server
 from actors.llm.transport import Transport
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, ModelError, Parameters
 from events.content import (
     CallPart,
@@ -35,7 +35,7 @@ from tests.kit import server_anthropic as dialect
 from tests.kit.server import Call, Fail, Request, Say
 from tests.kit.server_rules import Malformed
 
-WIRE = WIRES["messages"]
+WIRE = wire_for("messages")
 MODEL = Model("anthropic", "test-model", "messages", "", 200_000, reasoning="adaptive")
 TYPED, OWN = Source("typed"), Source("model", MODEL.label)
 TOOL = ToolSpec("look", '{"type":"object"}', "Looks.")

@@ -11,7 +11,7 @@ from actors.llm.hosted.gemini import GEMINI
 from actors.llm.pieces import RequestBuilder
 from actors.llm.probes import Server
 from actors.llm.transport import Transport
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, ModelError, Parameters
 from actors.llm.wire.errors import http_failure
 from events.content import (
@@ -36,7 +36,7 @@ from tests.kit import server_gemini
 from tests.kit.server import Call, Fail, Say
 
 NAME = "gemini-4-hydrogen"
-WIRE = WIRES["gemini"]
+WIRE = wire_for("gemini")
 TYPED, OWN, FOREIGN = Source("typed"), Source("model", f"gemini/{NAME}"), Source("model", "a/b")
 HELLO = Message("user", (text_part("hello", TYPED),))
 TOOL = ToolSpec("read_file", '{"type":"object","properties":{"path":{"type":"string"}}}', "Reads.")

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actors.llm.pieces import RequestBuilder
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import ModelError, Parameters
 from events.content import (
     CallPart,
@@ -115,7 +115,7 @@ def stream_of(say):
 
 
 def parse(*chunks, protocol="responses"):
-    parser = WIRES[protocol].parser()
+    parser = wire_for(protocol).parser()
     deltas = [delta for chunk in chunks for delta in parser.feed(chunk)]
     reply = parser.finish()
     assert "".join(delta.text for delta in deltas) == reply.text

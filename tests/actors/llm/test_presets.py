@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from actors.llm.probes import Server
 from actors.llm.providers import PROVIDERS
 from actors.llm.transport import Transport
-from actors.llm.wire.chat_stream import ChatParser
+from actors.llm.wire.chat.stream import ChatParser
 from events.media import PNG
 from tests.kit import server_chat
 from tests.kit.server import Call, Raw, Request, Say

@@ -10,7 +10,7 @@ import trio
 from actors.llm.connections import keeps_alive
 from actors.llm.pieces import RequestBuilder
 from actors.llm.transport import Transport
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import Delta, ModelError, Parameters, Reply
 from actors.web.connections import proxy_for
 from events.content import (
@@ -38,7 +38,7 @@ PICTURE = b"\x89PNG\xff"
 
 class Client:
     def __init__(self, protocol, server, transport):
-        self.server, self.transport, self.wire = server, transport, WIRES[protocol]
+        self.server, self.transport, self.wire = server, transport, wire_for(protocol)
         self.model = Model("test", "test-model", protocol, server.url, 4096)
         self.url = self.wire.url(self.model)
         self.deltas = []
@@ -222,3 +222,13 @@ def test_loopback_never_goes_through_a_proxy(monkeypatch):
 def test_importing_loads_no_http_library():
     code = "import sys, actors.llm.discovery; sys.exit('httpx2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_protocol_is_imported_only_on_first_use():
+    code = """
+import sys, actors.cast
+from actors.llm.wire import WIRES, wire_for
+wire_for("ollama")
+print(*(name for name, module in WIRES.items() if module in sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "ollama\n"

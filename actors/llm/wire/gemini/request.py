@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from actors.llm.wire import bodies
-from actors.llm.wire.base import Json, Parameters, Quoted, quote, quote_parts
+from actors.llm.wire.base import Json, Parameters, Quoted, Wire, quote, quote_parts
+from actors.llm.wire.gemini import model_url
+from actors.llm.wire.gemini.stream import GeminiParser
 from events.content import (
     CallPart,
     MediaPart,
@@ -27,15 +29,40 @@ _LEVELS = {"off": "LOW", "low": "LOW", "medium": "MEDIUM", "high": "HIGH"}
 """No level stops the reasoning, and not every model takes `MINIMAL`."""
 
 
-def fields(parameters: Parameters) -> dict[str, Json]:
-    body: dict[str, Json] = {"generationConfig": _generation_config(parameters)}
-    if system := [part for part in parameters.system if part.content.size_bytes]:
-        body["systemInstruction"] = {"parts": [{"text": quote_parts(system)}]}
-    if parameters.tools and parameters.model.tools:
-        body["tools"] = [{"functionDeclarations": [_declaration(t) for t in parameters.tools]}]
-        if not parameters.may_call:
-            body["toolConfig"] = {"functionCallingConfig": {"mode": "NONE"}}
-    return body
+class GeminiWire:
+    messages_key = "contents"
+    binds_prefix = False
+
+    def url(self, model: Model) -> str:
+        return f"{model_url(model.base_url, model.name)}:streamGenerateContent?alt=sse"
+
+    def headers(self, api_key: str) -> dict[str, str]:
+        key = {"x-goog-api-key": api_key} if api_key else {}
+        return {"content-type": "application/json", **key}
+
+    def fields(self, parameters: Parameters) -> dict[str, Json]:
+        body: dict[str, Json] = {"generationConfig": _generation_config(parameters)}
+        if system := [part for part in parameters.system if part.content.size_bytes]:
+            body["systemInstruction"] = {"parts": [{"text": quote_parts(system)}]}
+        if parameters.tools and parameters.model.tools:
+            body["tools"] = [{"functionDeclarations": [_declaration(t) for t in parameters.tools]}]
+            if not parameters.may_call:
+                body["toolConfig"] = {"functionCallingConfig": {"mode": "NONE"}}
+        return body
+
+    def opening(self, parameters: Parameters) -> list[Json]:
+        return []
+
+    def items(self, message: Message, model: Model) -> list[Json]:
+        if message.role == "user":
+            return _user_turns(message)
+        return [_model_turn(message, model)]
+
+    def parser(self) -> GeminiParser:
+        return GeminiParser()
+
+
+WIRE: Wire = GeminiWire()
 
 
 def _generation_config(parameters: Parameters) -> Json:
@@ -60,7 +87,7 @@ def _declaration(tool: ToolSpec) -> Json:
     }
 
 
-def user_turns(message: Message) -> list[Json]:
+def _user_turns(message: Message) -> list[Json]:
     """Results get a turn of their own, so that what the user adds later leaves it unchanged."""
     results = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
     said = list(_parts(part for part in message.parts if not isinstance(part, ResultPart)))
@@ -74,7 +101,7 @@ def _result(part: ResultPart) -> Json:
     return {"functionResponse": {"id": part.call_id, "name": part.tool, "response": response}}
 
 
-def model_turn(message: Message, model: Model) -> Json:
+def _model_turn(message: Message, model: Model) -> Json:
     # Thoughts are only summaries: without a signature they are of no use to the model.
     kept = [p for p in message.parts if not isinstance(p, ReasoningPart) or p.native]
     parts = list(_parts(kept))

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from actors.llm.wire import bodies
-from actors.llm.wire.base import Json, Parameters, Quoted, quote, quote_parts
+from actors.llm.wire.base import Json, Parameters, Quoted, Wire, quote, quote_parts
+from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, NO_REASONING
 from actors.llm.wire.messages.stream import MessagesParser
 from events.content import (
     CallPart,
@@ -21,13 +22,6 @@ from events.media import PDF
 from events.model import Model, Span
 
 API_VERSION = "2026-10-21"
-
-# The values of `Model.reasoning`. A model of which nothing is known is given a budget.
-ADAPTIVE = "adaptive"
-ALWAYS_ADAPTIVE = "always-adaptive"
-"""It may refuse to have thinking disabled."""
-BUDGET = "budget"
-NO_REASONING = "none"
 
 _USUAL_OUTPUT_TOKENS = 32_000
 _MOST_OUTPUT_TOKENS = 64_000
@@ -72,6 +66,9 @@ class MessagesWire:
 
     def parser(self) -> MessagesParser:
         return MessagesParser()
+
+
+WIRE: Wire = MessagesWire()
 
 
 def _thinking(parameters: Parameters, max_tokens: int) -> dict[str, Json]:

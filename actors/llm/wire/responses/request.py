@@ -7,8 +7,8 @@ from itertools import groupby
 import msgspec
 
 from actors.llm.wire import bodies
-from actors.llm.wire.base import Json, Parameters, Quoted, quote, quote_parts
-from actors.llm.wire.responses.stream import Label
+from actors.llm.wire.base import Json, Parameters, Quoted, Wire, quote, quote_parts
+from actors.llm.wire.responses.stream import Label, ResponsesParser
 from events.content import (
     CallPart,
     MediaPart,
@@ -22,7 +22,7 @@ from events.content import (
     native_of,
 )
 from events.media import is_image
-from events.model import Span
+from events.model import Model, Span
 
 _EFFORTS = {
     "from-low": {"off": "low"},
@@ -31,18 +31,42 @@ _EFFORTS = {
 """By `Model.reasoning`: the nearest effort to each level that such a model refuses."""
 
 
-def fields(parameters: Parameters) -> dict[str, Json]:
-    body: dict[str, Json] = {
-        "model": parameters.model.name,
-        "stream": True,
-        "store": False,
-        "prompt_cache_key": _cache_key(parameters),
-    }
-    if reasoning := _reasoning(parameters):
-        body["reasoning"] = reasoning
-    if parameters.tools and parameters.model.tools and parameters.may_call:
-        body["tools"] = [_tool(tool) for tool in parameters.tools]
-    return body
+class ResponsesWire:
+    messages_key = "input"
+    binds_prefix = False
+
+    def url(self, model: Model) -> str:
+        return f"{model.base_url}/v1/responses"
+
+    def headers(self, api_key: str) -> dict[str, str]:
+        return bodies.json_headers(api_key)
+
+    def fields(self, parameters: Parameters) -> dict[str, Json]:
+        body: dict[str, Json] = {
+            "model": parameters.model.name,
+            "stream": True,
+            "store": False,
+            "prompt_cache_key": _cache_key(parameters),
+        }
+        if reasoning := _reasoning(parameters):
+            body["reasoning"] = reasoning
+        if parameters.tools and parameters.model.tools and parameters.may_call:
+            body["tools"] = [_tool(tool) for tool in parameters.tools]
+        return body
+
+    def opening(self, parameters: Parameters) -> list[Json]:
+        return bodies.system_items(parameters.system)
+
+    def items(self, message: Message, model: Model) -> list[Json]:
+        if message.role == "user":
+            return _user_items(message)
+        return _assistant_items(message)
+
+    def parser(self) -> ResponsesParser:
+        return ResponsesParser()
+
+
+WIRE: Wire = ResponsesWire()
 
 
 def _cache_key(parameters: Parameters) -> str:
@@ -74,7 +98,7 @@ def _tool(tool: ToolSpec) -> Json:
     }
 
 
-def user_items(message: Message) -> list[Json]:
+def _user_items(message: Message) -> list[Json]:
     items = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
     if any(isinstance(part, MediaPart) for part in message.parts):
         items.append(
@@ -99,7 +123,7 @@ def _media(part: MediaPart) -> Json:
     return {"type": "input_file", "filename": name, "file_data": data_url}
 
 
-def assistant_items(message: Message) -> list[Json]:
+def _assistant_items(message: Message) -> list[Json]:
     """A message may be several replies merged, each of which is replayed by itself."""
     items: list[Json] = []
     for request, group in groupby(message.parts, _request_of):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actors.llm.wire import WIRES
+from actors.llm.wire import wire_for
 from actors.llm.wire.base import Delta, ModelError
 from actors.llm.wire.framing import EVENT_LIMIT_BYTES
 from events.content import ToolCall
@@ -23,7 +23,7 @@ def fragment(name=None, arguments=None, **keys):
 
 
 def parse(*chunks, protocol="chat"):
-    parser = WIRES[protocol].parser()
+    parser = wire_for(protocol).parser()
     deltas = [delta for chunk in chunks for delta in parser.feed(chunk)]
     return deltas, parser.finish()
 

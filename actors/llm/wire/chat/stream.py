@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from actors.llm.wire import bodies
 from actors.llm.wire.base import Delta, ModelError, Reply
+from actors.llm.wire.chat.think_tags import ThinkTags
 from actors.llm.wire.errors import stream_failure
 from actors.llm.wire.framing import SseSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
-from actors.llm.wire.think_tags import ThinkTags
 from events.model import Usage
 
 _ORDINARY_FINISHES = ("tool_calls", "function_call", "eos")

@@ -1,9 +1,9 @@
-"""Chat Completions, as OpenAI-compatible servers speak it."""
+"""The body of a Chat Completions request."""
 
 from actors.llm.wire import bodies
-from actors.llm.wire.base import Json, Parameters, Quoted, quote, quote_parts
-from actors.llm.wire.chat_stream import ChatParser
-from actors.llm.wire.chat_variants import cache_switch, reasoning_echo, reasoning_switch
+from actors.llm.wire.base import Json, Parameters, Quoted, Wire, quote, quote_parts
+from actors.llm.wire.chat.stream import ChatParser
+from actors.llm.wire.chat.variants import cache_switch, reasoning_echo, reasoning_switch
 from events.content import CallPart, MediaPart, Message, ReasoningPart, ResultPart
 from events.media import MP3, MP4, PDF, WAV
 from events.model import Model, Span
@@ -39,6 +39,9 @@ class ChatWire:
 
     def parser(self) -> ChatParser:
         return ChatParser()
+
+
+WIRE: Wire = ChatWire()
 
 
 def _user_items(message: Message) -> list[Json]:

@@ -1,0 +1,1 @@
+"""Chat Completions, as OpenAI-compatible servers speak it."""
