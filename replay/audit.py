@@ -1,7 +1,5 @@
 """Every request of a session, joined from stored pieces and never by today's request builder."""
 
-from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -69,7 +67,6 @@ class Audit:
         self.read_blob = session.blobs.get
         self._joiner = Joiner(self.read_blob)
         self._latest_of_ask: dict[str, Request] = {}
-        self._is_excerpt = False
 
     @classmethod
     def of(cls, session: Session) -> "Audit":
@@ -83,12 +80,14 @@ class Audit:
 
     def apply(self, record: Record) -> None:
         event = record.event
+        if isinstance(event, ChunkReceived):  # Most of a log, so it takes the short way.
+            if event.request in self.requests:
+                self.requests[event.request].arrived = True
+            return
         if isinstance(event, _SEQUELS) and event.request not in self.requests:
             raise TroupeError(f"request {event.request} was never prepared")
         self.labeller.apply(event)
         match event:
-            case ChunkReceived() if event.request in self.requests:
-                self.requests[event.request].arrived = True
             case RequestPrepared():
                 request = Request(event, record.seq, record.time)
                 self.requests[event.request] = self._latest_of_ask[event.ask] = request
@@ -112,23 +111,12 @@ class Audit:
             raise no_such_request(number, len(self.requests))
         return self.requests[number]
 
-    def excerpt(self, pieces: Mapping[int, list[int]]) -> "Audit":
-        """A view for comparing parts cheaply: these requests are only the given pieces.
-
-        An excerpt was never sent, so its bodies are empty.
-        """
-        view = copy(self)
-        view.labeller, view._is_excerpt = self.labeller.excerpt(pieces), True
-        return view
-
     def labelled(self, number: int) -> LabelledRequest:
         self.body(number)  # What is shown must be what was sent.
         return self.labeller.labelled(number, self.read_blob)
 
     def body(self, number: int) -> bytes:
         """The exact bytes, checked against the hash that was taken as they were sent."""
-        if self._is_excerpt:
-            return b""
         sent = self.request(number).sent
         body = self._joiner.join(self.pieces.pieces_of(number))
         if sent and sha256(body).hexdigest() != sent.sha256:

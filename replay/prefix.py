@@ -1,6 +1,6 @@
 """Where a request stopped repeating an earlier one, and what in the log caused that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from events.base import Event, Record
@@ -18,6 +18,8 @@ from store.pieces import common_prefix
 from store.readable.parts import RequestPart, request_parts
 
 _SUMMARIES_NOTE = "summaries-note"
+_SUMMARISED = "the harness sections went to summaries (/efficiency prompt full keeps them whole)"
+_REFILLED = "the harness sections were sent in full again"
 _DERIVED_PARAMETER = "prompt_cache_key"
 """It follows from the system prompt, so the cause lies there."""
 _TRIMMING = ("older than", "tool calls")
@@ -40,42 +42,51 @@ class Break:
 
 def broken_prefix(audit: Audit, first: int, second: int) -> Break | None:
     """None if the later request only adds to the earlier."""
-    old_pieces, new_pieces = audit.labeller.pieces_of(first), audit.labeller.pieces_of(second)
-    old, new = (request_parts(each, audit.read_blob) for each in (old_pieces, new_pieces))
-    earlier, later = audit.request(first), audit.request(second)
-    switch = _switch(earlier.prepared, later.prepared)
-    if not switch and unnumbered(new[: len(old)]) == unnumbered(old):
+    old = request_parts(audit.labeller.pieces_of(first), audit.read_blob)
+    new = request_parts(audit.labeller.pieces_of(second), audit.read_blob)
+    if not (causes := causes_of_break(audit, first, second, old, new)):
         return None
-    found = list(changes(old, new))
-    telling = next((c for c in found if _subject(c).name != _DERIVED_PARAMETER), None)
     where = "the endpoint"
-    if found:
-        origins = audit.labeller.origins(second if found[0].after else first)
-        where = heading_of(_subject(found[0]), origins)
-    causes = switch
-    if telling and not switch:
-        between = [record for record in audit.reshapings if earlier.seq < record.seq < later.seq]
-        area = _area(_subject(telling))
-        if area == "harness":
-            causes += _summarising(old, new)
-        if not causes or _has_summaries(old):
-            causes += _logged(area, between, is_refilled=_has_summaries(old) > _has_summaries(new))
+    if change := next(changes(old, new), None):
+        origins = audit.labeller.origins(second if change.after else first)
+        where = heading_of(_subject(change), origins)
+    return Break(common_prefix(audit.body(first), audit.body(second)), where, causes)
+
+
+def causes_of_break(
+    audit: Audit, first: int, second: int, old: Sequence[RequestPart], new: Sequence[RequestPart]
+) -> tuple[str, ...]:
+    """Why the parts `new` of request `second` do not start with `old`. Empty if they do."""
+    earlier, later = audit.request(first), audit.request(second)
+    if switch := _switch(earlier.prepared, later.prepared):
+        return (switch,)
+    if unnumbered(new[: len(old)]) == unnumbered(old):
+        return ()
+    changed = (part for part in map(_subject, changes(old, new)) if part.name != _DERIVED_PARAMETER)
+    causes: list[str] = []
+    if telling := next(changed, None):
+        area = _area(telling)
+        had_summaries, has_summaries = _has_summaries(old), _has_summaries(new)
+        if area == "harness" and had_summaries != has_summaries:
+            causes.append(_SUMMARISED if has_summaries else _REFILLED)
+        if not causes or had_summaries:
+            between = [each for each in audit.reshapings if earlier.seq < each.seq < later.seq]
+            causes += _logged(area, between, is_refilled=had_summaries and not has_summaries)
         if area == "messages":
             causes += _trimming(earlier, later)
-    offset_bytes = common_prefix(audit.body(first), audit.body(second))
-    return Break(offset_bytes, where, tuple(causes or [_otherwise(later.prepared)]))
+    return tuple(causes) or (_otherwise(later.prepared),)
 
 
 def _subject(change: Change) -> RequestPart:
     return next(part for part in (change.after, change.before) if part)
 
 
-def _switch(old: RequestPrepared, new: RequestPrepared) -> list[str]:
+def _switch(old: RequestPrepared, new: RequestPrepared) -> str:
     if old.purpose != new.purpose:
-        return [f"their purposes differ: {old.purpose} and {new.purpose}"]
+        return f"their purposes differ: {old.purpose} and {new.purpose}"
     if old.model.label != new.model.label:
-        return [f"a model switch, from {old.model.label} to {new.model.label}"]
-    return [f"a switch of endpoint, from {old.url} to {new.url}"] if old.url != new.url else []
+        return f"a model switch, from {old.model.label} to {new.model.label}"
+    return f"a switch of endpoint, from {old.url} to {new.url}" if old.url != new.url else ""
 
 
 def _area(part: RequestPart) -> str:
@@ -89,15 +100,8 @@ def _area(part: RequestPart) -> str:
     return "harness"
 
 
-def _has_summaries(parts: list[RequestPart]) -> bool:
+def _has_summaries(parts: Sequence[RequestPart]) -> bool:
     return any(part.source and part.source.name == _SUMMARIES_NOTE for part in parts)
-
-
-def _summarising(old: list[RequestPart], new: list[RequestPart]) -> Iterator[str]:
-    if _has_summaries(new) > _has_summaries(old):
-        yield "the harness sections went to summaries (/efficiency prompt full keeps them whole)"
-    elif _has_summaries(new) < _has_summaries(old):
-        yield "the harness sections were sent in full again"
 
 
 def _logged(area: str, between: list[Record], *, is_refilled: bool) -> Iterator[str]:

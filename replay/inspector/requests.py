@@ -9,6 +9,7 @@ from events.base import Record
 from events.content import estimate_tokens
 from events.model import (
     AskWithdrawn,
+    Piece,
     ReplyCompleted,
     RequestFailed,
     RequestPrepared,
@@ -16,7 +17,7 @@ from events.model import (
     Usage,
 )
 from replay.audit import Audit
-from replay.inspector.breaks import causes_of_break
+from replay.prefix import causes_of_break
 from store.pieces import Runs, common_prefix
 from store.readable.parts import RequestPart, piece_parts
 from store.readable.text import text_lines
@@ -82,6 +83,8 @@ class Requests:
         self._audit = Audit(session)
         self._labeller = self._audit.labeller
         self._numbers: dict[RequestPart, int] = {}
+        self._originals: list[RequestPart] = []
+        """What each of `parts` was made from."""
         self._rows: dict[int, Row] = {}
         self._latest_of_ask: dict[str, int] = {}
         self._latest_of_purpose: dict[str, tuple[int, list[int]]] = {}
@@ -92,7 +95,7 @@ class Requests:
         match event := record.event:
             case RequestPrepared():
                 number = self._latest_of_ask[event.ask] = event.request
-                self.pieces += (list(self._numbered(event, n)) for n in range(len(event.pieces)))
+                self.pieces += (list(self._numbered(piece, number)) for piece in event.pieces)
                 self._rows[number] = self._row(event, record.seq)
             case RequestSent() | ReplyCompleted() | RequestFailed():
                 number = event.request
@@ -106,12 +109,14 @@ class Requests:
         row.sent, row.usage, row.cost_usd = request.sent, request.usage, request.cost_usd
         return row
 
-    def _numbered(self, request: RequestPrepared, index: int) -> Iterator[tuple[int, int]]:
-        for part in piece_parts(request.pieces[index], self._audit.read_blob):
-            number = self._numbers.setdefault(replace(part, message=0), len(self.parts))
-            if number == len(self.parts):
-                self.parts.append(self._part(part, request.request))
-            yield number, part.message
+    def _numbered(self, piece: Piece, request: int) -> Iterator[tuple[int, int]]:
+        for part in piece_parts(piece, self._audit.read_blob):
+            original = replace(part, message=0)
+            if original not in self._numbers:
+                self._numbers[original] = len(self.parts)
+                self._originals.append(original)
+                self.parts.append(self._part(part, request))
+            yield self._numbers[original], part.message
 
     def _part(self, part: RequestPart, request: int) -> Part:
         group = _GROUPS.get(part.source.kind, "files") if part.source else ""
@@ -145,25 +150,21 @@ class Requests:
             request.runs,
             tuple(self._labeller.left_out(request)),
             previous,
-            self._causes(self._rows[previous], request, old, new) if previous else (),
+            self._causes(previous, request, old, new) if previous else (),
         )
 
     def _causes(
-        self, earlier: Row, request: RequestPrepared, old: list[int], new: list[int]
+        self, previous: int, request: RequestPrepared, old: list[int], new: list[int]
     ) -> tuple[str, ...]:
-        lists = {earlier.n: old, request.request: new}
-        if (earlier.model, earlier.url) != (request.model.label, request.url):
-            return causes_of_break(self._audit, lists)
+        """Trimming breaks the prefix at every turn, so whole requests are compared only rarely."""
         # Parts are compared, as pieces also differ when a protocol's cache marker moves on.
-        before, after = (self._placed(pieces, request.shared) for pieces in (old, new))
-        same = common_prefix([part for part, _ in before], [part for part, _ in after])
-        if same == len(before):
-            return ()
-        part, piece = before[same]
-        is_message = self.parts[part].section == "messages"
-        return causes_of_break(self._audit, lists, piece if is_message else None)
+        before, after = self._parts_in(old[request.shared :]), self._parts_in(new[request.shared :])
+        same = common_prefix(before, after)
+        before, after = before[same : same + 1], after[same : same + 1]
+        # Where one message takes the place of another, the rest has no bearing on the cause.
+        if before and [part.section for part in (*before, *after)] != ["messages", "messages"]:
+            before, after = self._parts_in(old), self._parts_in(new)
+        return causes_of_break(self._audit, previous, request.request, before, after)
 
-    def _placed(self, pieces: list[int], start: int) -> list[tuple[int, int]]:
-        """Each part's number from piece `start` on, with its piece's place."""
-        placed = enumerate(pieces[start:], start)
-        return [(part, place) for place, piece in placed for part, _ in self.pieces[piece]]
+    def _parts_in(self, pieces: list[int]) -> list[RequestPart]:
+        return [self._originals[part] for piece in pieces for part, _ in self.pieces[piece]]

@@ -1,7 +1,6 @@
 """A request with each part's origin in words, and what it left out. Nothing here prints."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -32,9 +31,10 @@ class Origins:
     def label(self, source: Source | None) -> str:
         if source is None:
             return "protocol"
-        words = f"{_KINDS.get(source.kind, source.kind)} {source.name}".rstrip()
+        kind = _KINDS.get(source.kind, source.kind)
+        words = f"{kind} {source.name}".rstrip()
         if source.kind in ("typed", "rewrite") and source.name:
-            words = f"{_KINDS.get(source.kind, source.kind)} in template {source.name}"
+            words = f"{kind} in template {source.name}"
         elif source.kind == "harness" and source.name in self.overrides:
             words += f", from {self.overrides[source.name]}"
         elif source.kind == "harness" and source.name in self.servers:
@@ -77,7 +77,6 @@ class Labeller:
         """Of each result that was cut, by the blob or text that the model got."""
         self._first_signed: dict[str, int] = {}
         """For each purpose, the first request whose reply was signed."""
-        self._excerpts: Mapping[int, list[int]] = {}
 
     def apply(self, event: Event) -> None:
         match event:
@@ -105,15 +104,7 @@ class Labeller:
         return self._noted(number).origins
 
     def pieces_of(self, number: int) -> list[Piece]:
-        if number in self._excerpts:
-            return [self.pieces.pieces[piece] for piece in self._excerpts[number]]
         return self.pieces.pieces_of(self._noted(number).prepared.request)
-
-    def excerpt(self, pieces: Mapping[int, list[int]]) -> "Labeller":
-        """A view for reading, in which each of these requests is only the given pieces."""
-        view = copy(self)
-        view._excerpts = pieces
-        return view
 
     def labelled(self, number: int, read_blob: ReadBlob) -> LabelledRequest:
         noted = self._noted(number)

@@ -26,3 +26,13 @@ def test_an_earlier_request_keeps_its_pieces_whatever_later_ones_replace(user, s
         when_latest[request.request] = store.numbers(request.request)
     assert len(when_latest) == 5
     assert {number: store.numbers(number) for number in when_latest} == when_latest
+
+
+def test_a_longer_system_prompt_is_the_cause_though_the_messages_change_too(user, server):
+    user.env["TROUPE_EFFICIENCY"] = "full"
+    user.run(input="one\ntwo\n")
+    user.write("AGENTS.md", "Leave vendor alone.")
+    user.run("--resume", user.session.id, input="/drop 2\nthree\n")
+    causes = Feed(user.session).read().requests[2].causes
+    assert causes == broken_prefix(Audit.of(user.session), 2, 3).causes
+    assert "the project's instructions changed" in causes[0]
