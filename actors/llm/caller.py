@@ -49,8 +49,8 @@ class _Chunks:
     async def flush(self) -> None:
         deltas, self._deltas = self._deltas, []
         if deltas:
-            text, reasoning = "".join(d.text for d in deltas), "".join(d.reasoning for d in deltas)
-            await self._port.publish(ChunkReceived(self._request, text, reasoning))
+            joined = Delta.joined(deltas)
+            await self._port.publish(ChunkReceived(self._request, joined.text, joined.reasoning))
 
     async def flush_regularly(self) -> None:
         while True:

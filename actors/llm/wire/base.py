@@ -1,11 +1,11 @@
 """The small interface that every wire protocol implements. All of it is free of I/O."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
 from events.base import Value
-from events.content import Content, Message, Source, TextPart, ToolCall, ToolSpec
+from events.content import Message, TextPart, ToolCall, ToolSpec
 from events.model import Failure, Model, Span, Usage
 from events.settings import Thinking
 
@@ -23,19 +23,6 @@ Json: TypeAlias = (
 """A request body. Plain values are syntax; a bare `Span` holds JSON text that goes in as it is."""
 
 
-def text_span(content: Content, source: Source) -> Span:
-    return Span(content.text, content.blob, "json", source)
-
-
-def quote(content: Content, source: Source) -> Quoted:
-    return Quoted((text_span(content, source),))
-
-
-def quote_parts(parts: Iterable[TextPart]) -> Quoted:
-    """Text parts run together: each brings its own spacing."""
-    return Quoted(tuple(text_span(part.content, part.source) for part in parts))
-
-
 class Parameters(Value, frozen=True, cache_hash=True):
     """All of a request but its conversation."""
 
@@ -46,12 +33,20 @@ class Parameters(Value, frozen=True, cache_hash=True):
     may_call: bool = True
     """If not, the tools are left out, or forbidden where the history needs them listed."""
 
+    @property
+    def usable_tools(self) -> tuple[ToolSpec, ...]:
+        return self.tools if self.model.tools else ()
+
 
 class Delta(Value, frozen=True):
     """Progress in a stream. An empty one, as for a tool call's fragment, shows that it is alive."""
 
     text: str = ""
     reasoning: str = ""
+
+    @classmethod
+    def joined(cls, deltas: Sequence["Delta"]) -> "Delta":
+        return cls("".join(d.text for d in deltas), "".join(d.reasoning for d in deltas))
 
 
 class Block(Value, frozen=True):

@@ -6,41 +6,74 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from actors.llm.wire.base import Json, Parameters, Quoted, quote_parts
-from events.content import CallPart, MediaPart, Message, Source, TextPart, ToolSpec
+from actors.llm.wire.base import Json, Parameters, Quoted
+from events.content import (
+    CallPart,
+    MediaPart,
+    Message,
+    Part,
+    ReasoningPart,
+    ResultPart,
+    Source,
+    TextPart,
+    ToolSpec,
+)
 from events.model import Span
 
 SILENCE = Quoted((Span("…", encoding="json", source=Source("filler")),))
 """Stands for an answer that was cut off while reasoning: servers reject an empty message."""
 
 
+def quote(*parts: TextPart | ReasoningPart | ResultPart) -> Quoted:
+    """The parts run together: each brings its own spacing."""
+    return Quoted(tuple(Span(p.content.text, p.content.blob, "json", p.source) for p in parts))
+
+
 def quote_text(text: str, source: Source) -> Quoted:
     return Quoted((Span(text, encoding="json", source=source),))
 
 
-def base64_span(part: MediaPart) -> Span:
-    return Span(part.content.text, part.content.blob, "base64", part.source)
+def as_base64(part: MediaPart) -> Quoted:
+    return Quoted((Span(part.content.text, part.content.blob, "base64", part.source),))
+
+
+def as_data_url(part: MediaPart) -> Quoted:
+    scheme = Span(f"data:{part.media_type};base64,", encoding="json")
+    return Quoted((scheme, *as_base64(part).spans))
 
 
 def file_name(part: MediaPart) -> Quoted:
     return quote_text(PurePosixPath(part.source.name).name or "attachment.pdf", part.source)
 
 
-def texts_of(message: Message) -> list[TextPart]:
-    return [p for p in message.parts if isinstance(p, TextPart) and p.content.size_bytes]
+def texts_of(parts: Iterable[Part]) -> list[TextPart]:
+    """Those that are not empty."""
+    return [part for part in parts if isinstance(part, TextPart) and part.content.size_bytes]
 
 
-def content_blocks(
+def has_words(part: TextPart) -> bool:
+    return bool(part.content.blob or part.content.text.strip())
+
+
+def user_said(
+    message: Message, text_type: str, media_block: Callable[[MediaPart], Json]
+) -> list[Json]:
+    """The item for all but the message's results, if there is more. Text alone is a string."""
+    if any(isinstance(part, MediaPart) for part in message.parts):
+        return [{"role": "user", "content": list(_content_blocks(message, text_type, media_block))}]
+    texts = texts_of(message.parts)
+    return [{"role": "user", "content": quote(*texts)}] if texts else []
+
+
+def _content_blocks(
     message: Message, text_type: str, media_block: Callable[[MediaPart], Json]
 ) -> Iterator[Json]:
     """Neighbouring texts share a block, since servers put their own spacing between blocks."""
-    shown = [
-        p for p in message.parts if isinstance(p, TextPart | MediaPart) and p.content.size_bytes
-    ]
-    for _, group in groupby(shown, type):
+    shown = (part for part in message.parts if isinstance(part, TextPart | MediaPart))
+    for _, group in groupby((part for part in shown if part.content.size_bytes), type):
         parts = list(group)
-        if texts := [part for part in parts if isinstance(part, TextPart)]:
-            yield {"type": text_type, "text": quote_parts(texts)}
+        if texts := texts_of(parts):
+            yield {"type": text_type, "text": quote(*texts)}
         yield from (media_block(part) for part in parts if isinstance(part, MediaPart))
 
 
@@ -51,7 +84,19 @@ def is_json_object(text: str) -> bool:
         return False
 
 
-def valid_arguments(part: CallPart) -> str:
+def call_name(part: CallPart) -> Quoted:
+    return quote_text(part.call.name, part.source)
+
+
+def arguments_as_string(part: CallPart) -> Quoted:
+    return quote_text(_valid_arguments(part), part.source)
+
+
+def arguments_as_object(part: CallPart) -> Span:
+    return Span(_valid_arguments(part), source=part.source)
+
+
+def _valid_arguments(part: CallPart) -> str:
     """Servers parse earlier calls, so one malformed call would fail every later request."""
     return part.call.arguments if is_json_object(part.call.arguments) else "{}"
 
@@ -62,21 +107,22 @@ def json_headers(api_key: str) -> dict[str, str]:
 
 
 def system_items(parts: Iterable[TextPart]) -> list[Json]:
-    filled = [part for part in parts if part.content.size_bytes]
-    return [{"role": "system", "content": quote_parts(filled)}] if filled else []
+    texts = texts_of(parts)
+    return [{"role": "system", "content": quote(*texts)}] if texts else []
 
 
 def function_tools(parameters: Parameters) -> dict[str, Json]:
     """The `tools` field, or nothing: some servers reject an empty list."""
-    if not (parameters.tools and parameters.model.tools and parameters.may_call):
+    tools = parameters.usable_tools
+    if not (tools and parameters.may_call):
         return {}
-    return {"tools": [{"type": "function", "function": _function(t)} for t in parameters.tools]}
+    return {"tools": [{"type": "function", "function": declaration(tool)} for tool in tools]}
 
 
-def _function(tool: ToolSpec) -> Json:
+def declaration(tool: ToolSpec, schema_key: str = "parameters") -> dict[str, Json]:
     source = Source("harness", f"tool-{tool.name}")
     return {
         "name": tool.name,
         "description": quote_text(tool.description, source),
-        "parameters": Span(tool.schema, source=source),
+        schema_key: Span(tool.schema, source=source),
     }

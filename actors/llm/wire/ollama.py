@@ -3,22 +3,13 @@
 from msgspec import Struct
 
 from actors.llm.wire import bodies
-from actors.llm.wire.base import (
-    Delta,
-    Json,
-    ModelError,
-    Parameters,
-    Quoted,
-    Wire,
-    quote,
-    quote_parts,
-    text_span,
-)
+from actors.llm.wire.base import Delta, Json, ModelError, Parameters, Wire
+from actors.llm.wire.bodies import quote
 from actors.llm.wire.errors import stream_failure
 from actors.llm.wire.framing import NdjsonSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
 from events.content import CallPart, MediaPart, Message, ReasoningPart, ResultPart
-from events.model import Model, Span, Usage
+from events.model import Model, Usage
 
 
 class OllamaWire:
@@ -68,12 +59,12 @@ def _think(parameters: Parameters) -> dict[str, Json]:
 
 def _user_items(message: Message) -> list[Json]:
     items = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
-    texts = bodies.texts_of(message)
-    images = [Quoted((bodies.base64_span(p),)) for p in message.parts if isinstance(p, MediaPart)]
+    texts = bodies.texts_of(message.parts)
+    images = [bodies.as_base64(part) for part in message.parts if isinstance(part, MediaPart)]
     if images:
-        items.append({"role": "user", "content": quote_parts(texts), "images": images})
+        items.append({"role": "user", "content": quote(*texts), "images": images})
     elif texts:
-        items.append({"role": "user", "content": quote_parts(texts)})
+        items.append({"role": "user", "content": quote(*texts)})
     return items
 
 
@@ -82,30 +73,27 @@ def _result(part: ResultPart) -> Json:
         "role": "tool",
         "tool_name": part.tool,
         "tool_call_id": part.call_id,
-        "content": quote(part.content, part.source),
+        "content": quote(part),
     }
 
 
 def _assistant_item(message: Message) -> Json:
-    texts = bodies.texts_of(message)
+    texts = bodies.texts_of(message.parts)
     calls = [_call(part) for part in message.parts if isinstance(part, CallPart)]
     thoughts = [part for part in message.parts if isinstance(part, ReasoningPart)]
     item: dict[str, Json] = {
         "role": "assistant",
-        "content": quote_parts(texts) if texts or calls else bodies.SILENCE,
+        "content": quote(*texts) if texts or calls else bodies.SILENCE,
     }
     if thoughts:
-        item["thinking"] = Quoted(tuple(text_span(part.content, part.source) for part in thoughts))
+        item["thinking"] = quote(*thoughts)
     if calls:
         item["tool_calls"] = calls
     return item
 
 
 def _call(part: CallPart) -> Json:
-    function: Json = {
-        "name": bodies.quote_text(part.call.name, part.source),
-        "arguments": Span(bodies.valid_arguments(part), source=part.source),
-    }
+    function: Json = {"name": bodies.call_name(part), "arguments": bodies.arguments_as_object(part)}
     return {"id": part.call.id, "function": function}
 
 

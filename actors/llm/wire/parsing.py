@@ -70,9 +70,9 @@ class CallDraft:
         if not self.name:
             raise ModelError(_NAMELESS_CALL)
         arguments = repair("".join(self.fragments))
-        return ToolCall(
-            repair(self.id), repair(self.name), arguments if arguments.strip() else "{}"
-        )
+        if not arguments.strip():
+            arguments = "{}"
+        return ToolCall(repair(self.id), repair(self.name), arguments)
 
 
 class EventParser(ABC):

@@ -1,12 +1,13 @@
 """The body of a Chat Completions request."""
 
 from actors.llm.wire import bodies
-from actors.llm.wire.base import Json, Parameters, Quoted, Wire, quote, quote_parts
+from actors.llm.wire.base import Json, Parameters, Wire
+from actors.llm.wire.bodies import quote
 from actors.llm.wire.chat.stream import ChatParser
 from actors.llm.wire.chat.variants import cache_switch, reasoning_echo, reasoning_switch
 from events.content import CallPart, MediaPart, Message, ReasoningPart, ResultPart
 from events.media import MP3, MP4, PDF, WAV
-from events.model import Model, Span
+from events.model import Model
 
 _AUDIO_FORMATS = {MP3: "mp3", WAV: "wav"}
 
@@ -45,49 +46,37 @@ WIRE: Wire = ChatWire()
 
 
 def _user_items(message: Message) -> list[Json]:
-    items: list[Json] = [
-        {"role": "tool", "tool_call_id": part.call_id, "content": quote(part.content, part.source)}
-        for part in message.parts
-        if isinstance(part, ResultPart)
-    ]
-    if any(isinstance(part, MediaPart) for part in message.parts):
-        items.append(
-            {"role": "user", "content": list(bodies.content_blocks(message, "text", _media_block))}
-        )
-    elif texts := bodies.texts_of(message):
-        items.append({"role": "user", "content": quote_parts(texts)})
-    return items
+    results = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
+    return results + bodies.user_said(message, "text", _media_block)
+
+
+def _result(part: ResultPart) -> Json:
+    return {"role": "tool", "tool_call_id": part.call_id, "content": quote(part)}
 
 
 def _media_block(part: MediaPart) -> Json:
-    encoded = bodies.base64_span(part)
-    data_url = Quoted((Span(f"data:{part.media_type};base64,", encoding="json"), encoded))
+    data, data_url = bodies.as_base64(part), bodies.as_data_url(part)
     if part.media_type == PDF:
-        name = bodies.file_name(part)
-        return {"type": "file", "file": {"filename": name, "file_data": data_url}}
+        return {"type": "file", "file": {"filename": bodies.file_name(part), "file_data": data_url}}
     if audio_format := _AUDIO_FORMATS.get(part.media_type):
-        audio: Json = {"data": Quoted((encoded,)), "format": audio_format}
-        return {"type": "input_audio", "input_audio": audio}
+        return {"type": "input_audio", "input_audio": {"data": data, "format": audio_format}}
     if part.media_type == MP4:
-        return {"type": "input_video", "input_video": {"data": Quoted((encoded,))}}
+        return {"type": "input_video", "input_video": {"data": data}}
     return {"type": "image_url", "image_url": {"url": data_url}}
 
 
 def _assistant_item(message: Message, model: Model) -> Json:
-    texts = bodies.texts_of(message)
+    texts = bodies.texts_of(message.parts)
     calls = [_call(part) for part in message.parts if isinstance(part, CallPart)]
     thoughts = [part for part in message.parts if isinstance(part, ReasoningPart)]
     return {
         "role": "assistant",
-        "content": quote_parts(texts) if texts or calls else bodies.SILENCE,
+        "content": quote(*texts) if texts or calls else bodies.SILENCE,
         **reasoning_echo(model, thoughts),
         **({"tool_calls": calls} if calls else {}),
     }
 
 
 def _call(part: CallPart) -> Json:
-    function = {
-        "name": bodies.quote_text(part.call.name, part.source),
-        "arguments": bodies.quote_text(bodies.valid_arguments(part), part.source),
-    }
+    function = {"name": bodies.call_name(part), "arguments": bodies.arguments_as_string(part)}
     return {"id": part.call.id, "type": "function", "function": function}

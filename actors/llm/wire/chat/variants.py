@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from actors.llm.wire.base import Json, Quoted, text_span
+from actors.llm.wire.base import Json
+from actors.llm.wire.bodies import quote
 from events.content import ReasoningPart
 from events.model import Model, Span
 from events.settings import Thinking
@@ -31,9 +32,7 @@ def reasoning_switch(model: Model, level: Thinking) -> dict[str, Json]:
 def reasoning_echo(model: Model, thoughts: Sequence[ReasoningPart]) -> dict[str, Json]:
     """Fields of an assistant's message. Only a server that needs them gets any: Groq gives 400."""
     if model.provider == "deepseek":  # It demands the field beside calls, even if it is empty.
-        return {
-            "reasoning_content": Quoted(tuple(text_span(t.content, t.source) for t in thoughts))
-        }
+        return {"reasoning_content": quote(*thoughts)}
     if model.provider == "openrouter":
         # Each holds a list. Without their brackets, those of merged messages make one list.
         details = [Span(t.native.data[1:-1], source=t.source) for t in thoughts if t.native]

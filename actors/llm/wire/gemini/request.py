@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from actors.llm.wire import bodies
-from actors.llm.wire.base import Json, Parameters, Quoted, Wire, quote, quote_parts
+from actors.llm.wire.base import Json, Parameters, Wire
+from actors.llm.wire.bodies import quote
 from actors.llm.wire.gemini import model_url
 from actors.llm.wire.gemini.stream import GeminiParser
 from events.content import (
@@ -14,9 +15,7 @@ from events.content import (
     Part,
     ReasoningPart,
     ResultPart,
-    Source,
     TextPart,
-    ToolSpec,
     native_of,
 )
 from events.model import Model, Span
@@ -42,10 +41,11 @@ class GeminiWire:
 
     def fields(self, parameters: Parameters) -> dict[str, Json]:
         body: dict[str, Json] = {"generationConfig": _generation_config(parameters)}
-        if system := [part for part in parameters.system if part.content.size_bytes]:
-            body["systemInstruction"] = {"parts": [{"text": quote_parts(system)}]}
-        if parameters.tools and parameters.model.tools:
-            body["tools"] = [{"functionDeclarations": [_declaration(t) for t in parameters.tools]}]
+        if system := bodies.texts_of(parameters.system):
+            body["systemInstruction"] = {"parts": [{"text": quote(*system)}]}
+        if tools := parameters.usable_tools:
+            declarations = [bodies.declaration(tool, "parametersJsonSchema") for tool in tools]
+            body["tools"] = [{"functionDeclarations": declarations}]
             if not parameters.may_call:
                 body["toolConfig"] = {"functionCallingConfig": {"mode": "NONE"}}
         return body
@@ -78,15 +78,6 @@ def _generation_config(parameters: Parameters) -> Json:
     return {"thinkingConfig": config}
 
 
-def _declaration(tool: ToolSpec) -> Json:
-    source = Source("harness", f"tool-{tool.name}")
-    return {
-        "name": tool.name,
-        "description": bodies.quote_text(tool.description, source),
-        "parametersJsonSchema": Span(tool.schema, source=source),
-    }
-
-
 def _user_turns(message: Message) -> list[Json]:
     """Results get a turn of their own, so that what the user adds later leaves it unchanged."""
     results = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
@@ -97,7 +88,7 @@ def _user_turns(message: Message) -> list[Json]:
 
 
 def _result(part: ResultPart) -> Json:
-    response = {"error" if part.failed else "output": quote(part.content, part.source)}
+    response = {"error" if part.failed else "output": quote(part)}
     return {"functionResponse": {"id": part.call_id, "name": part.tool, "response": response}}
 
 
@@ -108,7 +99,7 @@ def _model_turn(message: Message, model: Model) -> Json:
     if first_call := next((part for part in parts if "functionCall" in part), None):
         if model.reasoning not in ("budget", "none"):
             first_call.setdefault("thoughtSignature", _FOREIGN_SIGNATURE)
-    elif not any(p.content.blob or p.content.text.strip() for p in bodies.texts_of(message)):
+    elif not any(map(bodies.has_words, bodies.texts_of(message.parts))):
         parts = [*_parts(filter(native_of, kept)), {"text": bodies.SILENCE}]
     return {"role": "model", "parts": parts}
 
@@ -118,22 +109,20 @@ def _parts(parts: Iterable[Part]) -> Iterator[dict[str, Json]]:
     for is_plain, group in groupby(parts, lambda p: isinstance(p, TextPart) and not p.native):
         if not is_plain:
             yield from (_part(p) | _signature(p) for p in group if not isinstance(p, ResultPart))
-        elif texts := [p for p in group if isinstance(p, TextPart) and p.content.size_bytes]:
-            yield {"text": quote_parts(texts)}
+        elif texts := bodies.texts_of(group):
+            yield {"text": quote(*texts)}
 
 
 def _part(part: TextPart | ReasoningPart | MediaPart | CallPart) -> dict[str, Json]:
     match part:
         case TextPart():
-            return {"text": quote(part.content, part.source)}
+            return {"text": quote(part)}
         case ReasoningPart():
-            return {"text": quote(part.content, part.source), "thought": True}
+            return {"text": quote(part), "thought": True}
         case MediaPart():
-            data = Quoted((bodies.base64_span(part),))
-            return {"inlineData": {"mimeType": part.media_type, "data": data}}
+            return {"inlineData": {"mimeType": part.media_type, "data": bodies.as_base64(part)}}
         case CallPart():
-            name = bodies.quote_text(part.call.name, part.source)
-            arguments = Span(bodies.valid_arguments(part), source=part.source)
+            name, arguments = bodies.call_name(part), bodies.arguments_as_object(part)
             return {"functionCall": {"id": part.call.id, "name": name, "args": arguments}}
 
 

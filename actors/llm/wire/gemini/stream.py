@@ -88,8 +88,7 @@ class GeminiParser(EventParser):
             self.finish_reason = _finish(candidate.finish_reason)
         if not (candidate.content and candidate.content.parts):
             return None
-        deltas = [self._add(part) for part in candidate.content.parts]
-        return Delta("".join(d.text for d in deltas), "".join(d.reasoning for d in deltas))
+        return Delta.joined([self._add(part) for part in candidate.content.parts])
 
     def finish(self) -> Reply:
         reply = super().finish()

@@ -4,20 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from actors.llm.wire import bodies
-from actors.llm.wire.base import Json, Parameters, Quoted, Wire, quote, quote_parts
+from actors.llm.wire.base import Json, Parameters, Wire
+from actors.llm.wire.bodies import quote
 from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, NO_REASONING
 from actors.llm.wire.messages.stream import MessagesParser
-from events.content import (
-    CallPart,
-    MediaPart,
-    Message,
-    Part,
-    ReasoningPart,
-    ResultPart,
-    Source,
-    TextPart,
-    ToolSpec,
-)
+from events.content import CallPart, MediaPart, Message, Part, ReasoningPart, ResultPart, TextPart
 from events.media import PDF
 from events.model import Model, Span
 
@@ -91,26 +82,19 @@ def _thinking(parameters: Parameters, max_tokens: int) -> dict[str, Json]:
 
 def _tools(parameters: Parameters) -> dict[str, Json]:
     """Forbidden tools stay listed, which keeps the cached prefix."""
-    if not (parameters.tools and parameters.model.tools):
+    tools = [bodies.declaration(tool, "input_schema") for tool in parameters.usable_tools]
+    if not tools:
         return {}
-    tools: dict[str, Json] = {"tools": [_tool(tool) for tool in parameters.tools]}
-    return tools if parameters.may_call else {**tools, "tool_choice": {"type": "none"}}
-
-
-def _tool(tool: ToolSpec) -> Json:
-    source = Source("harness", f"tool-{tool.name}")
-    return {
-        "name": tool.name,
-        "description": bodies.quote_text(tool.description, source),
-        "input_schema": Span(tool.schema, source=source),
-    }
+    if parameters.may_call:
+        return {"tools": tools}
+    return {"tools": tools, "tool_choice": {"type": "none"}}
 
 
 def _system(parameters: Parameters) -> dict[str, Json]:
     """It has a cache mark of its own, which outlasts trimming and compaction."""
-    if not any(map(_is_sent, parameters.system)):
+    if not any(map(bodies.has_words, parameters.system)):
         return {}
-    text = quote_parts(part for part in parameters.system if part.content.size_bytes)
+    text = quote(*bodies.texts_of(parameters.system))
     return {"system": [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]}
 
 
@@ -118,7 +102,7 @@ def _is_sent(part: Part) -> bool:
     """Whether it can be a block by itself: blank text and unsigned thinking are rejected."""
     match part:
         case TextPart():
-            return bool(part.content.blob or part.content.text.strip())
+            return bodies.has_words(part)
         case ReasoningPart():
             return part.native is not None
     return True
@@ -132,9 +116,9 @@ def _blocks(parts: Iterable[Part]) -> Iterator[Json]:
     """Neighbouring texts share a block, since each brings its own spacing."""
     for _, group in groupby(parts, type):
         run = list(group)
-        texts = [part for part in run if isinstance(part, TextPart) and part.content.size_bytes]
-        if any(map(_is_sent, texts)):
-            yield {"type": "text", "text": quote_parts(texts)}
+        texts = bodies.texts_of(run)
+        if any(map(bodies.has_words, texts)):
+            yield {"type": "text", "text": quote(*texts)}
         for part in run:
             match part:
                 case ReasoningPart(native=native) if native:
@@ -152,27 +136,26 @@ def _thinking_block(part: ReasoningPart, native: str) -> Json:
     kept = Span(native, source=part.source)
     if native.startswith("{"):
         return kept
-    return {"type": "thinking", "thinking": quote(part.content, part.source), "signature": kept}
+    return {"type": "thinking", "thinking": quote(part), "signature": kept}
 
 
 def _call_block(part: CallPart) -> Json:
     return {
         "type": "tool_use",
         "id": part.call.id,
-        "name": bodies.quote_text(part.call.name, part.source),
-        "input": Span(bodies.valid_arguments(part), source=part.source),
+        "name": bodies.call_name(part),
+        "input": bodies.arguments_as_object(part),
     }
 
 
 def _result_block(part: ResultPart) -> Json:
-    content = quote(part.content, part.source) if part.content.size_bytes else bodies.SILENCE
+    content = quote(part) if part.content.size_bytes else bodies.SILENCE
     block: dict[str, Json] = {"type": "tool_result", "tool_use_id": part.call_id}
     return {**block, "content": content, "is_error": part.failed}
 
 
 def _media_block(part: MediaPart) -> Json:
-    data = Quoted((bodies.base64_span(part),))
     return {
         "type": "document" if part.media_type == PDF else "image",
-        "source": {"type": "base64", "media_type": part.media_type, "data": data},
+        "source": {"type": "base64", "media_type": part.media_type, "data": bodies.as_base64(part)},
     }

@@ -7,7 +7,8 @@ from itertools import groupby
 import msgspec
 
 from actors.llm.wire import bodies
-from actors.llm.wire.base import Json, Parameters, Quoted, Wire, quote, quote_parts
+from actors.llm.wire.base import Json, Parameters, Wire
+from actors.llm.wire.bodies import quote
 from actors.llm.wire.responses.stream import Label, ResponsesParser
 from events.content import (
     CallPart,
@@ -16,7 +17,6 @@ from events.content import (
     Part,
     ReasoningPart,
     ResultPart,
-    Source,
     TextPart,
     ToolSpec,
     native_of,
@@ -50,8 +50,8 @@ class ResponsesWire:
         }
         if reasoning := _reasoning(parameters):
             body["reasoning"] = reasoning
-        if parameters.tools and parameters.model.tools and parameters.may_call:
-            body["tools"] = [_tool(tool) for tool in parameters.tools]
+        if parameters.usable_tools and parameters.may_call:
+            body["tools"] = [_tool(tool) for tool in parameters.usable_tools]
         return body
 
     def opening(self, parameters: Parameters) -> list[Json]:
@@ -87,40 +87,25 @@ def _reasoning(parameters: Parameters) -> dict[str, Json]:
 
 
 def _tool(tool: ToolSpec) -> Json:
-    source = Source("harness", f"tool-{tool.name}")
-    return {
-        "type": "function",
-        "name": tool.name,
-        "description": bodies.quote_text(tool.description, source),
-        "parameters": Span(tool.schema, source=source),
-        # Strict mode would make every optional argument required.
-        "strict": False,
-    }
+    # Strict mode would make every optional argument required.
+    return {"type": "function", **bodies.declaration(tool), "strict": False}
 
 
 def _user_items(message: Message) -> list[Json]:
-    items = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
-    if any(isinstance(part, MediaPart) for part in message.parts):
-        items.append(
-            {"role": "user", "content": list(bodies.content_blocks(message, "input_text", _media))}
-        )
-    elif texts := bodies.texts_of(message):
-        items.append({"role": "user", "content": quote_parts(texts)})
+    results = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
+    items = results + bodies.user_said(message, "input_text", _media)
     return items or [{"role": "user", "content": bodies.SILENCE}]
 
 
 def _result(part: ResultPart) -> Json:
-    output = quote(part.content, part.source)
-    return {"type": "function_call_output", "call_id": part.call_id, "output": output}
+    return {"type": "function_call_output", "call_id": part.call_id, "output": quote(part)}
 
 
 def _media(part: MediaPart) -> Json:
-    scheme = Span(f"data:{part.media_type};base64,", encoding="json")
-    data_url = Quoted((scheme, bodies.base64_span(part)))
+    data_url = bodies.as_data_url(part)
     if is_image(part.media_type):
         return {"type": "input_image", "image_url": data_url, "detail": "auto"}
-    name = bodies.file_name(part)
-    return {"type": "input_file", "filename": name, "file_data": data_url}
+    return {"type": "input_file", "filename": bodies.file_name(part), "file_data": data_url}
 
 
 def _assistant_items(message: Message) -> list[Json]:
@@ -140,8 +125,8 @@ def _request_of(part: Part) -> int | None:
 def _unlabelled(parts: Sequence[Part]) -> Iterator[Json]:
     """Another model's parts, a cancelled answer, and the separators between replies."""
     texts = [part for part in parts if isinstance(part, TextPart)]
-    if any(map(_has_words, texts)):
-        yield _message(quote_parts(texts))
+    if any(map(bodies.has_words, texts)):
+        yield _message(quote(*texts))
     yield from (_call(part) for part in parts if isinstance(part, CallPart))
 
 
@@ -167,14 +152,10 @@ def _labelled(part: TextPart | CallPart, item_id: str, phase: str) -> Iterator[J
     if isinstance(part, CallPart):
         yield {**_call(part), **label}
     elif item_id:
-        text: Json = {"type": "output_text", "text": quote_parts([part]), "annotations": []}
+        text: Json = {"type": "output_text", "text": quote(part), "annotations": []}
         yield {**_message([text]), "status": "completed", **label}
-    elif _has_words(part):
-        yield {**_message(quote_parts([part])), **label}
-
-
-def _has_words(part: TextPart) -> bool:
-    return bool(part.content.blob or part.content.text.strip())
+    elif bodies.has_words(part):
+        yield {**_message(quote(part)), **label}
 
 
 def _message(content: Json) -> dict[str, Json]:
@@ -185,6 +166,6 @@ def _call(part: CallPart) -> dict[str, Json]:
     return {
         "type": "function_call",
         "call_id": part.call.id,
-        "name": bodies.quote_text(part.call.name, part.source),
-        "arguments": bodies.quote_text(bodies.valid_arguments(part), part.source),
+        "name": bodies.call_name(part),
+        "arguments": bodies.arguments_as_string(part),
     }

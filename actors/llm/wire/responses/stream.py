@@ -56,9 +56,8 @@ class _Item(Struct):
             return json.dumps({"id": repair(self.id or ""), "phase": repair(self.phase or "")})
         if not (self.id and self.encrypted_content):
             return ""  # The server kept no copy, so an id alone would be unknown to it.
-        summary = [
-            {"type": "summary_text", "text": repair(p.text or "")} for p in self.summary or ()
-        ]
+        texts = (repair(part.text or "") for part in self.summary or ())
+        summary = [{"type": "summary_text", "text": text} for text in texts]
         item = {"type": "reasoning", "id": self.id, "summary": summary}
         return json.dumps(item | {"encrypted_content": self.encrypted_content})
 
@@ -172,7 +171,7 @@ class ResponsesParser(EventParser):
         unfinished = {key for key, draft in self._drafts.items() if not draft.is_done}
         late = [i for i in response.output or () if i.id in unfinished or not self._drafts]
         deltas = [self._complete(item.id or index, item) for index, item in enumerate(late)]
-        return Delta("".join(d.text for d in deltas), "".join(d.reasoning for d in deltas))
+        return Delta.joined(deltas)
 
     def _blocks(self) -> Iterator[Block]:
         for draft in self._drafts.values():
