@@ -1,23 +1,17 @@
 """A session as an asciicast v2 file: what the real screen would paint, at the recorded pace."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 import msgspec
-from msgspec.structs import replace
 
 from actors.renderer.activity import SPINNER_INTERVAL_S
 from actors.renderer.screen import Screen
 from actors.terminal.device import Frame, Painter
 from actors.terminal.theme import BUILT_IN
 from events.base import Record
-from events.commands import CommandFinished, CommandIssued
-from events.questions import QuestionAsked
-from events.session import NoticeRaised, SessionOpened
-from events.shell import ShellReturned
-from events.stalls import StallTimeoutRaised, WorkStarted
-from events.turns import LineSubmitted, LineWithdrawn
 from replay.player.tape import DEFAULT_SIZE, Pace, screen_for
+from replay.privacy import PrivateCommands
 from store.sessions import Session
 
 _ENVIRONMENT = {"TERM": "xterm-256color"}
@@ -25,7 +19,7 @@ _SHORTEST_FRAME_S = 1 / 30
 
 
 def write_asciicast(session: Session, file: BinaryIO) -> None:
-    records = list(_without_private_commands(session.reader().records()))
+    records = list(_public_records(session))
     header = {
         "version": 2,
         "width": DEFAULT_SIZE.columns,
@@ -56,32 +50,8 @@ def _frames(records: Sequence[Record], screen: Screen) -> Iterator[tuple[float, 
                 painted_s, played_s = played_s, played_s + SPINNER_INTERVAL_S
 
 
-def _without_private_commands(records: Iterable[Record]) -> Iterator[Record]:
-    """A `!!` line shows while it waits, as it runs, in a stall's question and in `/queue`."""
-    running = None
-    for record in records:
-        match event := record.event:
-            case LineSubmitted(text=text) | LineWithdrawn(text=text) if _is_private(text):
-                continue
-            case CommandIssued(name="queue") if _is_private(event.arguments):
-                continue
-            case CommandIssued(name="!!"):
-                running = event.command
-                continue
-            case ShellReturned(private=True):
-                continue
-            case WorkStarted() | QuestionAsked() | NoticeRaised() | StallTimeoutRaised() if running:
-                continue
-            case CommandFinished() if event.command == running:
-                running = None
-                continue
-            case CommandFinished() if "!!" in event.text:
-                lines = (line for line in event.text.split("\n") if "!!" not in line)
-                record = record._replace(event=replace(event, text="\n".join(lines)))
-            case SessionOpened():
-                running = None
-        yield record
-
-
-def _is_private(line: str) -> bool:
-    return line.strip().removeprefix("/queue").lstrip().startswith("!!")
+def _public_records(session: Session) -> Iterator[Record]:
+    private = PrivateCommands()
+    for record in session.reader().records():
+        if event := private.censored(record):
+            yield record._replace(event=event)

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from events.base import Event, Record
 from events.model import RequestPrepared
 from replay.inspector.chat import Chat, Item
-from replay.inspector.privacy import Privacy
 from replay.inspector.prose import Node, prose
 from replay.inspector.requests import Part, Requests, Row
+from replay.privacy import PrivateCommands
+from store.citations import is_private
 from store.sessions import Session
 
 EAGER_ANSWERS = 10
@@ -52,7 +53,7 @@ class Feed:
         self._deferred: dict[int, str] = {}
         self._id = session.id
         self._reader = session.reader()
-        self._privacy = Privacy()
+        self._private = PrivateCommands()
         self._chat = Chat(session.blobs)
         self._requests = Requests(session)
 
@@ -84,7 +85,7 @@ class Feed:
         return prose(self._deferred.get(number, ""))
 
     def _shown(self, record: Record) -> Event | Hidden:
-        event = record.event
-        if self._privacy.hides(record):
-            return Hidden(event.type_name())
+        event = self._private.censored(record)
+        if event is None or is_private(event):
+            return Hidden(record.event.type_name())
         return replace(event, pieces=()) if isinstance(event, RequestPrepared) else event

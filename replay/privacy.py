@@ -1,0 +1,64 @@
+"""Keeps `!!` commands out of the inspector and the asciicast.
+
+One shows as its line, in a stall's question while it runs, and in `/queue` while it waits.
+"""
+
+import re
+
+from msgspec.structs import replace
+
+from events.base import Event, Record
+from events.commands import CommandFinished, CommandIssued
+from events.questions import QuestionAsked
+from events.screen import AlertRaised
+from events.session import NoticeRaised, SessionOpened
+from events.shell import ShellReturned
+from events.turns import LineSubmitted, LineWithdrawn
+
+_PRIVATE = "!!"
+_ACTORS_THAT_QUOTE = ("shell", "watchdog")
+_EVENTS_THAT_QUOTE = (QuestionAsked, NoticeRaised, AlertRaised)
+
+
+class PrivateCommands:
+    def __init__(self) -> None:
+        self._lines: set[str] = set()
+        self._running: set[int] = set()
+        self._listing: int | None = None
+        """The latest `/queue`."""
+
+    def censored(self, record: Record) -> Event | None:
+        """The event as it may be shown, if at all. Give it every record, in order."""
+        match event := record.event:
+            case LineSubmitted() | LineWithdrawn() if _is_private(event.text):
+                self._lines.add(event.text)
+                return None
+            case CommandIssued() if event.name == _PRIVATE:
+                self._running.add(event.command)
+                return None
+            case CommandIssued(name="queue"):
+                self._listing = event.command
+            case CommandFinished() if event.command in self._running:
+                self._running.remove(event.command)
+                return None
+            case CommandFinished() if event.command == self._listing:
+                return replace(event, text=self._without_private_lines(event.text))
+            case ShellReturned(private=True):
+                return None
+            case SessionOpened():
+                self._running.clear()
+        return None if self._running and _may_quote(record) else event
+
+    def _without_private_lines(self, listing: str) -> str:
+        # The longest first, as one may be the start of another.
+        for line in sorted(self._lines, key=len, reverse=True):
+            listing = re.sub(rf"^{re.escape(line)}$\n?", "", listing, flags=re.MULTILINE)
+        return listing.removesuffix("\n")
+
+
+def _is_private(line: str) -> bool:
+    return line.strip().removeprefix("/queue").lstrip().startswith(_PRIVATE)
+
+
+def _may_quote(record: Record) -> bool:
+    return record.actor in _ACTORS_THAT_QUOTE or isinstance(record.event, _EVENTS_THAT_QUOTE)
