@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from actors.llm import probes
-from actors.llm.probes import Offer, Server
+from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, Offer, Server
 from actors.llm.provider import Provider
+from actors.llm.self_hosted.compat import COMPAT
 from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, BUDGET, NO_REASONING
 from events.content import repair
 from events.media import GIF, JPEG, PDF, PNG, WEBP
@@ -115,11 +115,11 @@ def _guess_reasoning(name: str) -> str:
 async def _local_offer(server: Server, name: str) -> Offer:
     """Other servers that speak Messages describe their models as for Chat Completions."""
     versioned = replace(server, base_url=f"{server.base_url}/v1")
-    offer = await probes.describe_compatible(versioned, name)
+    offer = await COMPAT.describe(versioned, name)
     return replace(
         offer,
         media=tuple(kind for kind in offer.media if kind in _MEDIA),
-        is_window_a_guess=offer.window_tokens == probes.UNKNOWN_WINDOW_TOKENS,
+        is_window_a_guess=offer.window_tokens == UNKNOWN_WINDOW_TOKENS,
     )
 
 

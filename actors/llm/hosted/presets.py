@@ -49,9 +49,8 @@ class _Catalogue:
     def _offer(self, name: str, listed: _Listed | None) -> Offer:
         listed = listed or _Listed(name)
         window_tokens = max(listed.context_length or listed.context_window or 0, 0)
-        offer = Offer(
-            name, window_tokens or UNKNOWN_WINDOW_TOKENS, is_window_a_guess=not window_tokens
-        )
+        is_guess = not window_tokens
+        offer = Offer(name, window_tokens or UNKNOWN_WINDOW_TOKENS, is_window_a_guess=is_guess)
         return self.add_abilities(offer, listed)
 
 

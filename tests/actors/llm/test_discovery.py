@@ -2,8 +2,9 @@ import pytest
 
 from actors.llm.addresses import ollama_address
 from actors.llm.discovery import resolve
-from actors.llm.probes import OLLAMA_WINDOW_TOKENS, UNKNOWN_MEDIA, UNKNOWN_WINDOW_TOKENS
+from actors.llm.probes import UNKNOWN_MEDIA, UNKNOWN_WINDOW_TOKENS
 from actors.llm.providers import api_key
+from actors.llm.self_hosted.ollama import OLLAMA_WINDOW_TOKENS
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
 from events.model import Model

@@ -1,0 +1,1 @@
+"""Providers that people run themselves."""
