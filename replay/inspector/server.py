@@ -14,7 +14,7 @@ import msgspec
 from replay.inspector.document import document
 from replay.inspector.feed import Feed
 from store.log import is_being_written
-from store.sessions import Session
+from store.sessions import BundledSession, Session
 
 _FOLLOW_INTERVAL_S = 0.1
 _POLL_TIMEOUT_S = 20
@@ -46,7 +46,9 @@ class Inspector(ThreadingHTTPServer):
         try:
             while True:
                 time.sleep(_FOLLOW_INTERVAL_S)
-                self._read_log()
+                # A bundle never grows, and to find its end is to unpack it all again.
+                if not isinstance(self._session, BundledSession):
+                    self._read_log()
         finally:
             self.shutdown()
 

@@ -1,6 +1,9 @@
 import signal
+import subprocess
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
+
+import pytest
 
 from tests.kit.server_steps import Call, Say
 
@@ -67,3 +70,15 @@ def test_quiet_commands_and_backups_stay_out_and_text_is_not_repeated(user, serv
         assert "quiet-name" not in page and "quiet-output" not in page
         assert '{"type":"file_backed_up","left_out":"private"}' in page
         assert 0 < page.count("read-once") <= 3  # Six requests hold it.
+
+
+def test_a_bundle_is_read_only_once(user, server):
+    server.script("An answer.")
+    user.run("-p", "hello")
+    user.run("export", "-o", "session.troupe")
+    with user.start("inspect", "session.troupe", "--no-browser") as process:
+        address = process.stdout.readline().decode().strip()
+        (user.folder / "session.troupe").unlink()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1)
+        assert b"An answer." in get(address)[1]
