@@ -7,11 +7,12 @@ from typing import BinaryIO
 
 from events.base import Event
 from events.content import CallPart, MediaPart, Part, ResultPart, TextPart
-from events.history import ChatCleared, SummaryAdopted, SummaryUndone
-from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
+from events.history import MessageDropped, SummaryAdopted
+from events.rewind import SessionBranched
 from events.text import one_line, printable
 from events.turns import TurnFinished, TurnStarted
 from events.units import format_bytes
+from replay.marks import mark_of
 from store.conversation import Conversation, Entry
 from store.sessions import Session
 
@@ -52,21 +53,12 @@ class _Transcript:
         yield from self._unwritten()
 
     def _mark(self, event: Event) -> str:
-        match event:
-            case SummaryAdopted():
-                summary = _fenced(self._session.blobs.get_text(event.content))
-                return f"*{event.kind.title()}: a summary replaces earlier messages.*\n\n{summary}"
-            case SummaryUndone():
-                return "*The last summary was undone.*"
-            case ChatCleared():
-                return "*The chat was cleared.*"
-            case ChatRewound():
-                return f"*Rewound to before turn {event.turn}.*"
-            case ChatRewindUndone():
-                return "*The rewind was undone.*"
-            case SessionBranched():
-                return f"*Forked from session {one_line(event.origin, _LABEL_COLUMNS)}.*"
-        return ""
+        if isinstance(event, SummaryAdopted):
+            summary = _fenced(self._session.blobs.get_text(event.content))
+            return f"*{event.kind.title()}: a summary replaces earlier messages.*\n\n{summary}"
+        # Messages have no numbers here, so a `/drop` would point at nothing.
+        words = "" if isinstance(event, MessageDropped) else mark_of(event)
+        return words and f"*{words}*"
 
     def _unwritten(self) -> Iterator[str]:
         turns = reversed(self._conversation.turns)

@@ -7,13 +7,13 @@ import msgspec
 
 from events.base import Event, Record
 from events.content import CallPart, MediaPart, Part, ReasoningPart, ResultPart
-from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone, TurnsImported
+from events.history import SummaryAdopted, TurnsImported
 from events.model import ChunkReceived, ReplyCompleted, RequestFailed, RequestPrepared
-from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.tools import ToolFinished, ToolReturned
 from events.turns import NoteAdded, PromptResolved, SteeringTaken, TurnFinished, TurnStarted
 from events.units import format_bytes
 from replay.inspector.prose import Node
+from replay.marks import mark_of
 from store.blobs import Blobs, text_or_problem
 from store.readable.labels import Origins
 
@@ -80,7 +80,7 @@ class Chat:
             case SummaryAdopted():
                 summary = text_or_problem(self._blobs, event.content)
                 yield Item("attached", f"A {event.kind} replaced earlier messages", summary)
-            case _ if words := _mark(event):
+            case _ if words := mark_of(event):
                 yield Item("mark", words)
 
     def _ending(self, event: TurnFinished) -> Iterator[Item]:
@@ -113,20 +113,3 @@ class Chat:
         if part.source.kind == "typed":
             return Item("user", text=text)
         return Item("attached", Origins().label(part.source), text)
-
-
-def _mark(event: Event) -> str:
-    match event:
-        case SummaryUndone():
-            return "The last summary was undone."
-        case MessageDropped():
-            return f"/drop took from message {event.message}."
-        case ChatCleared():
-            return "The chat was cleared."
-        case ChatRewound():
-            return f"Rewound to before turn {event.turn}."
-        case ChatRewindUndone():
-            return "The rewind was undone."
-        case SessionBranched():
-            return f"Forked from session {event.origin}."
-    return ""
