@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,8 +16,11 @@ from store.pieces import ReadBlob
 from store.readable.parts import RequestPart, piece_parts
 from store.sessions import Session
 
-Match = tuple[Source | None, bool]
-"""A source, and whether it was its name that matched rather than its text."""
+
+class Match(NamedTuple):
+    source: Source | None
+    by_name: bool = False
+    """It was the source's name that matched, not its text."""
 
 
 @dataclass
@@ -104,12 +108,12 @@ def _matches(piece: Piece, needle: str, read_blob: ReadBlob) -> Iterator[Match]:
     for part in parts:
         if any(needle in _normal(text) for text in _inner_texts(part, read_blob)):
             sources[part.source] = None
-    yield from ((source, False) for source in sources)
+    yield from map(Match, sources)
     for source in dict.fromkeys(part.source for part in parts):
         if source and source not in sources and needle in _normal(source.name):
-            yield source, True
+            yield Match(source, by_name=True)
     if not sources and any(needle in span.text for span in piece.spans if not span.source):
-        yield None, False
+        yield Match(None)
 
 
 def _holders(parts: list[RequestPart], needle: str) -> Iterator[Source | None]:
@@ -132,8 +136,13 @@ def _inner_texts(part: RequestPart, read_blob: ReadBlob) -> Iterator[str]:
 
 
 def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for member in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _strings(member)
+    match value:
+        case str():
+            yield value
+        case dict():
+            for key, member in value.items():
+                yield key
+                yield from _strings(member)
+        case list():
+            for member in value:
+                yield from _strings(member)

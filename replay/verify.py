@@ -20,14 +20,11 @@ class Verified:
     blobs: int
     requests: int
     head: str
-    left_out: int = 0
-    """Private blobs that a bundle did not bring."""
 
 
 class _BlobCheck:
     def __init__(self, session: Session) -> None:
         self.found: set[str] = set()
-        self.absent: set[str] = set()
         self._session = session
         self._unexcused: LogDamaged | None = None
 
@@ -43,7 +40,6 @@ class _BlobCheck:
             except BlobError as error:
                 if not is_private(record.event):
                     raise
-                self.absent.add(name)
                 self._unexcused = self._unexcused or _bad(self._session, record, error)
 
     def finish(self) -> None:
@@ -68,8 +64,7 @@ def verify(session: Session, on_record: Callable[[Record], None] | None = None) 
     if reader.torn_bytes and not is_being_written(session.log):
         fault = "is cut short, as by a crash in mid-write; resuming sets its batch aside"
         raise LogDamaged(session.log, reader.last_seq + reader.torn_lines + 1, fault)
-    head = reader.head.decode()
-    return Verified(reader.last_seq, len(blobs.found), len(audit.requests), head, len(blobs.absent))
+    return Verified(reader.last_seq, len(blobs.found), len(audit.requests), reader.head.decode())
 
 
 def _bad(session: Session, record: Record, error: Exception) -> LogDamaged:

@@ -24,7 +24,7 @@ class Supposition:
 
     harness: Path | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
-    _laid: dict[str, HarnessEntry] | None = None
+    _laid: dict[str, HarnessEntry] | None = field(default=None, init=False)
 
     def rewrite(self, record: Record) -> Record:
         return record._replace(event=self._rewritten(record.event))
@@ -33,7 +33,7 @@ class Supposition:
         match event:
             case HarnessLoaded() if self.harness:
                 entries = {entry.name: entry for entry in event.entries}
-                laid = self._files(self.harness, entries)
+                laid = self._overlay(self.harness, entries)
                 removed = tuple(name for name in event.removed if name not in laid)
                 return HarnessLoaded(tuple((entries | laid).values()), removed)
             case SettingsLoaded():
@@ -43,7 +43,8 @@ class Supposition:
                 return msgspec.structs.replace(event, settings=settings)
         return event
 
-    def _files(self, folder: Path, recorded: dict[str, HarnessEntry]) -> dict[str, HarnessEntry]:
+    def _overlay(self, folder: Path, recorded: dict[str, HarnessEntry]) -> dict[str, HarnessEntry]:
+        """The entries that the folder changes, laid over the first recorded harness."""
         if self._laid is None:
             entries, problems = lay_over(recorded, folder)
             self._laid = {

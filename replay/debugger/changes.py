@@ -21,14 +21,13 @@ def own_state(actor: Decider) -> dict[str, object]:
 
 def changes_at(timeline: Timeline, seq: int) -> dict[str, list[str]]:
     """By the names of the actors. Many fold the same conversation, and are listed together."""
-    before = [_held(own_state(actor)) for actor in timeline.after(seq - 1)]
+    before = [_held_state(actor) for actor in timeline.after(seq - 1)]
     names_by_change: defaultdict[str, list[str]] = defaultdict(list)
     for held, actor in zip(before, timeline.after(seq), strict=True):
         if error := timeline.failures.get((actor.name, seq)):
             names_by_change[f"failed on this event: {error}"].append(actor.name)
-        assert isinstance(held, _Parts)
         for name, item in own_state(actor).items():
-            for change in _differences(name, held.get(f"[{name}]"), item):
+            for change in _differences(name, held.get(name), item):
                 names_by_change[change].append(actor.name)
     changes: defaultdict[str, list[str]] = defaultdict(list)
     for change, names in names_by_change.items():
@@ -36,7 +35,12 @@ def changes_at(timeline: Timeline, seq: int) -> dict[str, list[str]]:
     return changes
 
 
-def _held(value: object, depth: int = 0) -> object:
+def _held_state(actor: Decider) -> dict[str, object]:
+    return {name: _held(item, depth=1) for name, item in own_state(actor).items()}
+
+
+def _held(value: object, depth: int) -> object:
+    """Enough of a value to compare it later, when the actor has changed it in place."""
     if is_frozen(value):
         return value
     if isinstance(value, set):
@@ -49,7 +53,10 @@ def _held(value: object, depth: int = 0) -> object:
 
 
 def _differences(path: str, old: object, new: object) -> Iterator[str]:
-    if old is new or old == new or old == (words := stand_in(new)) != "":
+    if old is new or old == new:
+        return
+    words = stand_in(new)
+    if words and old == words:
         return
     parts = None if words else members(new)
     if parts is not None and type(old) is type(new):

@@ -1,6 +1,7 @@
 """What the debugger says about an event or an actor."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from actors.terminal.text import Line, Segment
 from events.base import Record
@@ -8,7 +9,7 @@ from events.engine import Decider
 from events.text import one_line
 from replay.debugger.changes import changes_at, own_state
 from replay.debugger.timeline import Timeline
-from replay.debugger.values import bounded, brief, in_full, outline, set_members
+from replay.debugger.values import brief, given_members, in_full, outline
 from store.blobs import Blobs
 
 _EVENT_LINES = 20_000
@@ -20,7 +21,7 @@ _SUMMARY_CHARS = 76
 
 
 def summary(record: Record, chars: int = _SUMMARY_CHARS) -> str:
-    fields = (f"{step[1:]}={brief(item)}" for step, item in set_members(record.event) or ())
+    fields = (f"{step[1:]}={brief(item)}" for step, item in given_members(record.event) or ())
     name = f"{record.seq} {record.event.type_name()} ({record.actor})"
     return one_line(" ".join([name, *fields]), chars)
 
@@ -33,23 +34,21 @@ def cause_of(record: Record, records: Sequence[Record]) -> Record | None:
 def event_page(
     record: Record, records: Sequence[Record], timeline: Timeline, blobs: Blobs
 ) -> Iterator[Line]:
-    fields = bounded(in_full(record.event, blobs), _EVENT_LINES, "`troupe log` has the rest")
+    fields = _bounded(in_full(record.event, blobs), _EVENT_LINES, "`troupe log` has the rest")
     # A long event goes last, or it would push its causes and effects far off the screen.
-    is_long = (
-        len(fields) > 2 * _PREVIEW_LINES
-        or sum(map(len, fields)) > 2 * _PREVIEW_LINES * _SUMMARY_CHARS
-    )
+    most_lines = 2 * _PREVIEW_LINES
+    is_long = len(fields) > most_lines or sum(map(len, fields)) > most_lines * _SUMMARY_CHARS
     preview = [*(line[:_SUMMARY_CHARS] for line in fields[:_PREVIEW_LINES]), "… in full below"]
     yield from _section("Event", preview if is_long else fields or ["no fields"])
-    causes = bounded(map(summary, _causes(record, records)), _LINKS, "`cause` goes up the chain")
+    causes = _bounded(map(summary, _causes(record, records)), _LINKS, "`cause` goes up the chain")
     yield from _section("Caused by", causes or ["nothing: it is an observation"])
-    if decisions := bounded(_decisions(record, records), _LINKS, "`next` goes through them"):
+    if decisions := _bounded(_decisions(record, records), _LINKS, "`next` goes through them"):
         yield from _section("Led to", decisions)
     changes = changes_at(timeline, record.seq)
     yield from _section("Changed", [] if changes else ["nothing"])
     for names, lines in changes.items():
         yield [Segment(f"  {names}", "tool")]
-        for line in bounded(iter(lines), _CHANGE_LINES, "`state ACTOR` has more"):
+        for line in _bounded(lines, _CHANGE_LINES, "`state ACTOR` has more"):
             yield [Segment(f"    {line}")]
     if is_long:
         yield from _section("Event in full", fields)
@@ -60,11 +59,15 @@ def state_page(actor: Decider) -> Iterator[Line]:
     state = own_state(actor)
     for name, item in state.items():
         # Each has its own bound, so that a long conversation does not hide what comes after it.
-        first, *rest = bounded(
-            outline({name: item}), _STATE_LINES // len(state), "go back for less"
-        )
+        limit = _STATE_LINES // len(state)
+        first, *rest = _bounded(outline({name: item}), limit, "go back for less")
         lines += [first.replace(f"[{name}]", name, 1), *rest]
     return _section(f"State of {actor.name}", lines or ["none"])
+
+
+def _bounded(lines: Iterable[str], limit: int, advice: str) -> list[str]:
+    kept = list(islice(lines, limit + 1))
+    return kept if len(kept) <= limit else [*kept[:limit], f"… cut at {limit:,} lines; {advice}"]
 
 
 def _section(title: str, lines: Iterable[str]) -> Iterator[Line]:

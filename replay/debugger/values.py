@@ -4,7 +4,6 @@ import dataclasses
 from array import array
 from collections import deque
 from collections.abc import Iterator, Mapping
-from itertools import islice
 
 import msgspec
 
@@ -23,6 +22,7 @@ _BRIEF_CHARS = 150
 _BRIEF_ITEMS = 4
 _BRIEF_DEPTH = 4
 _OUTLINE_ITEMS = 20
+_OUTLINE_COLUMNS = 78
 _DEEPEST = 12
 
 
@@ -59,15 +59,14 @@ def members(value: object) -> list[tuple[str, object]] | None:
     ]
 
 
-def set_members(value: object) -> list[tuple[str, object]] | None:
+def given_members(value: object) -> list[tuple[str, object]] | None:
     """Without the fields that hold their default, as in the log."""
     parts = members(value)
     if parts is None or not isinstance(value, msgspec.Struct):
         return parts
-    defaults = zip(
-        reversed(value.__struct_fields__), reversed(value.__struct_defaults__), strict=False
-    )
-    unset = {f".{name}" for name, default in defaults if getattr(value, name) == default}
+    fields, defaults = value.__struct_fields__, value.__struct_defaults__
+    optional = zip(reversed(fields), reversed(defaults), strict=False)
+    unset = {f".{name}" for name, default in optional if getattr(value, name) == default}
     return [(step, item) for step, item in parts if step not in unset]
 
 
@@ -95,16 +94,17 @@ def brief(value: object, depth: int = 0) -> str:
         return repr(value if len(value) <= _TEXT_CHARS else value[:_TEXT_CHARS] + "…")
     if isinstance(value, set | frozenset):
         value = sorted(value, key=repr)
-    if (parts := set_members(value)) is None:
+    if (parts := given_members(value)) is None:
         return one_line(repr(round(value, 3) if isinstance(value, float) else value), _TEXT_CHARS)
     is_list = isinstance(value, _SEQUENCES)
-    words_of_parts = [
-        ("" if is_list else f"{step.strip('.[]')}=") + brief(item, depth + 1)
-        for step, item in parts[: _BRIEF_ITEMS if depth < _BRIEF_DEPTH else 0]
+    shown = parts[:_BRIEF_ITEMS] if depth < _BRIEF_DEPTH else []
+    items = [
+        brief(item, depth + 1) if is_list else f"{step.strip('.[]')}={brief(item, depth + 1)}"
+        for step, item in shown
     ]
-    inside = one_line(
-        ", ".join(words_of_parts + ["…"] * (len(parts) > len(words_of_parts))), _BRIEF_CHARS
-    )
+    if len(parts) > len(shown):
+        items.append("…")
+    inside = one_line(", ".join(items), _BRIEF_CHARS)
     if is_list or isinstance(value, Mapping):
         return f"[{inside}]" if is_list else f"{{{inside}}}"
     return f"{type(value).__name__}({inside})"
@@ -112,17 +112,18 @@ def brief(value: object, depth: int = 0) -> str:
 
 def in_full(value: object, blobs: Blobs, indent: str = "") -> Iterator[str]:
     """An event's fields, with the text of the blobs that it cites."""
-    for step, item in set_members(value) or ():
+    for step, item in given_members(value) or ():
         label = f"{indent}{step.removeprefix('.')}:"
         if isinstance(item, Content):
-            label += f" (blob {visible(item.blob[:12])})" * bool(item.blob)
+            if item.blob:
+                label += f" (blob {visible(item.blob[:12])})"
             item = text_or_problem(blobs, item)
         if isinstance(item, str) and "\n" in item:
             yield label
             yield from (f"{indent}  | {line}" for line in visible(item).split("\n"))
         elif isinstance(item, str):
             yield f"{label} {visible(item) if item and item == item.strip() else repr(item)}"
-        elif (parts := set_members(item)) and not _is_short_row(item, parts):
+        elif (parts := given_members(item)) and not _is_short_row(item, parts):
             yield label
             yield from in_full(item, blobs, indent + "  ")
         else:
@@ -136,20 +137,15 @@ def _is_short_row(value: object, parts: list[tuple[str, object]]) -> bool:
 
 def outline(value: object, indent: str = "") -> Iterator[str]:
     """An actor's state. Of a long list it shows the newest items."""
-    parts = set_members(value) or []
+    parts = given_members(value) or []
     if isinstance(value, (*_SEQUENCES, Mapping)) and len(parts) > _OUTLINE_ITEMS:
         yield f"{indent}… {len(parts) - _OUTLINE_ITEMS:,} earlier"
         parts = parts[-_OUTLINE_ITEMS:]
     for step, item in parts:
         label, words = f"{indent}{step.removeprefix('.')}:", brief(item)
-        is_whole = len(label + words) < 78 and "…" not in words
-        if is_whole or stand_in(item) or not set_members(item) or len(indent) > 2 * _DEEPEST:
+        is_whole = len(label + words) < _OUTLINE_COLUMNS and "…" not in words
+        if is_whole or stand_in(item) or not given_members(item) or len(indent) > 2 * _DEEPEST:
             yield f"{label} {words}"
         else:
             yield label
             yield from outline(item, indent + "  ")
-
-
-def bounded(lines: Iterator[str], limit: int, advice: str) -> list[str]:
-    kept = list(islice(lines, limit + 1))
-    return kept if len(kept) <= limit else [*kept[:limit], f"… cut at {limit:,} lines; {advice}"]

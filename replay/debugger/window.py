@@ -56,14 +56,8 @@ class Window:
 
     def press(self, key: str) -> None:
         self._problem = ""
-        scrolls = {
-            "down": 1,
-            "j": 1,
-            "up": -1,
-            "k": -1,
-            " ": self._page_rows,
-            "b": -self._page_rows,
-        }
+        page = self._page_rows
+        scrolls = {"down": 1, "j": 1, "up": -1, "k": -1, " ": page, "b": -page}
         if self._typed is not None:
             self._edit(self._typed, key)
         elif key in _COMMANDS:

@@ -57,6 +57,5 @@ def _node(token: Token) -> Node | str:
             address = str(token.attrGet("href"))
             is_web = address.lower().startswith(_LINK_SCHEMES)
             return Node("a", [], address) if is_web else Node("span", [])
-    return Node(
-        token.tag, [token.content] if token.content else [], str(token.attrGet("start") or "")
-    )
+    children: list[Node | str] = [token.content] if token.content else []
+    return Node(token.tag, children, str(token.attrGet("start") or ""))

@@ -62,7 +62,8 @@ class _Console:
 
     async def _paint(self) -> None:
         while True:
-            started, is_last, frame = trio.current_time(), self._view.is_done, self._view.frame()
+            started, is_last = trio.current_time(), self._view.is_done
+            frame = self._view.frame()
             wait_s = self._view.wait_s
             # Made before the paint, so that a key that comes during it is not slept through.
             self._waiting = trio.CancelScope(deadline=started + wait_s)

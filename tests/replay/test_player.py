@@ -31,10 +31,9 @@ def test_playback_and_the_asciicast_end_on_the_text_of_the_live_screen(user, ser
     (tmp_path / "pbcopy").symlink_to(shutil.which("true"))
     user.env["PATH"] = f"{tmp_path}:{user.env['PATH']}"
     user.env["TROUPE_NOTIFY_MIN"] = "0"
+    touch = Call("bash_exec", {"command": "touch a"})
     server.script(
-        Say(
-            "Trying.", reasoning="I should look.", calls=[Call("bash_exec", {"command": "touch a"})]
-        ),
+        Say("Trying.", reasoning="I should look.", calls=[touch]),
         Say(ANSWER, chunk_chars=5),
         "It says hello.",
         Say("Half of an answer, and the rest", hold_after_chars=17),

@@ -14,9 +14,8 @@ def test_another_harness_or_setting_shows_the_first_request_that_changes(user, s
 
     user.write("try/scope.yaml", "body: Do far less.")
     told = check("--harness", "try")
-    assert (
-        "request 1" in told.lower() and "scope" in told and "+" in told and "Do far less." in told
-    )
+    assert "request 1" in told.lower() and "scope" in told
+    assert "+" in told and "Do far less." in told
     assert "Do far less." in check("--harness", "try", "--request", 3)
     told = check("--set", "context=keep")
     assert "request 3" in told.lower() and "touch x" in told

@@ -14,15 +14,9 @@ from replay.diff import diff_pieces
 from replay.prefix import broken_prefix
 from store.errors import UsageError
 from store.readable.text import request_lines, safe_line
-from store.sessions import list_sessions
+from store.sessions import Session, list_sessions
 from troupe.commands.audit_grep import grep
-from troupe.commands.common import (
-    home,
-    named_session,
-    print_json,
-    print_table,
-    session_names,
-)
+from troupe.commands.common import home, named_session, print_json, print_table, session_names
 from troupe.commands.progress import progress
 
 _TABLE_COLUMNS = 100
@@ -32,12 +26,7 @@ _MEASURES = ("size", "tokens", "cached", "cost", "outcome")
 def run(arguments: Namespace) -> int:
     _check_flags(arguments)
     if arguments.grep is not None:
-        sessions = (
-            list_sessions(home(), None)
-            if arguments.all
-            else [named_session(name) for name in session_names(arguments.id)]
-        )
-        return grep(sessions, repair(arguments.grep), as_json=arguments.json)
+        return grep(_sessions_to_search(arguments), repair(arguments.grep), as_json=arguments.json)
     with progress("Reading the log"):
         audit = Audit.of(named_session(arguments.id))
     if arguments.diff:
@@ -69,6 +58,12 @@ def _check_flags(arguments: Namespace) -> None:
         raise UsageError("--grep needs some text to look for.")
     if arguments.diff and arguments.json:
         raise UsageError("--diff has no JSON form. `--request N --json` gives each side's parts.")
+
+
+def _sessions_to_search(arguments: Namespace) -> list[Session]:
+    if arguments.all:
+        return list_sessions(home(), None)
+    return [named_session(name) for name in session_names(arguments.id)]
 
 
 def _write_body(audit: Audit, number: int) -> None:
