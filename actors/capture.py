@@ -14,6 +14,7 @@ _LAST_LINE_WINDOW_BYTES = 2048
 _LAST_LINE_CHARACTERS = 200
 _SCREEN_COLUMNS = 4096
 
+_MARKER = re.compile(rb"(\n\[\.\.\. (\d[\d,]{0,18}) bytes left out \.\.\.\]\n)")
 _WORD_BYTES = 1025
 _FIRST_WORD = re.compile(rb"\S{0,1024}\s")
 _CONTROL = re.compile(rb"\r|(?<![\r\b])\n")
@@ -114,7 +115,7 @@ def head_and_tail(text: str | bytearray, limit_bytes: int) -> str:
     data = text.encode(errors="replace") if isinstance(text, str) else text
     if len(data) <= limit_bytes:
         return data.decode()
-    half_bytes = max(0, limit_bytes - len(_marker(len(data)))) // 2
+    half_bytes = max(0, limit_bytes - len(_marker(_uncut_bytes(data)))) // 2
     head, tail = data[:half_bytes], data[len(data) - half_bytes :]
     # Whole lines read better, unless they cost most of the room.
     if (end := head.rfind(b"\n")) > half_bytes // 2:
@@ -122,7 +123,14 @@ def head_and_tail(text: str | bytearray, limit_bytes: int) -> str:
     if 0 <= (start := tail.find(b"\n")) < half_bytes // 2:
         tail = tail[start + 1 :]
     first, last = head.decode(errors="ignore"), tail.decode(errors="ignore")
-    return first + _marker(len(data) - len(first.encode()) - len(last.encode())) + last
+    middle = memoryview(data)[len(first.encode()) : len(data) - len(last.encode())]
+    return first + _marker(_uncut_bytes(middle)) + last
+
+
+def _uncut_bytes(data: bytes | bytearray | memoryview) -> int:
+    """With what an earlier cut left out of it."""
+    cuts = _MARKER.findall(data)
+    return len(data) + sum(int(count.replace(b",", b"")) - len(marker) for marker, count in cuts)
 
 
 def _marker(left_out_bytes: int) -> str:

@@ -67,3 +67,12 @@ def test_the_cut_leaves_no_half_of_a_word():
     capture = Capture(kept_bytes=10)
     capture.feed(b"one secret-value middle secret-value two")
     assert capture.full() == "one\n[... 34 bytes left out ...]\ntwo"
+
+
+def test_a_second_cut_counts_what_the_first_left_out():
+    capture = Capture(kept_bytes=2000)
+    capture.feed(b"abcdefghi\n" * 100_000 + b"end")
+    cut = head_and_tail(capture.displayed(), 500)
+    head, count, tail = re.split(r"\n\[\.\.\. (\S+) bytes left out \.\.\.\]\n", cut)
+    assert len(head) + int(count.replace(",", "")) + len(tail) == capture.size_bytes
+    assert len(cut) <= 500
