@@ -17,7 +17,7 @@ from events.bus import Port
 from events.commands import CommandIssued
 from events.model import ProgressMade
 from events.screen import DraftChanged, ScreenResized
-from events.session import AppendFailed, SessionOpened
+from events.session import AppendFailed
 from events.settings import Settings, apply_setting
 from events.shell import SHELL_COMMANDS
 from store.blobs import text_or_problem
@@ -32,13 +32,10 @@ class Renderer(Actor):
     def __init__(self) -> None:
         self._settings = Settings()
         self._recap = Recap()
-        self._opened_seq = 0
 
     def apply(self, event: Event) -> None:
         self._settings = apply_setting(self._settings, event)
         self._recap.apply(event, self.seq)
-        if isinstance(event, SessionOpened):
-            self._opened_seq = self.seq
 
     async def run(self, port: Port, host: Host) -> None:
         if host.terminal:
@@ -52,7 +49,7 @@ class Renderer(Actor):
             lambda: terminal.size, self._settings, host.home.themes, host.environment, read_text
         )
         selection = self._recap.selection()
-        if self._recap.first_seq and port.seq < self._opened_seq:
+        if self._recap.first_seq and port.seq < self._recap.opened_seq:
             # A resumed session shows its last turns again.
             port.seq = min(port.seq, self._recap.first_seq - 1)
         is_open = True
@@ -63,7 +60,7 @@ class Renderer(Actor):
                     if (item := await port.receive()) is None:
                         is_open = False
                         break
-                    is_live = port.seq > self._opened_seq
+                    is_live = port.seq > self._recap.opened_seq
                     if is_live or not isinstance(item, Record):
                         screen.show(item)
                     elif earlier := selection.shown(item):

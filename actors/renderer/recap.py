@@ -8,8 +8,10 @@ from actors.renderer.transcript import RECAP_TURNS
 from events.base import Event, Record
 from events.commands import CommandFinished, CommandIssued
 from events.history import TurnsImported
+from events.model import ModelSelected
 from events.questions import QuestionAsked
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
+from events.session import SessionOpened
 from events.settings import SettingChanged, SettingsLoaded
 from events.turns import LineSubmitted, TurnFinished, TurnStarted
 
@@ -34,6 +36,8 @@ class Recap:
         self._shell: tuple[int, int] | None = None
         """The `!` line that the next turn comes from, if one does, and where it began to run."""
         self._is_in_turn = False
+        self.opened_seq = 0
+        """Of the session's latest opening."""
 
     @property
     def first_seq(self) -> int:
@@ -42,6 +46,8 @@ class Recap:
 
     def apply(self, event: Event, seq: int) -> None:
         match event:
+            case SessionOpened():
+                self.opened_seq = seq
             case CommandIssued(name="!"):
                 self._shell = event.command, seq
             case LineSubmitted(follows_command=False):
@@ -73,19 +79,21 @@ class Recap:
 
     def selection(self) -> "Selection":
         kept, first_seq = set(self._kept), self.first_seq
-        return Selection(
-            [s for i, s in enumerate(self._spans) if i not in kept and s.last >= first_seq]
-        )
+        abandoned = [s for i, s in enumerate(self._spans) if i not in kept and s.last >= first_seq]
+        return Selection(abandoned, self.opened_seq)
 
 
 @dataclass(frozen=True)
 class Selection:
     abandoned: list[_Span]
+    opened_seq: int
 
     def shown(self, record: Record) -> Record | None:
         event, seq = record.event, record.seq
         if isinstance(event, SettingChanged | SettingsLoaded | SessionBranched):
             return record
+        if isinstance(event, SessionOpened | ModelSelected) and seq < self.opened_seq:
+            return None  # An earlier banner.
         gone = {s.turn for s in self.abandoned if seq == s.line or s.first <= seq <= s.last}
         if isinstance(event, TurnsImported):
             turns = (turn for number, turn in enumerate(event.turns, 1) if number not in gone)

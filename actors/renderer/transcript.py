@@ -118,6 +118,7 @@ class Transcript:
     def _show_lines(self, event: Event | Transient, seq: int) -> None:
         match event:
             case SessionOpened():
+                self.end_prose()  # An answer that a crash cut off.
                 is_resumed = event.resumed or self._is_imported
                 state = " · resumed" if is_resumed else " · /help for commands and keys"
                 self._add("banner", [[Segment("troupe", "accent"), Segment(state, "muted")]])

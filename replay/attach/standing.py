@@ -30,13 +30,11 @@ class Standing:
 
         They come from the file, which is far quicker than the socket for a long session.
         """
-        recap, opened_seq = Recap(), 0
+        recap = Recap()
         for record in islice(session.reader().records(), head_seq):
             self.apply(record)
             recap.apply(record.event, record.seq)
-            if isinstance(record.event, SessionOpened):
-                opened_seq = record.seq
-        return self._shown(session, head_seq, recap, recap.first_seq or opened_seq)
+        return self._shown(session, head_seq, recap, recap.first_seq or recap.opened_seq)
 
     def _shown(
         self, session: Session, head_seq: int, recap: Recap, first_seq: int

@@ -2,6 +2,7 @@
 
 from events.rewind import SessionBranched
 from tests.actors.renderer.test_screen import leave
+from tests.kit.server import Say
 
 
 def resumed_text(user):
@@ -36,3 +37,16 @@ async def test_the_recap_of_a_fork_ends_at_its_last_turn(user, server):
     text = resumed_text(user)
     assert "Kept answer." in text and "forked from abc123 at turn 1" in text
     assert "lost" not in text.lower()
+
+
+def test_a_resume_shows_one_banner_after_all_that_came_before(user, server):
+    server.script("One.", "Two.", Say("Half an answer", hold_after_chars=7))
+    user.run("-p", "one")
+    user.run("--continue", "-p", "two")
+    with user.terminal("--continue") as terminal:
+        terminal.wait_for("resumed")
+        terminal.send("three\r")
+        terminal.wait_for("Half an")
+    text = resumed_text(user)
+    assert text.count("troupe ·") == 1
+    assert "you> three\n\nHalf an\n\ntroupe · resumed" in text
