@@ -10,6 +10,7 @@ from events.harness import HarnessLoaded
 from events.history import SummaryAdopted
 from events.memory import MemoryIndexed
 from events.model import Model, ModelAsked, ModelSelected, ReplyCompleted
+from events.rewind import SessionBranched
 from events.session import SessionOpened
 from events.settings import SettingChanged, Settings
 from harness.view import Harness, in_full
@@ -35,6 +36,8 @@ class SystemPrompt:
             case ReplyCompleted(ask=self._ask):
                 self._is_due_in_full = False
             case HarnessLoaded() | SettingChanged(name="disabled-sections") | SummaryAdopted():
+                self._is_due_in_full = True
+            case SessionBranched():
                 self._is_due_in_full = True
             case ModelSelected() if event.model.label != self._model:
                 self._model, self._is_due_in_full = event.model.label, True

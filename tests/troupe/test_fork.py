@@ -65,3 +65,10 @@ def test_damage_offers_a_fork_of_the_good_part(user):
     assert user.sent() == [("user", "one"), ("assistant", "1"), ("user", "again")]
     user.run("sessions", "delete", parent.id)
     del user.server.requests[1]
+
+
+def test_a_forks_first_request_carries_the_sections_in_full(user):
+    user.run(input="one\ntwo\n")
+    user.run("fork", "-p", "three")
+    first, second, forked = (request.json["messages"][0] for request in user.server.requests)
+    assert forked == first != second
