@@ -156,7 +156,8 @@ class LogWriter:
         name = path.parent.name
         raise LogLocked(
             f"Session {name} is open in another troupe process. "
-            f"`troupe attach {name}` joins it, and `troupe fork {name}` opens a copy."
+            f"`troupe attach {name}` joins it (add --read-only unless it has --listen), "
+            f"and `troupe fork {name}` opens a copy."
         )
 
     @property

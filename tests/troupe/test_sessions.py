@@ -82,3 +82,12 @@ def test_search_finds_an_answer_that_was_cut_short(user):
     user.server.script(Say("the purple heron flew off", chunk_chars=4, cut_after_chars=21), "ok")
     user.run(input="birds\nnext\n", status=1)
     assert "purple heron" in user.run("sessions", "--search", "Purple heron").out
+
+
+def test_the_table_leaves_out_sessions_without_a_turn(user):
+    user.run("-p", "real")
+    assert "The last is 1" in user.run("log", "--turn", 2, status=2).err
+    user.run(input="/memory\n")
+    listed = user.run("sessions")
+    assert len(listed.out.splitlines()) == 2 and "1 session without a turn" in listed.err
+    assert len(user.json("sessions")) == 2

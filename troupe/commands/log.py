@@ -24,10 +24,10 @@ _FIELDS_COLUMNS = 160
 
 def run(arguments: Namespace) -> int:
     types = {_known_type(name) for names in arguments.type or () for name in names.split(",")}
-    turn = None
+    turn, last_turn = None, 0
     for record in _records(named_session(arguments.id), follow=arguments.follow):
         if isinstance(record.event, TurnStarted):
-            turn = record.event.turn
+            turn = last_turn = record.event.turn
         if arguments.turn in (None, turn) and (not types or record.event.type_name() in types):
             if arguments.json:
                 sys.stdout.buffer.write(record_json(record) + b"\n")
@@ -35,6 +35,9 @@ def run(arguments: Namespace) -> int:
                 print(_readable(record))
         if isinstance(record.event, TurnFinished):
             turn = None
+    if arguments.turn is not None and not 0 < arguments.turn <= last_turn:
+        known = f"The last is {last_turn}." if last_turn else "The session has none."
+        raise UsageError(f"There is no turn {arguments.turn}. {known}")
     return 0
 
 

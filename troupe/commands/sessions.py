@@ -32,9 +32,7 @@ def run(arguments: Namespace) -> int:
         for overview, found in listed:
             print_json(msgspec.to_builtins(overview) | (vars(found) if found else {}))
     elif listed:
-        rows = [_row(*each, with_folder=arguments.all) for each in listed]
-        header = [name for name in rows[0] if any(row[name] for row in rows)]
-        print_table(header, [[row[name] for name in header] for row in rows])
+        _print_rows(listed, with_folder=arguments.all)
     elif arguments.search:
         rest = "" if arguments.all else " --all searches every folder's."
         print(f"No session holds {arguments.search!r}.{rest}", file=sys.stderr)
@@ -52,6 +50,15 @@ def _listed(arguments: Namespace) -> Iterator[tuple[Overview, Found | None]]:
             found = search(session, arguments.search) if arguments.search else None
             if found or not arguments.search:
                 yield session.overview(), found
+
+
+def _print_rows(listed: list[tuple[Overview, Found | None]], *, with_folder: bool) -> None:
+    shown = [each for each in listed if each[0].turns] or listed
+    rows = [_row(*each, with_folder=with_folder) for each in shown]
+    header = [name for name in rows[0] if any(row[name] for row in rows)]
+    print_table(header, [[row[name] for name in header] for row in rows])
+    if hidden := len(listed) - len(shown):
+        print(f"--json also lists {counted(hidden, 'session')} without a turn.", file=sys.stderr)
 
 
 def _row(overview: Overview, found: Found | None, *, with_folder: bool) -> dict[str, str]:
