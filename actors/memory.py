@@ -11,7 +11,7 @@ from actors.tasks import open_tasks
 from events.base import Event
 from events.bus import Port
 from events.commands import CommandFinished, CommandIssued
-from events.history import SummaryAdopted
+from events.history import SummaryAdopted, SummaryUndone
 from events.memory import IndexEntry, MemoryIndexed
 from events.screen import CompletionsOffered
 from events.session import NoticeRaised, SessionOpened
@@ -72,13 +72,16 @@ class MemoryKeeper(Actor):
             for event in await trio.to_thread.run_sync(work, abandon_on_cancel=True):
                 port.post(event)
 
-        async def keep(summary: SummaryAdopted) -> None:
+        async def keep(change: SummaryAdopted | SummaryUndone) -> None:
             key = f"checkpoint-{host.session.id}"
+            text = change.content.text if isinstance(change, SummaryAdopted) else change.checkpoint
             try:
-                if summary.kind == "fold":
-                    await trio.to_thread.run_sync(memory.save, key, summary.content.text, "fold")
-                else:  # Its own checkpoint would outlast /clear there.
+                if change.kind == "compaction":  # Its own checkpoint would outlast /clear there.
                     port.post(await trio.to_thread.run_sync(take_index, memory, key))
+                elif text:
+                    await trio.to_thread.run_sync(memory.save, key, text, "fold")
+                else:
+                    await trio.to_thread.run_sync(memory.delete, key, "fold")
             except (OSError, TroupeError) as error:
                 port.post(NoticeRaised(_trouble(error), "warning"))
 
@@ -93,7 +96,7 @@ class MemoryKeeper(Actor):
                 match event:
                     case CommandIssued(name="memory"):
                         tasks.start(event.command, partial(answer, event))
-                    case SummaryAdopted():
+                    case SummaryAdopted() | SummaryUndone(kind="fold"):
                         await keep(event)
                     case SessionIdled() if host.prompts:
                         tasks.start("offer", offer_ids)

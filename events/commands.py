@@ -96,7 +96,9 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
             "[FOCUS|show|undo]", "Summarise older content now", choices=("show", "undo")
         ),
         "fold": Command(
-            "[auto on|off]", "Summarise what fell off, into memory", choices=("auto on", "auto off")
+            "[auto on|off]",
+            "Summarise older turns into a checkpoint in memory",
+            choices=("auto on", "auto off"),
         ),
         "drop": Command("[NUMBER|@NAME]", "Take a message or attachment out of context"),
         "memory": Command(

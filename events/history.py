@@ -17,6 +17,8 @@ class ContextWanted(Event, frozen=True):
 
 class ContextReady(Event, frozen=True):
     turn: int
+    tokens: int = 0
+    """The estimate for the request that follows. 0 if its model or tools are not yet known."""
 
 
 class SummaryStarted(Event, frozen=True):
@@ -41,7 +43,9 @@ class SummaryAbandoned(Event, frozen=True):
 
 
 class SummaryUndone(Event, frozen=True):
-    pass
+    kind: SummaryKind = "compaction"
+    checkpoint: str = ""
+    """For a fold, the text of the one before it, if there is one."""
 
 
 class ChatCleared(Event, frozen=True):

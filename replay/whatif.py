@@ -1,11 +1,12 @@
 """What would have been sent under another harness, or with other settings."""
 
+from events.history import ContextReady
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from events.base import Event, Record
 from events.harness import HarnessEntry, HarnessLoaded
@@ -13,7 +14,7 @@ from events.model import Piece, RequestPrepared
 from events.settings import SettingChanged, SettingsLoaded, apply_setting
 from harness.loader import lay_over
 from replay.check import Divergence, first_divergence, replay_engine
-from store.errors import TroupeError
+from store.errors import UsageError
 from store.pieces import PieceStore
 from store.sessions import Session
 
@@ -40,7 +41,7 @@ class Supposition:
                 settings = event.settings
                 for name, value in self.settings.items():
                     settings = apply_setting(settings, SettingChanged(name, value))
-                return msgspec.structs.replace(event, settings=settings)
+                return replace(event, settings=settings)
         return event
 
     def _overlay(self, folder: Path, recorded: dict[str, HarnessEntry]) -> dict[str, HarnessEntry]:
@@ -51,7 +52,7 @@ class Supposition:
                 name: entry for name, entry in entries.items() if entry is not recorded.get(name)
             }
             if problems or not self._laid:
-                raise TroupeError(" ".join(problems) or f"{folder} holds no harness file (*.yaml).")
+                raise UsageError(" ".join(problems) or f"{folder} holds no harness file (*.yaml).")
         return self._laid
 
 
@@ -77,14 +78,27 @@ def what_if(
         else:
             observation = supposition.rewrite(batch[0])
             again = engine.observe(observation.event, observation.actor, observation.time)
-            divergence = first_divergence(batch[1:], again[1:])
+            divergence = first_divergence(_decisions(batch), _decisions(again))
             if divergence or request is not None:
                 return _compare(recorded, list(_requests(again)), store, request) or divergence
         for each in recorded:
             store.add(each)
     if request is not None:
-        raise TroupeError(f"There is no request {request}. `troupe audit` lists them.")
+        raise UsageError(f"There is no request {request}. `troupe audit` lists them.")
     return None
+
+
+def _decisions(batch: list[Record]) -> list[Record]:
+    """Without the figures that only describe a request, and lead nowhere by themselves."""
+    decisions = []
+    for record in batch[1:]:
+        match event := record.event:
+            case ContextReady():
+                event = replace(event, tokens=0)
+            case RequestPrepared():
+                event = replace(event, left_out=())
+        decisions.append(record._replace(event=event))
+    return decisions
 
 
 def _requests(batch: list[Record]) -> Iterator[RequestPrepared]:

@@ -67,6 +67,7 @@ class Context(Actor):
         self._sent = RequestSent(0, "", 0)
         self._purpose = ""
         self._ceiling_tokens = math.inf
+        self._estimate_tokens = 0
         self._scale = 1.0
         """Real tokens for each estimated one, as the provider last reported."""
         self._told_of_keep = False
@@ -79,7 +80,7 @@ class Context(Actor):
             case ContextWanted():
                 self._waiting, self._tried = True, set(self._failed)
             case ContextReady():
-                self._waiting = False
+                self._waiting, self._estimate_tokens = False, event.tokens
                 self._told_of_keep |= self._is_caching_wasted()
             case RequestPrepared():
                 self._purpose = event.purpose
@@ -92,8 +93,9 @@ class Context(Actor):
             case ModelSelected():
                 self._ceiling_tokens = math.inf
             case ReplyCompleted(request=self._sent.request) if self._purpose == "turn":
-                scale = event.usage.input_tokens / max(estimate_tokens(self._sent.size_bytes), 1)
-                self._scale = min(max(scale, 1.0), 2.0)
+                if self._estimate_tokens:
+                    read_tokens = min(event.usage.input_tokens, 2 * self._estimate_tokens)
+                    self._scale = max(read_tokens / self._estimate_tokens, 1.0)
             case ReplyCompleted() if (
                 summariser and event.ask == summariser.ask and not summariser.fault_in(event)
             ):
@@ -163,20 +165,12 @@ class Context(Actor):
     def _doubt_usage(self, reply: ReplyCompleted) -> Iterator[Event]:
         """Some servers cut a prompt that is over their window, and say nothing."""
         read_tokens = reply.usage.input_tokens
-        if (
-            _LEAST_WINDOW_TOKENS
-            <= read_tokens
-            < estimate_tokens(self._sent.size_bytes) * _READ_SHARE
-        ):
-            # The size in bytes is only a first sieve, as attachments swell it.
-            sent_tokens = (
-                self._prompt.fixed_tokens(self._model) + self._prompt.view(self._model).tokens
+        if _LEAST_WINDOW_TOKENS <= read_tokens < self._estimate_tokens * _READ_SHARE:
+            yield NoticeRaised(
+                f"The server read {read_tokens:,} tokens of about {self._estimate_tokens:,}, so it"
+                " may have cut the conversation. Raise its context size.",
+                "warning",
             )
-            if read_tokens < sent_tokens * _READ_SHARE:
-                told = f"The server read {read_tokens:,} tokens of about {sent_tokens:,}, so it may"
-                yield NoticeRaised(
-                    f"{told} have cut the conversation. Raise its context size.", "warning"
-                )
 
     def _prepare(self) -> Iterator[Event]:
         view = self._prompt.view(self._model)
@@ -198,7 +192,8 @@ class Context(Actor):
                     f"{self._model.provider} caches a stable prefix. "
                     "/context keep makes use of that, and keeps tool calls."
                 )
-            yield ContextReady(self._turn)
+            is_known = self._status.model and not self._prompt.listing.is_open
+            yield ContextReady(self._turn, tokens if is_known else 0)
 
     def _is_caching_wasted(self) -> bool:
         return self._model.caches and self._prompt.settings.context == "trim" and self._turn > 1
@@ -243,11 +238,7 @@ class Context(Actor):
                 if summariser.unseen:
                     told += f" Too large to include: {', '.join(summariser.unseen)}."
                 told += " /compact show prints the summary; /compact undo takes it back."
-                yield (
-                    CommandFinished(started.command, told)
-                    if started.command
-                    else NoticeRaised(told)
-                )
+                yield _outcome(started, told)
 
     def _ask(self, summariser: Summariser) -> ModelAsked:
         return summariser.next_ask(f"summary-{self.seq}", self._turn, self._prompt.harness)
@@ -255,8 +246,10 @@ class Context(Actor):
     def _abandon(self, started: SummaryStarted, reason: str) -> Iterator[Event]:
         yield SummaryAbandoned(started.kind, reason)
         told = f"The {started.kind} failed, so the context is unchanged: {reason}."
-        yield (
-            CommandFinished(started.command, told, failed=True)
-            if started.command
-            else NoticeRaised(told, "warning")
-        )
+        yield _outcome(started, told, failed=True)
+
+
+def _outcome(started: SummaryStarted, told: str, *, failed: bool = False) -> Event:
+    if started.command:
+        return CommandFinished(started.command, told, failed)
+    return NoticeRaised(told, "warning" if failed else "info")

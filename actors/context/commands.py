@@ -52,8 +52,10 @@ def _review_summary(
     if not summaries:
         yield command.fail("There is no summary in the context.")
     elif undo:
-        yield SummaryUndone()
-        yield command.finish(f"The last {summaries[-1].kind} is undone.")
+        *earlier, undone = summaries
+        folds = (each for each in reversed(earlier) if each.kind == undone.kind == "fold")
+        yield SummaryUndone(undone.kind, next((fold.content.text for fold in folds), ""))
+        yield command.finish(f"The last {undone.kind} is undone.")
     else:
         yield CommandFinished(command.command, content=summaries[-1].content)
 

@@ -1,4 +1,5 @@
 from tests.kit.server import Call, Say
+from tests.kit.server import Call, Say
 
 
 def test_another_harness_or_setting_shows_the_first_request_that_changes(user, server):
@@ -28,3 +29,18 @@ def test_another_harness_or_setting_shows_the_first_request_that_changes(user, s
     assert "troupe fork --model" in check("--set", "model=compat/z", status=2)
     told = check("nope", user.session.id)
     assert "No session matches" in told and ": ok, " in told
+
+
+def test_a_request_whose_bytes_stay_the_same_is_passed_over(user, server):
+    listing = Say(calls=[Call("list_files")])
+    server.script(Say("One.", reasoning="Hm."), listing, "Two.", "Three.")
+    user.run(input="one\ntwo\nthree\n")
+    told = user.run("replay", "--check", "--set", "context=keep", status=1).out
+    assert "request 4 (turn 3, turn) would change" in told
+
+
+def test_a_mistake_in_the_question_is_not_taken_for_a_change(user):
+    user.run("-p", "hi")
+    assert "no harness file" in user.run("replay", "--check", "--harness", "nope", status=2).err
+    asked = "replay", "--check", "--set", "effort=max", "--request", 99
+    assert "no request 99" in user.run(*asked, status=2).err

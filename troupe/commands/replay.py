@@ -60,6 +60,8 @@ def _check_all(arguments: Namespace, *, supposes: bool) -> int:
                 is_same, told = _suppose(session, Supposition(harness, settings), arguments.request)
             else:
                 is_same, told = _check(session)
+        except UsageError:
+            raise
         except TroupeError as error:
             is_same, told = False, str(error)
         print(printable(f"{name}: {told}" if name else told), flush=True)

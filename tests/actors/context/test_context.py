@@ -8,7 +8,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from events.history import SummaryAdopted
-from events.model import ChunkReceived, ModelWanted, RequestFailed, RequestSent, Usage
+from events.model import (
+    ChunkReceived,
+    ModelWanted,
+    ReplyCompleted,
+    RequestFailed,
+    RequestSent,
+    Usage,
+)
 from events.session import ActorFailed, NoticeRaised
 from events.tools import ToolStarted
 from events.turns import CancelRequested, TurnFinished
@@ -299,3 +306,27 @@ async def test_an_actor_s_failure_during_compact_does_not_hold_up_the_next_turn(
         await live.idle()
         await live.say("two")
     assert user.events(TurnFinished)[-1].outcome == "answered"
+
+
+async def test_compaction_goes_by_the_count_that_the_provider_reports(user, server):
+    server.window_tokens = 12_000
+    user.env["TROUPE_CONTEXT"] = "keep"
+    user.write("escapes.txt", '"\n' * 1200)  # Twice as long in the body as in the estimate.
+    read = Say(calls=[Call("read_file", {"file_path": "escapes.txt"})])
+    server.respond = lambda request: "SHORT" if is_summary(request) else read
+    async with user.live() as live:
+        live.submit("read")
+        await live.until(SummaryAdopted)
+    reported = [reply.usage.input_tokens for reply in user.events(ReplyCompleted)]
+    assert 0.6 < max(reported) / server.window_tokens < 0.77
+
+
+async def test_undoing_a_fold_takes_its_checkpoint_back(user, server):
+    memory = Memory(user.home.project(user.folder))
+    async with user.live() as live:
+        server.script("a", "b", "FIRST", "c", "SECOND")
+        await live.say("one", "two", "/fold", "three", "/fold", "/compact undo")
+    assert memory.get_text(f"checkpoint-{user.session.id}") == "FIRST"
+    async with user.live(resume=True) as live:
+        await live.say("/compact undo")
+    assert memory.keys() == []
