@@ -13,8 +13,8 @@ from actors.llm.pieces import RequestBuilder
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Parameters
-from actors.tasks import open_tasks
-from events.base import Event
+from actors.tasks import Tasks, open_tasks
+from events.base import Event, Transient
 from events.bus import Port
 from events.content import native_of
 from events.mcp import ListingAwaited, ListingClosed
@@ -53,6 +53,8 @@ from harness.prompt import Composed, Prompt
 from store.pieces import PieceStore
 from store.view import merge_neighbours
 
+_DOUBLINGS_LIMIT = 8
+
 
 @dataclass
 class _Ask:
@@ -83,43 +85,56 @@ class Llm(Actor):
     def apply(self, event: Event) -> None:
         self._prompt.apply(event)
         self._status.apply(event)
+        if not isinstance(event, ChunkReceived):  # By far the most common, and of no use below.
+            self._apply_to_models(event)
+            self._apply_to_requests(event)
+            self._apply_to_asks(event)
+
+    def _apply_to_models(self, event: Event) -> None:
         match event:
-            case ChunkReceived():
-                pass
-            case ModelAsked():
-                self._asks[event.ask] = _Ask(event)
-            case RequestPrepared():
-                self._requests = event.request
-                self._pieces.add(event)
-                self._signed_from[event.purpose] = event.signed_from
-                ask = self._asks[event.ask]
-                ask.attempts, ask.in_flight, ask.backing_off = event.attempt, event, False
-            case ReplyCompleted():
-                self._asks.pop(event.ask, None)
-                self._call_ids.update(call.id for call in event.calls)
-            case RequestFailed() if event.ask in self._asks:
-                self._asks[event.ask].in_flight = None
-                lost = event.failure.kind == "transient" and not event.failure.status
-                if lost and self._status.model and self._status.model.provider == "local":
-                    self._status.model = (
-                        None  # Its server may have died, so the retry starts another.
-                    )
-            case RetryScheduled():
-                ask = self._asks[event.ask]
-                ask.retries, ask.backing_off = event.retry, True
-            case ListingAwaited():
-                self._asks[event.ask].backing_off = False
-            case AskFailed() | AskWithdrawn():
-                self._asks.pop(event.ask, None)
+            case SessionOpened():
+                self._downloads_agreed = event.downloads_agreed
+                self._side_models.clear()
             case SideModelWanted():
                 self._side_models[event.name] = None
             case SideModelFound() if event.model:
                 self._side_models[event.name] = event.model
             case SideModelFound():
                 self._side_models.pop(event.name, None)
-            case SessionOpened():
-                self._downloads_agreed = event.downloads_agreed
-                self._side_models.clear()
+            case RequestFailed() if self._lost_embedded_model(event):
+                self._status.model = None  # Its server may have died, so the retry starts another.
+
+    def _lost_embedded_model(self, failed: RequestFailed) -> bool:
+        model, failure = self._status.model, failed.failure
+        if not (failed.ask in self._asks and model and model.provider == "local"):
+            return False
+        return failure.kind == "transient" and not failure.status
+
+    def _apply_to_requests(self, event: Event) -> None:
+        match event:
+            case RequestPrepared():
+                self._requests = event.request
+                self._pieces.add(event)
+                self._signed_from[event.purpose] = event.signed_from
+            case ReplyCompleted():
+                self._call_ids.update(call.id for call in event.calls)
+
+    def _apply_to_asks(self, event: Event) -> None:
+        match event:
+            case ModelAsked():
+                self._asks[event.ask] = _Ask(event)
+            case RequestPrepared():
+                ask = self._asks[event.ask]
+                ask.attempts, ask.in_flight, ask.backing_off = event.attempt, event, False
+            case RequestFailed() if event.ask in self._asks:
+                self._asks[event.ask].in_flight = None
+            case RetryScheduled():
+                ask = self._asks[event.ask]
+                ask.retries, ask.backing_off = event.retry, True
+            case ListingAwaited():
+                self._asks[event.ask].backing_off = False
+            case ReplyCompleted() | AskFailed() | AskWithdrawn():
+                self._asks.pop(event.ask, None)
 
     def decide(self, event: Event) -> Iterator[Event]:
         match event:
@@ -135,18 +150,16 @@ class Llm(Actor):
                 yield from self._withdraw()
                 yield self._wanted()
             case SideModelFound(model=None):
-                waiting = (
-                    name for name in self._parked() if self._asks[name].asked.model == event.name
-                )
-                yield from (AskFailed(name, Failure("rejected", event.problem)) for name in waiting)
+                for name in self._parked():
+                    if self._asks[name].asked.model == event.name:
+                        yield AskFailed(name, Failure("rejected", event.problem))
             case ModelSelected() | SideModelFound() | ListingClosed():
                 yield from (AskResumed(name) for name in self._parked())
             case ModelUnavailable() if self._status.model:  # A switch failed; the old one stays.
                 yield from (AskResumed(name) for name in self._parked())
             case ModelUnavailable():
-                yield from (
-                    AskFailed(name, Failure("rejected", event.reason)) for name in self._parked()
-                )
+                for name in self._parked():
+                    yield AskFailed(name, Failure("rejected", event.reason))
 
     def _parked(self) -> list[str]:
         return [name for name, ask in self._asks.items() if not (ask.in_flight or ask.backing_off)]
@@ -160,31 +173,31 @@ class Llm(Actor):
             return
         if model is None:
             yield self._wanted()
-        elif asked.model and asked.model != model.label:
-            if side_model := self._side_models.get(asked.model):
-                yield self._prepare(ask, side_model)
-            elif asked.model not in self._side_models:
-                is_same_provider = asked.model.partition("/")[0] == model.provider
-                yield SideModelWanted(
-                    asked.model, self._prompt.settings.base_url if is_same_provider else ""
-                )
-        elif (
-            self._prompt.listing.is_open and not asked.messages and model.tools and not model.small
-        ):
+            return
+        offers_server_tools = not asked.messages and model.tools and not model.small
+        if asked.model and asked.model != model.label:
+            yield from self._attempt_on_side_model(ask, model)
+        elif offers_server_tools and self._prompt.listing.is_open:
             yield ListingAwaited(asked.ask)
         else:
             yield self._prepare(ask, model)
 
+    def _attempt_on_side_model(self, ask: _Ask, own: Model) -> Iterator[Event]:
+        name = ask.asked.model
+        if side_model := self._side_models.get(name):
+            yield self._prepare(ask, side_model)
+        elif name not in self._side_models:
+            is_same_provider = name.partition("/")[0] == own.provider
+            yield SideModelWanted(name, self._prompt.settings.base_url if is_same_provider else "")
+
     def _prepare(self, ask: _Ask, model: Model) -> RequestPrepared:
-        asked = ask.asked
+        asked, wire = ask.asked, wire_for(model.protocol)
         system, tools, messages, left_out = self._compose(asked, model)
         thinking = self._prompt.settings.thinking if asked.purpose == "turn" else "auto"
         parameters = Parameters(model, system, tools, thinking, asked.may_call)
         signed_from = self._signed_from.get(asked.purpose, 0)
         pieces = self._builder.build(parameters, messages, signed_from)
-        if wire_for(model.protocol).binds_prefix and not self._pieces.extends(
-            asked.purpose, pieces
-        ):
+        if wire.binds_prefix and not self._pieces.extends(asked.purpose, pieces):
             signed_from = self._requests + 1
             if any(native_of(part) for message in messages for part in message.parts):
                 pieces = self._builder.build(parameters, messages, signed_from)
@@ -194,7 +207,7 @@ class Llm(Actor):
             asked.turn,
             asked.purpose,
             model,
-            wire_for(model.protocol).url(model),
+            wire.url(model),
             ask.attempts + 1,
             *self._pieces.lay_out(asked.purpose, pieces),
             left_out,
@@ -216,9 +229,8 @@ class Llm(Actor):
             yield NoticeRaised(f"{model.label} cannot call tools, so it will only chat.", "warning")
             yield ModelSelected(replace(model, tools=False))
         elif failure.kind == "transient" and ask.asked.may_retry and ask.retries < settings.retries:
-            delay_s = float(
-                max(settings.retry_delay_s * 2 ** min(ask.retries, 8), failure.retry_after_s)
-            )
+            backoff_s = settings.retry_delay_s * 2 ** min(ask.retries, _DOUBLINGS_LIMIT)
+            delay_s = float(max(backoff_s, failure.retry_after_s))
             yield RetryScheduled(name, ask.retries + 1, settings.retries, delay_s, failure.message)
             yield TimerSet(name, delay_s)
         else:
@@ -233,48 +245,41 @@ class Llm(Actor):
     def _is_wanted(self, request: RequestPrepared) -> bool:
         return request.ask in self._asks and self._asks[request.ask].in_flight == request
 
+    def _is_call_id_taken(self, call_id: str) -> bool:
+        return call_id in self._call_ids
+
     async def run(self, port: Port, host: Host) -> None:
         async with Transport() as transport, open_tasks() as tasks:
             finder = Finder(port, host, transport, tasks)
-            caller = Caller(
-                port,
-                host.session.blobs,
-                transport,
-                finder.api_key,
-                lambda call: call in self._call_ids,
-            )
+            blobs = host.session.blobs
+            caller = Caller(port, blobs, transport, finder.api_key, self._is_call_id_taken)
             async for event in port:
-                match event:
-                    case RequestPrepared() if self._is_wanted(event):
-                        pieces = self._pieces.pieces_of(event.request)
-                        tasks.start(
-                            event.ask,
-                            partial(
-                                caller.call, event, pieces, self._prompt.settings.idle_timeout_s
-                            ),
-                        )
-                    case AskWithdrawn():
-                        tasks.cancel(event.ask)
-                    case ModelWanted():
-                        finder.start(event, downloads_agreed=self._downloads_agreed)
-                    case ModelListWanted():
-                        base_url = self._prompt.settings.base_url
-                        tasks.start(
-                            event,
-                            partial(
-                                finder.list_models, event.command, self._status.model, base_url
-                            ),
-                        )
-                    case ModelSelected() if host.terminal:
-                        tasks.start(
-                            "names",
-                            partial(
-                                finder.offer_names, event.model, self._prompt.settings.base_url
-                            ),
-                        )
-                    case SideModelWanted():
-                        tasks.start(event, partial(finder.find_side_model, event))
-                    case QuestionAnswered():
-                        finder.hear(event)
-                    case CancelRequested() if self._status.finding:
-                        finder.cancel()
+                self._direct_caller(event, caller, tasks)
+                self._direct_finder(event, finder, tasks, host)
+
+    def _direct_caller(self, event: Event | Transient, caller: Caller, tasks: Tasks) -> None:
+        match event:
+            case RequestPrepared() if self._is_wanted(event):
+                pieces = self._pieces.pieces_of(event.request)
+                idle_timeout_s = self._prompt.settings.idle_timeout_s
+                tasks.start(event.ask, partial(caller.call, event, pieces, idle_timeout_s))
+            case AskWithdrawn():
+                tasks.cancel(event.ask)
+
+    def _direct_finder(
+        self, event: Event | Transient, finder: Finder, tasks: Tasks, host: Host
+    ) -> None:
+        model, base_url = self._status.model, self._prompt.settings.base_url
+        match event:
+            case ModelWanted():
+                finder.start(event, downloads_agreed=self._downloads_agreed)
+            case ModelListWanted():
+                tasks.start(event, partial(finder.list_models, event.command, model, base_url))
+            case ModelSelected() if host.terminal:
+                tasks.start("names", partial(finder.offer_names, event.model, base_url))
+            case SideModelWanted():
+                tasks.start(event, partial(finder.find_side_model, event))
+            case QuestionAnswered():
+                finder.hear(event)
+            case CancelRequested() if self._status.finding:
+                finder.cancel()
