@@ -89,12 +89,14 @@ class ServerConfig(msgspec.Struct, frozen=True):
         def within(word: str) -> str:
             return _SECRET_IN_WORD.sub(lambda m: (m[1] or m[3]) + hide(m[2] or m[4]), word)
 
+        def variable(found: re.Match[str]) -> str:
+            name, default = found.groups()
+            return f"${{{name}:-{hide(default)}}}" if default else found[0]
+
         def whole(value: str) -> str:
             """Variables stay in view: the user must see which of them would be sent."""
             if _VARIABLE.search(value):
-                return _VARIABLE.sub(
-                    lambda m: f"${{{m[1]}:-{hide(m[2])}}}" if m[2] else m[0], value
-                )
+                return _VARIABLE.sub(variable, value)
             secret = value.removeprefix("Bearer ").removeprefix("Basic ")
             return value.removesuffix(secret) + hide(secret)
 
@@ -124,15 +126,11 @@ class Servers:
     def read(self, path: Path, folder: Path) -> None:
         """Add a file's servers. A `cwd` is taken from `folder`."""
         try:
-            entries = _json_entries(path) if path.suffix == ".json" else _yaml_entries(path)
-            if not isinstance(entries, dict | None) or len(entries or ()) > SERVER_LIMIT:
-                raise YamlError(
-                    path, f"`{SERVERS_KEY}` must map up to {SERVER_LIMIT} names to servers"
-                )
+            entries = _entries(path)
         except YamlError as error:
             self.problems.append(f"{error}. Its MCP servers were skipped.")
             return
-        for name, entry in (entries or {}).items():
+        for name, entry in entries.items():
             if isinstance(entry, dict) and entry.get("disabled") is True:
                 continue
             try:
@@ -140,6 +138,15 @@ class Servers:
             except (ValueError, RecursionError) as error:
                 problem = str(error).replace("`$.", "`")
                 self.problems.append(f"{path}: the MCP server `{name}` was skipped: {problem}")
+
+
+def _entries(path: Path) -> dict[object, object]:
+    entries = _json_entries(path) if path.suffix == ".json" else _yaml_entries(path)
+    if entries is None:
+        return {}
+    if not isinstance(entries, dict) or len(entries) > SERVER_LIMIT:
+        raise YamlError(path, f"`{SERVERS_KEY}` must map up to {SERVER_LIMIT} names to servers")
+    return entries
 
 
 def _yaml_entries(path: Path) -> object:

@@ -17,6 +17,7 @@ _HTML_LIMIT_BYTES = 5_000_000
 """Extraction cannot be interrupted, so what a cancelled call leaves running must be short."""
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _HTML_STARTS = (b"<!doctype html", b"<html")
+_NO_TEXT = "The page has no text. It may need JavaScript; http_request shows its source."
 
 
 class ScrapeArguments(Arguments, frozen=True):
@@ -40,9 +41,8 @@ class WebScraper(Tool[ScrapeArguments]):
             return Output(text, summary=format_bytes(len(text.encode()))) if text else None
 
         key = self.name, arguments.url.partition("#")[0]
-        return await context.lasting.of(Cache).get(key, scrape) or Output(
-            "The page has no text. It may need JavaScript; http_request shows its source."
-        )
+        output = await context.lasting.of(Cache).get(key, scrape)
+        return output or Output(_NO_TEXT)
 
 
 def _main_text(page: Response) -> str:

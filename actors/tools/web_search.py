@@ -73,9 +73,8 @@ def _searxng_hits(response: Response) -> list[_Hit]:
     try:
         return msgspec.json.decode(response.body, type=_SearxngAnswer).results
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise ToolError(
-            "The answer is not SearXNG's. The user must check `searxng-url`."
-        ) from error
+        message = "The answer is not SearXNG's. The user must check `searxng-url`."
+        raise ToolError(message) from error
 
 
 def _duckduckgo_hits(response: Response) -> list[_Hit]:

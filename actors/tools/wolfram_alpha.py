@@ -8,7 +8,7 @@ from actors.tools.base import Context, Output, Tool, ToolError
 from actors.tools.cache import Cache
 from actors.tools.network import QueryArguments
 from actors.web.addresses import HIDDEN
-from actors.web.messages import Request
+from actors.web.messages import Request, Response
 from events.tools import Plan
 from events.units import counted
 
@@ -33,20 +33,21 @@ class WolframAlpha(Tool[QueryArguments]):
 
         async def ask() -> Output | None:
             response = await network.send(request, plan, context, is_endpoint=True)
-            text = response.body.decode(errors="replace").strip()
-            text = text.replace(_app_id(context.environment), HIDDEN)
-            if response.status in (401, 403):
-                raise ToolError(
-                    f"Wolfram|Alpha refused the id. The user must check {_ID_VARIABLE}."
-                )
-            if response.status == _NOT_UNDERSTOOD:  # The body suggests other queries.
-                raise ToolError(f"Wolfram|Alpha did not understand. Rephrase the query.\n{text}")
-            if not response.is_success:
-                raise ToolError(f"Wolfram|Alpha answered {response.status_line}.")
-            return Output(text, summary=counted(text.count("\n") + 1, "line")) if text else None
+            return _output_of(response, _app_id(context.environment))
 
         output = await context.lasting.of(Cache).get((self.name, request.url), ask)
         return output or Output("No answer. Rephrase the query.")
+
+
+def _output_of(response: Response, app_id: str) -> Output | None:
+    text = response.body.decode(errors="replace").strip().replace(app_id, HIDDEN)
+    if response.status in (401, 403):
+        raise ToolError(f"Wolfram|Alpha refused the id. The user must check {_ID_VARIABLE}.")
+    if response.status == _NOT_UNDERSTOOD:  # The body suggests other queries.
+        raise ToolError(f"Wolfram|Alpha did not understand. Rephrase the query.\n{text}")
+    if not response.is_success:
+        raise ToolError(f"Wolfram|Alpha answered {response.status_line}.")
+    return Output(text, summary=counted(text.count("\n") + 1, "line")) if text else None
 
 
 def _app_id(environment: Mapping[str, str]) -> str:

@@ -6,8 +6,8 @@ looks names up itself, escapes that.
 """
 
 import socket
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -44,21 +44,11 @@ async def fetch(
 
     for _ in range(REDIRECTS_LIMIT + 1):
         try:
-            origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
-            proxy = await trio.to_thread.run_sync(proxy_for, origin, abandon_on_cancel=True)
-            addresses = await _resolve(request.host, is_needed=proxy is None)
-            await admit(request, any(map(is_private, (request.host, *addresses))))
-            async with (
-                await _open_transport(request, proxy) as transport,
-                aclosing(await _send(transport, request, () if proxy else addresses)) as answer,
-            ):
-                status, headers = answer.status_code, answer.headers
+            async with _open(request, admit) as answer:
                 if answer.has_redirect_location:
-                    request = request.redirected(status, headers["location"])
+                    request = request.redirected(answer.status_code, answer.headers["location"])
                     continue
-                head = Response(
-                    request, status, answer.reason_phrase, headers, answer.charset_encoding
-                )
+                head = _head(request, answer)
                 check_head(head)
                 if request.method == "HEAD":
                     return head
@@ -66,6 +56,20 @@ async def fetch(
         except (httpx2.HTTPError, OSError) as error:
             raise WebError(_explain(error, request.host)) from None
     raise WebError(f"it redirects more than {REDIRECTS_LIMIT} times")
+
+
+@asynccontextmanager
+async def _open(request: Request, admit: Admit) -> AsyncIterator["httpx2.Response"]:
+    """One step: judged, sent, and answered as far as the headers."""
+    origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
+    proxy = await trio.to_thread.run_sync(proxy_for, origin, abandon_on_cancel=True)
+    addresses = await _resolve(request.host, is_needed=proxy is None)
+    await admit(request, any(map(is_private, (request.host, *addresses))))
+    async with (
+        await _open_transport(request, proxy) as transport,
+        aclosing(await _send(transport, request, () if proxy else addresses)) as answer,
+    ):
+        yield answer
 
 
 async def _resolve(host: str, *, is_needed: bool) -> list[str]:
@@ -107,11 +111,10 @@ async def _send(
     extensions = {"sni_hostname": request.host, "timeout": {"connect": _CONNECT_TIMEOUT_S}}
 
     async def send_to(url: httpx2.URL) -> httpx2.Response:
-        return await transport.handle_async_request(
-            httpx2.Request(
-                request.method, url, headers=headers, content=request.body, extensions=extensions
-            )
+        outgoing = httpx2.Request(
+            request.method, url, headers=headers, content=request.body, extensions=extensions
         )
+        return await transport.handle_async_request(outgoing)
 
     *others, last = [request.url.copy_with(host=each) for each in addresses] or [request.url]
     for url in others:
@@ -120,6 +123,11 @@ async def _send(
         except (httpx2.ConnectError, httpx2.ConnectTimeout):
             continue
     return await send_to(last)
+
+
+def _head(request: Request, answer: "httpx2.Response") -> Response:
+    status, reason = answer.status_code, answer.reason_phrase
+    return Response(request, status, reason, answer.headers, answer.charset_encoding)
 
 
 async def _read(answer: "httpx2.Response", progress: Callable[[int], None]) -> bytes:

@@ -1,5 +1,6 @@
-"""What model requests and web requests share: the proxy to use, and why a connection failed."""
+"""What model requests and web requests share: proxies, passwords, and why a connection failed."""
 
+import base64
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
@@ -19,6 +20,10 @@ def proxy_for(origin: str) -> str | None:
     if not proxy or proxy_bypass(parts.netloc):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def basic_authorization(user: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:

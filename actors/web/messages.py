@@ -1,6 +1,5 @@
 """A request, its answer, and how a redirect turns one request into the next."""
 
-import base64
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from actors.web.addresses import shown_url
+from actors.web.connections import basic_authorization
 from events.content import repair
 from store.textfile import decode
 
@@ -110,8 +110,7 @@ async def prepare(
         if not (_HEADER_NAME.fullmatch(name) and _HEADER_VALUE.fullmatch(value)):
             raise WebError("a header needs a one-word name, and a value of one line in ASCII")
     if parsed.userinfo:
-        token = base64.b64encode(f"{parsed.username}:{parsed.password}".encode()).decode()
-        given.setdefault("authorization", f"Basic {token}")
+        given.setdefault("authorization", basic_authorization(parsed.username, parsed.password))
     return Request(parsed.copy_with(userinfo=b""), method, given, body)
 
 
@@ -121,11 +120,8 @@ def _parse(text: str, base: "httpx2.URL | None" = None) -> "httpx2.URL":
     # The parser's own message can quote the URL, credentials and all.
     with suppress(httpx2.InvalidURL, ValueError):
         url = httpx2.URL(text) if base is None else base.join(text)
-        if (
-            url.scheme in ("http", "https")
-            and url.host
-            and (url.port is None or url.port in _PORTS)
-        ):
+        has_valid_port = url.port is None or url.port in _PORTS
+        if url.scheme in ("http", "https") and url.host and has_valid_port:
             return url.copy_with(fragment=None)
     subject = "the address" if base is None else "the address that it redirects to"
     raise WebError(f"{subject} is not a valid http or https URL")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 START_TIMEOUT_S = 120
 """Long, since `npx` and `uvx` download a server at its first start."""
+_SLOW_IMPORT = "actors.tools.mcp.client"
 _STDERR_LINES = 8
 _OWN_END_S = 1
 """A connection that ends by itself knows why, so it gets this long to do so."""
@@ -76,14 +77,11 @@ class Connection:
         config = self.config.expanded(self._environment)
         own = {f"MCP_SECRET_{n}": secret for n, secret in enumerate(config.secrets(), 1)}
         self._secrets = Secrets({**own, **self._environment})
-        await trio.to_thread.run_sync(
-            import_module, "actors.tools.mcp.client", abandon_on_cancel=True
-        )
+        await trio.to_thread.run_sync(import_module, _SLOW_IMPORT, abandon_on_cancel=True)
         from actors.tools.mcp.client import open_session
 
-        async with open_session(
-            config, child_environment(self._environment), self._stderr
-        ) as session:
+        environment = child_environment(self._environment)
+        async with open_session(config, environment, self._stderr) as session:
             self.tools = tuple(
                 structs.replace(tool, description=self._secrets.mask(tool.description))
                 for tool in await session.list_tools()

@@ -90,9 +90,8 @@ async def _read(
             for line in lines:
                 # Many servers also print a banner or their log here.
                 with suppress(ValueError, anyio.BrokenResourceError):
-                    message = jsonrpc_message_adapter.validate_json(
-                        line.decode(errors="replace"), by_name=False
-                    )
+                    text = line.decode(errors="replace")
+                    message = jsonrpc_message_adapter.validate_json(text, by_name=False)
                     await to_client.send(SessionMessage(message))
     await trio.sleep(_EXIT_GRACE_S)  # An exit status says more, so it gets to be first.
     raise TroupeError("it closed its output")
@@ -116,6 +115,6 @@ async def _keep_end(stream: trio.abc.ReceiveStream, kept: bytearray) -> None:
 async def _raise_at_exit(process: trio.Process) -> None:
     status = await process.wait()
     await trio.sleep(_LAST_WORDS_S)
-    raise TroupeError(
-        f"it was ended by signal {-status}" if status < 0 else f"it exited with status {status}"
-    )
+    if status < 0:
+        raise TroupeError(f"it was ended by signal {-status}")
+    raise TroupeError(f"it exited with status {status}")
