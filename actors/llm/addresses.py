@@ -1,12 +1,13 @@
 """Server addresses, and the credentials that people put in them."""
 
-import base64
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, unquote_plus, urlsplit
 
 from actors.llm.wire.base import ModelError
-from events.model import Failure
+from actors.web.addresses import HIDDEN
+from actors.web.connections import basic_authorization
 
 _OLLAMA_PORT = 11434
 _REACHED_AT = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -24,8 +25,7 @@ class Credentials:
         if not self.userinfo:
             return {}
         user, _, password = self.userinfo.partition(":")
-        token = base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode()
-        return {"authorization": f"Basic {token}"}
+        return {"authorization": basic_authorization(unquote(user), unquote(password))}
 
     def redact(self, message: str, headers: Mapping[str, str]) -> str:
         """Servers echo the keys that they refuse, so their words are cleaned too."""
@@ -39,7 +39,7 @@ class Credentials:
         secrets = {*values, *map(unquote, values), *map(unquote_plus, values)}
         for secret in sorted(secrets, key=lambda each: (-len(each), each)):
             if len(secret) >= _SHORTEST_SECRET_CHARS:
-                message = message.replace(secret, "***")
+                message = message.replace(secret, HIDDEN)
         return message
 
 
@@ -78,18 +78,11 @@ def ollama_address(host_variable: str) -> str:
 
 def _parse(text: str, setting: str, example: str) -> SplitResult:
     text = text.strip()
-    try:
+    with suppress(ValueError):
         parts = urlsplit(text if "://" in text else f"http://{text}")
-        if (
-            parts.scheme in ("http", "https")
-            and parts.hostname
-            and parts.port != 0
-            and text.isprintable()
-            and " " not in parts.hostname
-        ):
+        has_host = parts.hostname and " " not in parts.hostname and parts.port != 0
+        if parts.scheme in ("http", "https") and has_host and text.isprintable():
             return parts
-    except ValueError:
-        pass
     # The text is not repeated: where it cannot be parsed, a password cannot be told from the rest.
     message = f"{setting} is not an http or https address. Write it like {example}."
-    raise ModelError(Failure("rejected", message))
+    raise ModelError.rejected(message)

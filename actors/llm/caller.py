@@ -77,6 +77,7 @@ class Caller:
     async def call(
         self, request: RequestPrepared, pieces: Sequence[Piece], idle_timeout_s: float
     ) -> None:
+        number, ask = request.request, request.ask
         chunks = _Chunks(self._port, request)
         outcome: ReplyCompleted | RequestFailed
         async with trio.open_nursery() as nursery:
@@ -84,14 +85,12 @@ class Caller:
             try:
                 reply = await self._send(request, pieces, chunks, idle_timeout_s)
                 parts = await trio.to_thread.run_sync(tuple, self._parts(request, reply))
-                outcome = ReplyCompleted(
-                    request.request, request.ask, parts, reply.usage, reply.finish
-                )
+                outcome = ReplyCompleted(number, ask, parts, reply.usage, reply.finish)
             except ModelError as error:
-                outcome = RequestFailed(request.request, request.ask, error.failure)
+                outcome = RequestFailed(number, ask, error.failure)
             except BlobError as error:
                 failure = Failure("rejected", f"The request cannot be built: {error}.")
-                outcome = RequestFailed(request.request, request.ask, failure)
+                outcome = RequestFailed(number, ask, failure)
             nursery.cancel_scope.cancel()
         await chunks.flush()
         await self._port.publish(outcome)
@@ -131,11 +130,8 @@ class Caller:
             native = Native(request.request, block.native) if block.native else None
             if call := block.call:
                 # Some servers give no id, the same one every time, or one that others refuse.
-                if (
-                    not _PORTABLE_ID.fullmatch(call.id)
-                    or call.id in ids
-                    or self._is_call_id_taken(call.id)
-                ):
+                is_repeated = call.id in ids or self._is_call_id_taken(call.id)
+                if is_repeated or not _PORTABLE_ID.fullmatch(call.id):
                     call = replace(call, id=f"call_r{request.request}_{index}")
                 ids.add(call.id)
                 yield CallPart(source, call, native)

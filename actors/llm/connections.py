@@ -56,7 +56,7 @@ def _new_pool(origin: str) -> "httpx2.AsyncHTTPTransport":
         message = f"The trusted certificates did not load: {error}. Check SSL_CERT_FILE."
     except (ValueError, ImportError, httpx2.InvalidURL):
         message = f"The proxy for {origin} is unusable. Set an http or https proxy, or NO_PROXY."
-    raise ModelError(Failure("rejected", message))
+    raise ModelError.rejected(message)
 
 
 def network_failure(error: Exception, origin: str) -> Failure:

@@ -6,13 +6,13 @@ import trio
 
 from actors.llm import prices
 from actors.llm.probes import Offer, Server
-from actors.llm.provider import Environment
+from actors.llm.provider import Environment, Provider
 from actors.llm.providers import PROVIDERS, api_key
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import ModelError
 from events.content import repair
-from events.model import Failure, Model
+from events.model import Model
 
 
 async def resolve(
@@ -34,16 +34,16 @@ async def resolve(
         provider = "compat" if base_url else next(iter(_with_keys(environment)), "ollama")
     if provider not in PROVIDERS:
         known = ", ".join(sorted([*PROVIDERS, "local"]))
-        raise _unusable(f"Unknown provider in {name!r}. Write PROVIDER/NAME, with one of: {known}.")
-    server, known_as = _server(provider, base_url, environment, transport), PROVIDERS[provider]
-    if offer := await (
-        known_as.describe(server, model_name) if model_name else known_as.choose(server)
-    ):
+        raise ModelError.rejected(
+            f"Unknown provider in {name!r}. Write PROVIDER/NAME, with one of: {known}."
+        )
+    server = _server(provider, base_url, environment, transport)
+    if offer := await _offer(PROVIDERS[provider], server, model_name):
         return await _model(provider, server, offer, price_cache)
     if not name and provider == "ollama":
         return None
     reason = f" {server.failure.message}" if server.failure else ""
-    raise _unusable(
+    raise ModelError.rejected(
         f"Found no model at {server.base_url}.{reason} To name one, pass --model {provider}/NAME."
     )
 
@@ -58,9 +58,8 @@ async def list_models(
         try:
             server = _server(provider, addresses[provider], environment, transport)
             names = await PROVIDERS[provider].list_names(server)
-            found[provider] = names or (
-                server.failure.message if server.failure else "It lists no model."
-            )
+            reason = server.failure.message if server.failure else "It lists no model."
+            found[provider] = names or reason
         except ModelError as error:
             found[provider] = str(error)
 
@@ -74,7 +73,7 @@ def addresses_to_list(name: str, base_url: str, environment: Environment) -> dic
     """The provider in use, each that has a key, and Ollama."""
     provider = name.partition("/")[0] or ("compat" if base_url else "")
     own = {provider: base_url} if provider in PROVIDERS else {}
-    return own | dict.fromkeys([*_with_keys(environment), "ollama"], "") | own
+    return {each: own.get(each, "") for each in (*own, *_with_keys(environment), "ollama")}
 
 
 def _with_keys(environment: Environment) -> list[str]:
@@ -88,17 +87,23 @@ def _with_keys(environment: Environment) -> list[str]:
 def _server(name: str, base_url: str, environment: Environment, transport: Transport) -> Server:
     provider, key = PROVIDERS[name], api_key(name, environment)
     if provider.is_hosted and not (key or base_url):
-        raise _unusable(
+        raise ModelError.rejected(
             f"{name} needs a key. Set {provider.key_variables[0]}, or run `troupe login {name}`."
         )
     address = base_url or provider.default_address(environment)
     if not address:
-        raise _unusable(f"{name} needs an address. Pass --base-url, like http://127.0.0.1:1234/v1.")
+        raise ModelError.rejected(
+            f"{name} needs an address. Pass --base-url, like http://127.0.0.1:1234/v1."
+        )
     address = transport.keep_credentials(address)
     for suffix in provider.pasted_suffixes:
         if address.partition("://")[2].endswith(suffix):
             address = address.removesuffix(suffix)
     return Server(transport, address, wire_for(provider.protocol).headers(key))
+
+
+async def _offer(provider: Provider, server: Server, name: str) -> Offer | None:
+    return await provider.describe(server, name) if name else await provider.choose(server)
 
 
 async def _model(name: str, server: Server, offer: Offer, price_cache: Path | None) -> Model:
@@ -122,7 +127,3 @@ async def _model(name: str, server: Server, offer: Offer, price_cache: Path | No
         reasoning=offer.reasoning,
         prices=listed.prices,
     )
-
-
-def _unusable(message: str) -> ModelError:
-    return ModelError(Failure("rejected", message))

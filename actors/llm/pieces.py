@@ -12,6 +12,7 @@ from events.model import Model, Piece, Span
 _PARAMETERS_KEPT = 16
 _MODELS_KEPT = 3
 _MESSAGES_KEPT = 10_000
+_CLOSING = Piece((Span("]}"),))
 
 
 class RequestBuilder:
@@ -28,28 +29,32 @@ class RequestBuilder:
         self, parameters: Parameters, messages: Sequence[Message], signed_from: int = 0
     ) -> list[Piece]:
         """Each field and each message is a piece of its own, so that it is stored once."""
+        body = self._body(messages, parameters.model, signed_from)
+        if not wire_for(parameters.model.protocol).opening(parameters):
+            body[0] = _message(messages[0], parameters.model, signed_from, first=True)
+        return [*self._head(parameters), *body, _CLOSING]
+
+    def _head(self, parameters: Parameters) -> list[Piece]:
         if parameters not in self._heads:
             if len(self._heads) >= _PARAMETERS_KEPT:
                 self._heads.clear()
-            self._heads[parameters] = list(_head(parameters))
-        model = parameters.model
-        known = self._messages.get((model, signed_from), {})
+            self._heads[parameters] = list(_fields(parameters))
+        return self._heads[parameters]
+
+    def _body(self, messages: Sequence[Message], model: Model, signed_from: int) -> list[Piece]:
+        key = model, signed_from
+        known = self._messages.get(key, {})
         body = [known.get(message) or _message(message, model, signed_from) for message in messages]
         if len(known) > _MESSAGES_KEPT + len(body):
             known = {}
         known.update(zip(messages, body, strict=True))
-        if len(self._messages) >= _MODELS_KEPT and (model, signed_from) not in self._messages:
+        if len(self._messages) >= _MODELS_KEPT and key not in self._messages:
             del self._messages[next(iter(self._messages))]
-        self._messages[model, signed_from] = known
-        if not wire_for(model.protocol).opening(parameters):
-            body[0] = _message(messages[0], model, signed_from, first=True)
-        return [*self._heads[parameters], *body, _CLOSING]
+        self._messages[key] = known
+        return body
 
 
-_CLOSING = Piece((Span("]}"),))
-
-
-def _head(parameters: Parameters) -> Iterator[Piece]:
+def _fields(parameters: Parameters) -> Iterator[Piece]:
     wire = wire_for(parameters.model.protocol)
     for index, (key, value) in enumerate(wire.fields(parameters).items()):
         yield _piece(["," if index else "{", _encode(key), ":", *_walk(value)])

@@ -147,7 +147,7 @@ def _request(
         return httpx2.Request(method, url, headers=all_headers, content=body)
     except (httpx2.InvalidURL, UnicodeError):
         message = f"{address} is not a valid address. Check --base-url."
-        raise ModelError(Failure("rejected", message)) from None
+        raise ModelError.rejected(message) from None
 
 
 async def _chunks(response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
@@ -157,7 +157,7 @@ async def _chunks(response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
             size_bytes += len(chunk)
             if size_bytes > _STREAM_LIMIT_MB * 2**20:
                 message = f"The answer passed the {_STREAM_LIMIT_MB} MB limit. Ask for less."
-                raise ModelError(Failure("rejected", message))
+                raise ModelError.rejected(message)
             yield chunk
 
 

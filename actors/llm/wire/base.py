@@ -79,6 +79,11 @@ class ModelError(Exception):
         super().__init__(failure.message)
         self.failure = failure
 
+    @classmethod
+    def rejected(cls, message: str) -> "ModelError":
+        """One that no retry would mend."""
+        return cls(Failure("rejected", message))
+
 
 class StreamParser(Protocol):
     """Reads one response body, however its bytes are split. Both methods raise `ModelError`."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from actors.llm.wire.base import ModelError
-from events.model import Failure
 
 EVENT_LIMIT_BYTES = 16 * 2**20
 _WHOLE_EVENT = re.compile(rb"(?:event:[^\r\n]{0,99}\n)?data: (\{[^\r\n]{0,9999})\n\n")
@@ -25,7 +24,7 @@ def _extend(buffer: bytearray, data: bytes) -> None:
     if len(buffer) + len(data) > EVENT_LIMIT_BYTES:
         limit_mb = EVENT_LIMIT_BYTES // 2**20
         message = f"The server sent an event over the {limit_mb} MB limit. Ask for less at once."
-        raise ModelError(Failure("rejected", message))
+        raise ModelError.rejected(message)
     buffer += data
 
 

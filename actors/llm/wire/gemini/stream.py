@@ -80,7 +80,7 @@ class GeminiParser(EventParser):
             raise ModelError(stream_failure(payload))
         if chunk.prompt_feedback and (reason := chunk.prompt_feedback.block_reason):
             message = f"Gemini blocked the prompt ({excerpt(reason)}). {_AFTER_REFUSAL}"
-            raise ModelError(Failure("rejected", message))
+            raise ModelError.rejected(message)
         if chunk.usage_metadata and chunk.usage_metadata.prompt_token_count:
             self.usage = chunk.usage_metadata.usage()
         candidate = chunk.candidates[0] if chunk.candidates else _Candidate()
@@ -126,4 +126,4 @@ def _finish(reason: str) -> str:
     cause = f"Gemini stopped the answer ({excerpt(reason)})."
     if reason in _WORTH_RETRYING:
         raise ModelError(Failure("transient", f"{cause} Try again."))
-    raise ModelError(Failure("rejected", f"{cause} {_AFTER_REFUSAL}"))
+    raise ModelError.rejected(f"{cause} {_AFTER_REFUSAL}")
