@@ -72,14 +72,13 @@ const chat = {
   list: new VirtualList(byId("chat"), session.chat, chatNode, 56),
   streaming: byId("chat").appendChild(el("div.answer.streaming")),
 
-  grow() {
-    const wasAtEnd = this.list.isAtEnd;
+  grow(staysAtEnd = this.list.isAtEnd) {
     for (const node of this.list.body.querySelectorAll("details")) {
       if (node.awaitsResult) this.settle(node.parentNode.start + [...node.parentNode.children].indexOf(node));
     }
     this.list.grow();
     this.streaming.textContent = streamingText();
-    if (wasAtEnd) this.list.toEnd();
+    if (staysAtEnd) this.list.toEnd();
   },
 
   /** Builds a call again once it has its result. */

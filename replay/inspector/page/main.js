@@ -69,8 +69,8 @@ function start() {
   updates.forEach(applyUpdate);
   showHeader(isLive ? liveStatus() : "");
   fillHelp();
-  timeline.draw();
-  chat.grow();
+  timeline.fit(); // Its height comes out of the conversation's, so it is set before that scrolls.
+  chat.grow(session.isRunning);
   if (!session.isRunning) chat.list.reveal(0, "end");
   showPlace();
   listenToTimeline();

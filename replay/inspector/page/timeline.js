@@ -53,9 +53,13 @@ const timeline = {
     return nearest && distance(nearest) <= this.clockAt(offsetX + 12) - at ? nearest : null;
   },
 
+  fit() {
+    this.canvas.style.height = `${RULER_PX + session.lanes.size * this.lanePx + 6}px`;
+  },
+
   draw() {
+    this.fit();
     const { lanePx, widthPx, range: [from, to] } = this;
-    this.canvas.style.height = `${RULER_PX + session.lanes.size * lanePx + 6}px`;
     const rows = new Map([...session.lanes.keys()].map((actor, row) => [actor, RULER_PX + (row + 0.5) * lanePx]));
     const x = (event) => GUTTER_PX + ((event.at - from) / (to - from)) * widthPx;
     const scene = { ...surface(this.canvas), x, y: (event) => rows.get(event.actor), from, to, lanePx };
