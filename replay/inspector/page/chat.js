@@ -30,17 +30,22 @@ const requestLink = ({ request }) => request && link("a.to-request", atRequest(r
 /** Each argument as a name and its text. The model may have written any text at all. */
 function argumentsOf(item) {
   try {
-    const entries = Object.entries(JSON.parse(item.text));
-    return entries.map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
+    const given = JSON.parse(item.text);
+    if (given instanceof Object && !Array.isArray(given)) {
+      const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+      return Object.entries(given).map(([name, value]) => [name, asText(value)]);
+    }
   } catch {
-    return [["arguments", item.text ?? ""]];
+    // It is shown as it was written.
   }
+  return [["arguments", item.text ?? ""]];
 }
 
 function callNode(item) {
   const { result } = item;
   const given = argumentsOf(item);
-  const outcome = el(`span.badge.${!result ? "dim" : result.title === "ok" ? "good" : "bad"}`, result?.title ?? "no result yet");
+  const mood = result?.title === "ok" ? "good" : "bad";
+  const outcome = result ? el(`span.badge.${mood}`, result.title) : el("span.badge.dim", "no result yet");
   const summary = [el("b.mono", item.title), preview(given[0]?.[1] ?? ""), outcome, requestLink(item)];
   const node = fold("results", summary, () => [
     el("pre.dim", given.map(([name, text]) => `${name}: ${text}`).join("\n")),

@@ -8,16 +8,21 @@ function differences(before, after, key = (each) => each) {
   while (head + tail < shortest && key(before.at(-1 - tail)) === key(after.at(-1 - tail))) tail++;
   const [old, fresh] = [before, after].map((side) => side.slice(head, side.length - tail));
   function unmatched(side, other) {
-    const counts = new Map();
-    for (const each of other) counts.set(key(each), (counts.get(key(each)) ?? 0) + 1);
-    return side.filter((each) => counts.set(key(each), (counts.get(key(each)) ?? 0) - 1).get(key(each)) < 0);
+    const spare = new Map();
+    for (const each of other.map(key)) spare.set(each, (spare.get(each) ?? 0) + 1);
+    return side.filter((each) => {
+      const count = spare.get(key(each)) ?? 0;
+      spare.set(key(each), count - 1);
+      return count <= 0;
+    });
   }
   return { head, removed: unmatched(old, fresh), added: unmatched(fresh, old) };
 }
 
 function changedLines(before, after) {
   const { removed, added } = differences(before.split("\n"), after.split("\n"));
-  return el("pre", removed.map((line) => el("span.removed", `- ${line}`)), added.map((line) => el("span.added", `+ ${line}`)));
+  const marked = (lines, name, sign) => lines.map((line) => el(`span.${name}`, `${sign} ${line}`));
+  return el("pre", marked(removed, "removed", "-"), marked(added, "added", "+"));
 }
 
 /** Outside the messages, a part that went and one of its name that came are one change. */
@@ -35,7 +40,10 @@ function changeRows({ removed, added }) {
 function changeNode({ heading, change, part, was }) {
   if (heading) return el("h4", heading);
   const sign = el(`span.badge.${{ added: "good", removed: "bad", changed: "dim" }[change]}`, change);
-  return was ? Object.assign(partNode(part, sign, () => [changedLines(was.text, part.text)]), { open: true }) : partNode(part, sign);
+  if (!was) return partNode(part, sign);
+  const node = partNode(part, sign, () => [changedLines(was.text, part.text)]);
+  node.open = true;
+  return node;
 }
 
 function verdict(request, earlier, before, head) {
@@ -57,7 +65,8 @@ function verdict(request, earlier, before, head) {
 views.set("diff", requestView("Diff", (root, request) => {
   const earlier = session.requests.get(place.against) ?? session.requests.get(request.previous);
   const onchange = ({ target }) => go({ request: request.n, against: target.value });
-  const chooser = el("input", { type: "number", min: 1, max: session.requests.size, value: earlier?.n ?? "", onchange });
+  const value = earlier?.n ?? "";
+  const chooser = el("input", { type: "number", min: 1, max: session.requests.size, value, onchange });
   const head = root.appendChild(el("div.head", requestTitle(request, el("label.dim", "against ", chooser))));
   if (!earlier) {
     root.append(el("p.empty", `This is the first ${request.purpose} request, so it repeats none.`));

@@ -16,10 +16,12 @@ function eventDetail(event) {
   const { type, ...fields } = event.fields;
   const named = (other) => link("a", atEvent(other.seq), `${other.seq} ${other.fields.type}`);
   const cause = eventAt(event.cause);
-  const effects = session.events.slice(event.seq, event.seq + EFFECTS_WITHIN).filter((each) => each.cause === event.seq);
+  const following = session.events.slice(event.seq, event.seq + EFFECTS_WITHIN);
+  const effects = following.filter((each) => each.cause === event.seq);
+  const facts = `event ${event.seq} · ${event.actor} · ${clock(event.time)}`;
   const request = session.requests.has(fields.request) && requestLink(fields);
   return [
-    el("div.line", el("h3", type), el("span.dim.grow", `event ${event.seq} · ${event.actor} · ${clock(event.time)}`), request),
+    el("div.line", el("h3", type), el("span.dim.grow", facts), request),
     el("div.dim.cause", cause ? ["Decided because of ", named(cause)] : "Observed, so it has no cause in the log"),
     el("div.dim", effects.flatMap((effect, index) => [index ? ", " : "Led to ", named(effect)])),
     el("pre", Object.keys(fields).length && JSON.stringify(fields, null, 2)),

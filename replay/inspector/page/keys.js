@@ -17,6 +17,13 @@ function goToNewest() {
   chat.list.toEnd();
 }
 
+function goToResults() {
+  go({ view: "search" });
+  views.get("search").step(1);
+}
+
+const showHelp = () => byId("help").showModal();
+
 /** Keys, what they do, and the action, which gets the index of the key that was pressed. */
 const KEYS = [
   ["12345", "Request, diff, tokens, events, search", (index) => go({ view: [...views.keys()][index] })],
@@ -29,24 +36,25 @@ const KEYS = [
   ["0", "The whole timeline", () => timeline.frame(0, timeline.end)],
   ["/", "Search; Enter goes to the results", () => byId("query").select()],
   ["t", "Light or dark", toggleTheme],
-  ["?", "This help; Esc closes it", () => byId("help").showModal()],
+  ["?", "This help; Esc closes it", showHelp],
 ];
 
 function onKey(press) {
   if (press.ctrlKey || press.metaKey || press.altKey || byId("help").open) return;
-  if (press.target instanceof HTMLInputElement) {
-    if (press.key === "Escape") press.target.blur();
-    else if (press.key === "Enter" && press.target === byId("query")) {
-      go({ view: "search" });
-      views.get("search").step(1);
-    } else return;
-    press.preventDefault();
-    return;
-  }
-  const [keys, , act] = KEYS.find(([keys]) => [...keys].includes(press.key)) ?? [];
+  const act = press.target instanceof HTMLInputElement ? actionInField(press) : actionOnPage(press);
   if (!act) return;
   press.preventDefault();
-  act(keys.indexOf(press.key));
+  act();
+}
+
+function actionInField({ key, target }) {
+  if (key === "Escape") return () => target.blur();
+  return key === "Enter" && target === byId("query") ? goToResults : null;
+}
+
+function actionOnPage({ key }) {
+  const [keys, , act] = KEYS.find(([keys]) => [...keys].includes(key)) ?? [];
+  return act && (() => act(keys.indexOf(key)));
 }
 
 function fillHelp() {

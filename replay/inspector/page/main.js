@@ -80,7 +80,7 @@ function start() {
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   byId("query").oninput = ({ target }) => go({ view: "search", q: target.value }, { isSmall: place.view === "search" });
   byId("theme").onclick = toggleTheme;
-  byId("show-help").onclick = () => byId("help").showModal();
+  byId("show-help").onclick = showHelp;
   if (isLive) follow();
 }
 

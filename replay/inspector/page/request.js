@@ -63,12 +63,14 @@ function usageLine(request) {
     request.sent ? `${whole(request.sent.size_bytes)} bytes to ${request.url}` : "never sent",
   ];
   const words = facts.filter(Boolean).join(" · ");
-  return el("div.line", el("span.dim.grow", { title: words }, words), link("a.to-request", atEvent(request.seq), `event ${request.seq}`));
+  const toEvent = link("a.to-request", atEvent(request.seq), `event ${request.seq}`);
+  return el("div.line", el("span.dim.grow", { title: words }, words), toEvent);
 }
 
 function leftOut(request, placed) {
   const shortened = placed.filter(({ part }) => part.shortened);
-  const notes = [...request.left_out, ...shortened.map(({ part, message }) => part.shortened.replace("{message}", message))];
+  const cuts = shortened.map(({ part, message }) => part.shortened.replace("{message}", message));
+  const notes = [...request.left_out, ...cuts];
   const summary = [el("b", "Left out"), preview(notes.join("; ") || "nothing")];
   return fold(notes.length && "bad", summary, () => [el("pre", notes.join("\n") || "Nothing was left out.")]);
 }
@@ -95,7 +97,8 @@ function requestView(title, show) {
 views.set("request", requestView("Request", (root, request) => {
   const placed = partsOf(request);
   const { bands } = tokensOf(request);
-  root.append(el("div.head", requestTitle(request), usageLine(request), shares(bands), legend(bands), leftOut(request, placed)));
+  const head = [requestTitle(request), usageLine(request), shares(bands), legend(bands), leftOut(request, placed)];
+  root.append(el("div.head", head));
   const rows = withHeadings(placed);
   const list = listIn(root, rows, (row) => (row.heading ? el("h4", row.heading) : partNode(row.part)), 32);
   const sought = place.q && rows.findIndex(({ part }) => part?.request === request.n && matches(part.text));

@@ -24,7 +24,8 @@ function findHits() {
   const [hits, pattern] = [[], queryPattern()];
   for (const [where, title, text, target] of searchable()) {
     const start = text.search(pattern);
-    if (start >= 0 && hits.push({ where, title, text, target, start }) === MOST_HITS) break;
+    if (start >= 0) hits.push({ where, title, text, target, start });
+    if (hits.length === MOST_HITS) break;
   }
   return hits;
 }

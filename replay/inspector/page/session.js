@@ -12,7 +12,7 @@ const session = {
   events: [], lanes: new Map(), turns: [], toolRuns: [],
   chat: [], parts: [], pieces: [], requests: new Map(),
 };
-const openCalls = new Map();
+const callItems = new Map();
 const runningTools = new Map();
 
 const eventAt = (seq) => session.events[seq - 1];
@@ -49,9 +49,9 @@ function addEvent([time, actor, cause, fields]) {
 }
 
 function addChatItem(item) {
-  if (item.kind === "call") openCalls.set(item.call, item);
+  if (item.kind === "call") callItems.set(item.call, item);
   if (item.kind !== "result") session.chat.push(item);
-  else if (openCalls.has(item.call)) openCalls.get(item.call).result = item;
+  else if (callItems.has(item.call)) callItems.get(item.call).result = item;
 }
 
 function ownPieces(request) {
@@ -64,13 +64,12 @@ function ownParts(request) {
 
 /** The numbers of a request's pieces: the start of its base's list, then its own runs. */
 function piecesOf(request) {
-  const chain = [];
-  for (let link = request; link && !link.pieces; link = link.base < link.n && session.requests.get(link.base)) {
-    chain.push(link);
-  }
-  for (const link of chain.reverse()) {
-    const shared = session.requests.get(link.base)?.pieces?.slice(0, link.shared) ?? [];
-    link.pieces = shared.concat(ownPieces(link));
+  const baseOf = ({ n, base }) => (base < n ? session.requests.get(base) : undefined);
+  const unlisted = [];
+  for (let each = request; each && !each.pieces; each = baseOf(each)) unlisted.push(each);
+  for (const each of unlisted.reverse()) {
+    const shared = baseOf(each)?.pieces.slice(0, each.shared) ?? [];
+    each.pieces = shared.concat(ownPieces(each));
   }
   return request.pieces;
 }

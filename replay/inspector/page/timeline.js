@@ -151,7 +151,8 @@ function drawSelection({ pen, ink, x, y }) {
   pen.stroke();
 }
 
-function listenToTimeline({ canvas } = timeline) {
+function listenToTimeline() {
+  const { canvas } = timeline;
   let draggedPx = 0;
   canvas.onpointerdown = (pointer) => {
     draggedPx = 0;

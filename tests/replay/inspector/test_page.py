@@ -104,6 +104,25 @@ def test_text_from_a_user_a_model_and_a_file_stays_text(user, server, page):
     assert page.title() == f"troupe {user.session.id}"
 
 
+def test_arguments_that_are_not_an_object_are_shown_as_written(user, server, page):
+    server.script(Say(calls=[Call("read_file", '"notes.txt"'), Call("read_file", "42")]), "Oh.")
+    user.run("-p", "look")
+    open_export(user, page)
+    expect(page.locator("#chat summary .grow")).to_have_text(['"notes.txt"', "42"])
+
+
+def test_a_diff_marks_the_lines_that_changed(user, server, page):
+    user.env["TROUPE_EFFICIENCY"] = "full"
+    user.write_home("harness/mine.yaml", "body: |\n  One.\n  Two.\n  Same.\n  Two.")
+    user.run("-p", "one")
+    user.write_home("harness/mine.yaml", "body: |\n  One.\n  Same.\n  Two.\n  Three.")
+    user.run("--resume", user.session.id, "-p", "two")
+    open_export(user, page)
+    page.keyboard.type("2")
+    expect(page.locator("#view .removed")).to_have_text(["- Two."])
+    expect(page.locator("#view .added")).to_have_text(["+ Three."])
+
+
 def test_the_live_page_shows_a_new_turn_as_it_streams(user, server, page, inspecting):
     server.script("First answer.", Say("Half of it, then the *rest*.", hold_after_chars=16))
     with user.start() as session:
