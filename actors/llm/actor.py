@@ -64,6 +64,9 @@ class _Ask:
     in_flight: RequestPrepared | None = None
     backing_off: bool = False
 
+    def is_for_another(self, model: Model) -> bool:
+        return self.asked.model not in ("", model.label)
+
 
 class Llm(Actor):
     name = "llm"
@@ -95,6 +98,8 @@ class Llm(Actor):
             case SessionOpened():
                 self._downloads_agreed = event.downloads_agreed
                 self._side_models.clear()
+            case ActorFailed(failed="llm", stage="run"):  # Any search ended with the task.
+                self._side_models.clear()
             case SideModelWanted():
                 self._side_models[event.name] = None
             case SideModelFound() if event.model:
@@ -105,10 +110,11 @@ class Llm(Actor):
                 self._status.model = None  # Its server may have died, so the retry starts another.
 
     def _lost_embedded_model(self, failed: RequestFailed) -> bool:
-        model, failure = self._status.model, failed.failure
-        if not (failed.ask in self._asks and model and model.provider == "local"):
+        model, ask = self._status.model, self._asks.get(failed.ask)
+        if not (ask and model and model.provider == "local"):
             return False
-        return failure.kind == "transient" and not failure.status
+        is_lost = failed.failure.kind == "transient" and not failed.failure.status
+        return is_lost and not ask.is_for_another(model)
 
     def _apply_to_requests(self, event: Event) -> None:
         match event:
@@ -125,14 +131,15 @@ class Llm(Actor):
                 self._asks[event.ask] = _Ask(event)
             case RequestPrepared():
                 ask = self._asks[event.ask]
-                ask.attempts, ask.in_flight, ask.backing_off = event.attempt, event, False
+                ask.attempts, ask.in_flight = event.attempt, event
             case RequestFailed() if event.ask in self._asks:
                 self._asks[event.ask].in_flight = None
             case RetryScheduled():
                 ask = self._asks[event.ask]
                 ask.retries, ask.backing_off = event.retry, True
-            case ListingAwaited():
-                self._asks[event.ask].backing_off = False
+            case TimerFired() if event.timer in self._asks:
+                # Its retry may yet have to wait for a model or a listing, as a parked ask does.
+                self._asks[event.timer].backing_off = False
             case ReplyCompleted() | AskFailed() | AskWithdrawn():
                 self._asks.pop(event.ask, None)
 
@@ -140,8 +147,8 @@ class Llm(Actor):
         match event:
             case ModelAsked() | AskResumed() if event.ask in self._parked():
                 yield from self._attempt(self._asks[event.ask])
-            case TimerFired() if (ask := self._asks.get(event.timer)) and ask.backing_off:
-                yield from self._attempt(ask)
+            case TimerFired() if event.timer in self._parked():
+                yield from self._attempt(self._asks[event.timer])
             case RequestFailed() if event.ask in self._asks:
                 yield from self._recover(self._asks[event.ask], event.failure)
             case TurnStopping() | CancelRequested() | ExitRequested() | ActorFailed():
@@ -175,7 +182,7 @@ class Llm(Actor):
             yield self._wanted()
             return
         offers_server_tools = not asked.messages and model.tools and not model.small
-        if asked.model and asked.model != model.label:
+        if ask.is_for_another(model):
             yield from self._attempt_on_side_model(ask, model)
         elif offers_server_tools and self._prompt.listing.is_open:
             yield ListingAwaited(asked.ask)
