@@ -22,6 +22,7 @@ from events.model import Span
 
 SILENCE = Quoted((Span("…", encoding="json", source=Source("filler")),))
 """Stands for an answer that was cut off while reasoning: servers reject an empty message."""
+SILENT_USER: Json = {"role": "user", "content": SILENCE}
 
 
 def quote(*parts: TextPart | ReasoningPart | ResultPart) -> Quoted:
@@ -55,14 +56,20 @@ def has_words(part: TextPart) -> bool:
     return bool(part.content.blob or part.content.text.strip())
 
 
-def user_said(
-    message: Message, text_type: str, media_block: Callable[[MediaPart], Json]
+def user_items(
+    message: Message,
+    result_item: Callable[[ResultPart], Json],
+    text_type: str,
+    media_block: Callable[[MediaPart], Json],
 ) -> list[Json]:
-    """The item for all but the message's results, if there is more. Text alone is a string."""
+    """An item for each result, then one for the rest. Text without media is a plain string."""
+    items = [result_item(part) for part in message.parts if isinstance(part, ResultPart)]
     if any(isinstance(part, MediaPart) for part in message.parts):
-        return [{"role": "user", "content": list(_content_blocks(message, text_type, media_block))}]
-    texts = texts_of(message.parts)
-    return [{"role": "user", "content": quote(*texts)}] if texts else []
+        blocks = list(_content_blocks(message, text_type, media_block))
+        items.append({"role": "user", "content": blocks})
+    elif texts := texts_of(message.parts):
+        items.append({"role": "user", "content": quote(*texts)})
+    return items or [SILENT_USER]
 
 
 def _content_blocks(

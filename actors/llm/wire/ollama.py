@@ -65,7 +65,7 @@ def _user_items(message: Message) -> list[Json]:
         items.append({"role": "user", "content": quote(*texts), "images": images})
     elif texts:
         items.append({"role": "user", "content": quote(*texts)})
-    return items
+    return items or [bodies.SILENT_USER]
 
 
 def _result(part: ResultPart) -> Json:

@@ -36,18 +36,15 @@ class ChatWire:
         return bodies.system_items(parameters.system)
 
     def items(self, message: Message, model: Model) -> list[Json]:
-        return _user_items(message) if message.role == "user" else [_assistant_item(message, model)]
+        if message.role == "user":
+            return bodies.user_items(message, _result, "text", _media_block)
+        return [_assistant_item(message, model)]
 
     def parser(self) -> ChatParser:
         return ChatParser()
 
 
 WIRE: Wire = ChatWire()
-
-
-def _user_items(message: Message) -> list[Json]:
-    results = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
-    return results + bodies.user_said(message, "text", _media_block)
 
 
 def _result(part: ResultPart) -> Json:

@@ -59,7 +59,7 @@ class ResponsesWire:
 
     def items(self, message: Message, model: Model) -> list[Json]:
         if message.role == "user":
-            return _user_items(message)
+            return bodies.user_items(message, _result, "input_text", _media)
         return _assistant_items(message)
 
     def parser(self) -> ResponsesParser:
@@ -89,12 +89,6 @@ def _reasoning(parameters: Parameters) -> dict[str, Json]:
 def _tool(tool: ToolSpec) -> Json:
     # Strict mode would make every optional argument required.
     return {"type": "function", **bodies.declaration(tool), "strict": False}
-
-
-def _user_items(message: Message) -> list[Json]:
-    results = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
-    items = results + bodies.user_said(message, "input_text", _media)
-    return items or [{"role": "user", "content": bodies.SILENCE}]
 
 
 def _result(part: ResultPart) -> Json:
