@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, Offer, Server
+from actors.llm.probes import Offer, Server
 from actors.llm.provider import Provider
 from actors.llm.self_hosted.compat import COMPAT
 from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, BUDGET, NO_REASONING
@@ -116,11 +116,7 @@ async def _local_offer(server: Server, name: str) -> Offer:
     """Other servers that speak Messages describe their models as for Chat Completions."""
     versioned = replace(server, base_url=f"{server.base_url}/v1")
     offer = await COMPAT.describe(versioned, name)
-    return replace(
-        offer,
-        media=tuple(kind for kind in offer.media if kind in _MEDIA),
-        is_window_a_guess=offer.window_tokens == UNKNOWN_WINDOW_TOKENS,
-    )
+    return replace(offer, media=tuple(kind for kind in offer.media if kind in _MEDIA))
 
 
 ANTHROPIC = Provider(

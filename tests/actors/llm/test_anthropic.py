@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from actors.llm.hosted.anthropic import ANTHROPIC
 from actors.llm.pieces import RequestBuilder
-from actors.llm.probes import Server
+from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, Server
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, ModelError, Parameters
@@ -225,6 +225,13 @@ async def test_models_are_described_by_the_listing_or_else_guessed(server):
         server.pages["/v1/models"] = "not a listing"
         guess = await ANTHROPIC.describe(asked, "claude-haiku-4-5-20251001")
         assert guess.reasoning == "budget" and guess.is_window_a_guess
+
+
+async def test_a_window_that_another_server_tells_is_no_guess_whatever_its_size(server):
+    server.pages["/v1/models"] = {"data": [{"id": "other", "n_ctx": UNKNOWN_WINDOW_TOKENS}]}
+    async with Transport() as transport:
+        offer = await ANTHROPIC.describe(Server(transport, server.url, WIRE.headers("")), "other")
+    assert not offer.is_window_a_guess
 
 
 @pytest.fixture
