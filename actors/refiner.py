@@ -32,12 +32,14 @@ from events.turns import (
     TurnStarted,
     TurnStopping,
 )
+from events.units import format_duration
 from harness.templates import fill
 from harness.view import Harness, not_among
 from store.conversation import Conversation
 from store.view import view_of
 
 TIMEOUT_S = 15.0
+_FAILED = "Refinement failed, so the prompt runs as typed"
 _RECENT_MESSAGES = 6
 _RECENT_TOKENS = 3000
 _SAID = ("typed", "rewrite", "model")
@@ -104,6 +106,9 @@ class Refiner(Actor):
                 yield self._wrapped(started)
             case TimerFired() if event.timer == _timer(self._ask):
                 yield AskWithdrawn(self._ask)
+                if not self._told_of_failure:
+                    why = f"It took over {format_duration(TIMEOUT_S)}. /refine off skips it."
+                    yield NoticeRaised(f"{_FAILED}: {why}", "warning")
                 yield self._wrapped(started)
 
     def _wrapped(self, started: TurnStarted, rewrite: str = "") -> Event:
@@ -153,9 +158,12 @@ class Refiner(Actor):
         yield TimerSet(_timer(ask), TIMEOUT_S)
 
     def _side_model(self) -> str:
-        model = self._status.model
-        name = self._settings.refine_model or (model.cheap if model else "")
-        return f"{model.provider}/{name}" if model and name and "/" not in name else name
+        """Only the user's own `PROVIDER/NAME` leads away from the session's provider."""
+        model, chosen = self._status.model, self._settings.refine_model
+        if "/" in chosen or model is None:
+            return chosen
+        name = chosen or model.cheap
+        return name and f"{model.provider}/{name}"
 
     def _recent(self, model: Model) -> tuple[TextPart, ...]:
         """What was said, without what was attached to it."""
@@ -185,9 +193,6 @@ class Refiner(Actor):
                 yield command.finish(f"refine model: {name}")
             case _:
                 yield from answer_switch(command, is_on=self._settings.refine)
-
-
-_FAILED = "Refinement failed, so the prompt runs as typed"
 
 
 def is_faithful(original: str, rewrite: str) -> bool:

@@ -2,7 +2,8 @@ import pytest
 import trio
 import trio.testing
 
-from events.model import ModelAsked
+from actors.llm.providers import PROVIDERS
+from events.model import ModelAsked, RequestPrepared
 from events.session import NoticeRaised
 from events.turns import CancelRequested, PromptRefined
 from tests.kit.server import Fail, Say
@@ -67,6 +68,17 @@ async def test_a_slow_refiner_is_left_behind_and_a_cancel_keeps_the_prompt(
         mock_clock.jump(15)
         await live.idle()
     assert user.sent() == [("user", "first\n\nsecond")]
+    assert "took over 15s" in user.events(NoticeRaised)[0].text
+
+
+@pytest.mark.parametrize("provider", [name for name, each in PROVIDERS.items() if each.cheap])
+async def test_the_cheap_model_is_asked_at_the_sessions_own_provider(user, server, provider):
+    user.env["TROUPE_MODEL"] = f"{provider}/some/model"
+    async with user.live() as live:
+        await live.say("fix it")
+    refining, _ = user.events(RequestPrepared)
+    assert (refining.model.provider, refining.model.name) == (provider, PROVIDERS[provider].cheap)
+    assert refining.url.startswith(server.url)
 
 
 async def test_its_switch_and_model_persist(user, server):
