@@ -76,7 +76,9 @@ class Completer:
             if found[2] is None:
                 start, candidates = 0, self._commands(found[1])
             else:
-                start, candidates = found.start(2), self._arguments(found[1].lower(), found[2])
+                word = found[2].rpartition(" ")[2]
+                start, before = cursor - len(word), found[2].removesuffix(word)
+                candidates = self._arguments(found[1].lower(), before, word)
         else:
             return None
         return Menu(buffer, start, candidates) if candidates else None
@@ -86,10 +88,16 @@ class Completer:
         helps |= {name: command.help for name, command in COMMANDS.items()}
         return [Candidate(f"/{name} ", helps[name]) for name in _narrow(sorted(helps), typed)]
 
-    def _arguments(self, name: str, typed: str) -> list[Candidate]:
+    def _arguments(self, name: str, before: str, typed: str) -> list[Candidate]:
+        """A word at a time."""
         choices = COMMANDS[name].choices if name in COMMANDS else ()
-        phrases = dict.fromkeys((*self.offered.get(name, ()), *choices))
-        return [Candidate(f"{phrase} ") for phrase in _narrow(phrases, typed)]
+        words = dict.fromkeys(
+            phrase[len(before) :].partition(" ")[0]
+            for phrase in (*self.offered.get(name, ()), *choices)
+            if phrase.startswith(before)
+        )
+        # A provider's name is only the start of a word.
+        return [Candidate(word + " " * (word[-1:] != "/")) for word in _narrow(words, typed)]
 
     async def _references(self, typed: str) -> list[Candidate]:
         is_stale = trio.current_time() >= self._stale_at

@@ -10,6 +10,10 @@ from store.memory import Memory
     [
         ("/perm", "/permission "),
         ("/permission w", "/permission workspace-write "),
+        ("/model to", "/model tool "),
+        ("/model tool ", "/model tool set "),
+        ("/model tool set autok", "/model tool set autokill "),
+        ("/model oll", "/model ollama/"),
         ("/theme so", "/theme solar "),
         ("/dep", "/deploy "),
         ("see @parser", "see @src/parser.py "),
@@ -33,6 +37,6 @@ async def test_tab_completes(tmp_path, typed, completed):
     memory = Memory(tmp_path / "project")
     memory.save("release-notes", "Fridays")
     completer = Completer(folder, memory, {"HOME": str(tmp_path)})
-    completer.offered |= {"theme": ("solar",), "": ("deploy",)}
+    completer.offered |= {"theme": ("solar",), "": ("deploy",), "model": ("ollama/",)}
     menu = await completer.menu(Buffer.of_text(typed))
     assert (menu and menu.shared().text) == completed
