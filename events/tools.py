@@ -18,7 +18,7 @@ class Plan(Value, frozen=True):
     path: str = ""
     """Absolute, with links resolved."""
     inside: bool = True
-    """Whether all that it touches is in the working folder."""
+    """Whether all that it touches is known to be in the working folder, and not denied."""
     harmless: bool = False
     """It only looks: a command on the short list of such, or a request such as a GET."""
     diff: str = ""

@@ -14,7 +14,7 @@ from actors.process import run_process
 from actors.tools import files
 from actors.tools.base import Arguments, Context, Output, Tool, ToolError
 from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
-from actors.tools.shell_syntax import read_only_paths, split_command
+from actors.tools.shell_syntax import Words, read_only_paths, shows_content, split_command
 from events.tools import Plan
 
 _UNATTENDED = {
@@ -92,20 +92,17 @@ async def _attend(job: Job, jobs: Jobs, context: Context) -> None:
 
 def _plan(command: str, folder: Path) -> Plan:
     commands = split_command(command) or ()
-    parts = [read_only_paths(words) for words in commands]
-    inside = [
-        all(files.resolve(name, folder).is_relative_to(folder) for name in names or ())
-        for names in parts
-    ]
-    judged = zip(commands, parts, inside, strict=True)
-    return Plan(
-        "command",
-        command,
-        inside=all(inside),
-        harmless=bool(parts) and None not in parts,
-        commands=tuple(
-            words for words, names, is_inside in judged if names is None or not is_inside
-        ),
+    harmless = bool(commands) and all(
+        read_only_paths(words) is not None or shows_content(words) for words in commands
+    )
+    asking = tuple(words for words in commands if not _is_free(words, folder))
+    return Plan("command", command, inside=not asking, harmless=harmless, commands=asking)
+
+
+def _is_free(words: Words, folder: Path) -> bool:
+    names = read_only_paths(words)
+    return names is not None and all(
+        files.resolve(name, folder).is_relative_to(folder) for name in names
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from string import digits
 
 Words = tuple[str, ...]
 
@@ -62,7 +63,7 @@ def _unquote(part: re.Match[str]) -> str:
 
 @dataclass(frozen=True)
 class _Usage:
-    """The flags known to be safe. Any other might write, run something or show a file's content."""
+    """The flags known to be safe. Any other might write or run something."""
 
     letters: str = ""
     long_flags: Words = ()
@@ -87,9 +88,33 @@ _READ_ONLY: dict[Words, _Usage] = {
 }
 
 
+_LOG_FLAGS = ("--all", "--decorate", "--graph", "--oneline", "--no-merges")
+_DIFF_FLAGS = ("--cached", "--name-only", "--name-status", "--patch", "--staged", "--stat", "--")
+_SHOWS_CONTENT: dict[Words, _Usage] = {
+    ("cat",): _Usage("An", takes_paths=True),
+    ("grep",): _Usage(f"{digits}ABCEFHIRchilnoqrsvwx", takes_paths=True),
+    ("head",): _Usage(f"{digits}cn", takes_paths=True),
+    ("tail",): _Usage(f"{digits}cn", takes_paths=True),
+    ("wc",): _Usage("clmw", takes_paths=True),
+    ("git", "blame"): _Usage("Lw", takes_paths=True),
+    ("git", "diff"): _Usage(f"{digits}Upw", _DIFF_FLAGS, takes_paths=True),
+    ("git", "log"): _Usage(f"{digits}np", _LOG_FLAGS + _DIFF_FLAGS, takes_paths=True),
+    ("git", "show"): _Usage("psw", _LOG_FLAGS + _DIFF_FLAGS, takes_paths=True),
+}
+
+
 def read_only_paths(words: Words) -> Words | None:
     """The paths that a read-only command looks at; None for any other command."""
-    for name, usage in _READ_ONLY.items():
+    return _operands(words, _READ_ONLY)
+
+
+def shows_content(words: Words) -> bool:
+    """It changes nothing either, but it is never free: it could show a file on the deny list."""
+    return _operands(words, _SHOWS_CONTENT) is not None
+
+
+def _operands(words: Words, usages: dict[Words, _Usage]) -> Words | None:
+    for name, usage in usages.items():
         arguments = words[len(name) :]
         if words[: len(name)] == name and all(map(usage.allows, arguments)):
             return tuple(word for word in arguments if word == "-" or not word.startswith("-"))

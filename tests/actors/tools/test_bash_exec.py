@@ -102,7 +102,8 @@ async def test_an_overlong_command_is_explained(bench):
         ("ls -la src && git status -sb 2>&1", True, True),
         ("ls ..", True, False),
         ("pwd; ls out", True, False),
-        ("ls; touch x", False, True),
+        ("ls; git log -3 --oneline", True, False),
+        ("ls; touch x", False, False),
         ("ls > x", False, True),
     ],
 )

@@ -173,3 +173,16 @@ async def test_nothing_leaks_through_a_guessed_edit_or_a_cut_line(user, server):
         await live.say("go")
     right, wrong, cut = results(user)
     assert right == wrong and TOKEN[:8] not in cut
+
+
+async def test_read_only_asks_for_a_command_that_shows_content_and_denies_the_rest(user, server):
+    user.env["TROUPE_PERMISSION"] = "read-only"
+    user.write("a.txt", "needle\n")
+    commands = ["grep -n needle a.txt | head -5", "git diff --output=x", "cat a.txt > b.txt"]
+    server.script(Say(calls=[Call("bash_exec", {"command": each}) for each in commands]))
+    async with user.live() as live:
+        live.submit("look")
+        assert (await live.answer("y")).detail == commands[0]
+        await live.idle()
+    found, *refused = results(user)
+    assert found == "1:needle" and all("read-only" in each for each in refused)
