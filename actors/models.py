@@ -139,6 +139,6 @@ class Models(Actor):
         ]
         known = [spent.cost_usd for spent in self._spent.values() if spent.cost_usd is not None]
         if len(rows) > 1 and known:
-            unknown = "" if len(known) == len(rows) else ", and what is unknown"
+            unknown = "" if len(known) == len(rows) else ", without the unknown costs"
             rows.append(f"total: {format_cost(sum(known))}{unknown}")
         return "\n".join(rows) or "No request has been answered yet."

@@ -16,10 +16,14 @@ _PLACEHOLDER = re.compile(r"\$(@|[1-9](?!\d))")
 _WORD = re.compile(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
 
 
+def template_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.[Mm][Dd]"))
+
+
 def load_templates(folder: Path, reader: Reader) -> tuple[tuple[Template, ...], list[str]]:
     templates: dict[str, Template] = {}
     problems = []
-    for path in sorted(folder.glob("[!.]*.[Mm][Dd]")):
+    for path in template_files(folder):
         name = path.stem.lower()
         try:
             if not _NAME.fullmatch(name) or name in templates:

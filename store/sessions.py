@@ -20,7 +20,7 @@ from events.session import LogStarted, SessionOpened
 from events.turns import TurnStarted
 from store.blobs import Blobs, text_or_problem
 from store.bundle import SUFFIX, Bundle, BundledBlobs, is_bundle
-from store.errors import TroupeError, UsageError
+from store.errors import TroupeError, UsageError, explain
 from store.home import Home, make_private_folder
 from store.log import LOG_NAME, LogReader, LogWriter, is_being_written
 from store.saved import find_saved, read_saved
@@ -149,7 +149,13 @@ def _find(
 
 def create_session(home: Home, folder: Path) -> Session:
     session = Session(home.project(folder) / "sessions" / secrets.token_hex(5))
-    make_private_folder(session.blobs.folder)
+    try:
+        make_private_folder(session.blobs.folder)
+    except OSError as error:
+        raise TroupeError(
+            f"No session can be kept in {home.root} ({explain(error)}). "
+            "Mend that, or set TROUPE_HOME to another folder."
+        ) from None
     return session
 
 

@@ -1,7 +1,7 @@
 """The command line's grammar. Each command is a module of `troupe.commands` with a `run`."""
 
 from argparse import Action, ArgumentParser, Namespace
-from typing import Any
+from typing import Any, NoReturn
 
 _ID_HELP = "a session's id or its prefix, a saved name or a bundle (default: this folder's latest)"
 
@@ -12,6 +12,13 @@ class _Version(Action):
 
         print("troupe", version("troupe"))
         parser.exit()
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("argument COMMAND"):
+            message += '\nTo send a prompt: troupe -p "TEXT"'
+        super().error(message)
 
 
 def add_session_options(parser: ArgumentParser) -> None:
@@ -35,7 +42,7 @@ def add_session_options(parser: ArgumentParser) -> None:
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(
+    parser = _Parser(
         prog="troupe",
         description="An LLM agent for the terminal that resumes, audits and replays. "
         "Without a command, it starts a session in this folder.",

@@ -22,6 +22,7 @@ from store.errors import TroupeError, explain
 from store.memory import Memory
 from store.textfile import NotText, decode
 
+_SILENT_PIPE_S = 3
 _APPEND_RETRIES = 3
 _APPEND_RETRY_DELAY_S = 1
 
@@ -121,6 +122,12 @@ class LineFeeder:
     async def _piped_paste(self) -> str:
         if os.isatty(self._host.stdin):
             return ""
+        with trio.move_on_after(_SILENT_PIPE_S) as patience:
+            await self._fill()
+        if patience.cancelled_caught:
+            self._port.post(
+                NoticeRaised("Waiting for piped input. If there is none, add </dev/null.")
+            )
         while await self._fill():
             pass
         text = _decode(self._buffer)

@@ -1,5 +1,7 @@
 """Puts what the mentions name into a prompt. What comes in is never searched for mentions."""
 
+from collections.abc import Iterable
+
 from actors.references.limits import Refused, over_window
 from actors.references.monitor import Monitor
 from actors.references.resolver import Found, Resolver, Unresolved
@@ -71,14 +73,13 @@ async def _expand(
 ) -> ReferencesRead:
     layout = _Layout(wanted.source)
     attached: list[Attached] = []
-    warnings: list[str] = []
+    warnings: dict[str, None] = {}
     position = 0
     for mention in find_mentions(wanted.text):
         monitor.begin(mention)
         found = await resolver.resolve(mention)
         if isinstance(found, Unresolved):
-            if found.warning and found.warning not in warnings and len(warnings) < _WARNINGS_LIMIT:
-                warnings.append(found.warning)
+            warnings[found.warning] = None
             continue
         layout.add_prose(wanted.text[position : mention.start])
         layout.add(found)
@@ -88,4 +89,11 @@ async def _expand(
         if refusal := over_window(layout.tokens, model):  # No use in reading the rest.
             raise Refused(refusal)
     layout.add_prose(wanted.text[position:])
-    return ReferencesRead(expansion, layout.finish(), tuple(attached), tuple(warnings))
+    return ReferencesRead(expansion, layout.finish(), tuple(attached), _first_few(warnings))
+
+
+def _first_few(warnings: Iterable[str]) -> tuple[str, ...]:
+    told = tuple(filter(None, warnings))
+    if len(told) <= _WARNINGS_LIMIT + 1:
+        return told
+    return (*told[:_WARNINGS_LIMIT], f"{len(told) - _WARNINGS_LIMIT} more were not attached.")

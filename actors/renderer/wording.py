@@ -19,10 +19,8 @@ def notice_of(event: Event | Transient) -> tuple[Level, str] | None:
             return "info", f"[refine] -> {event.text}"
         case RetryScheduled():
             wait = format_duration(event.delay_s)
-            return (
-                "warning",
-                f"{event.reason} Retrying in {wait} ({event.retry} of {event.retries}).",
-            )
+            reason = event.reason.rpartition(" Try again")[0] or event.reason
+            return "warning", f"{reason} Retrying in {wait} ({event.retry} of {event.retries})."
         case TurnFinished(outcome="failed"):
             return "error", event.reason
         case TurnFinished(outcome="cancelled"):

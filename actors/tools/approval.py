@@ -26,7 +26,7 @@ def question_about(call: str, tool: str, plan: Plan, rules: Sequence[str] | None
     choices = (YES, *always, NO)
     if plan.access == "command":
         return QuestionAsked(call, "Run this command?", choices, NO.key, plan.subject, "bash")
-    where = f" ({plan.path})" if plan.path and not plan.inside else ""
+    where = f" ({plan.path})" if plan.path not in ("", plan.subject) and not plan.inside else ""
     where += " (a private address)" if plan.private else ""
     title = f"Allow {tool}: {plan.subject}{where}?"
     return QuestionAsked(

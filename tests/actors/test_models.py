@@ -51,7 +51,7 @@ def test_one_session_switches_through_all_five_protocols(user, server):
         )
         assert b"iVBOR" in request.body
         assert (row["cost_usd"] is None) == (provider in ("troupe", "ollama"))
-    assert "ollama/test-model: 4 requests" in done.out and "and what is unknown" in done.out
+    assert "ollama/test-model: 4 requests" in done.out and "without the unknown" in done.out
 
 
 async def test_cost_follows_the_cached_share_and_the_long_tier(user, server):

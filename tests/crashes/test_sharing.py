@@ -24,15 +24,18 @@ SETTINGS = {
 }
 
 
-def test_a_second_terminal_is_refused_until_the_first_is_killed(user, server):
+def test_a_second_terminal_cannot_write_until_the_first_is_killed(user, server):
     server.script("Noted.")
     with user.terminal() as first:
         first.wait_for("you>")
         first.send("one\r")
         first.wait_for("Noted.")
         with user.terminal("--continue", columns=200) as second:
-            assert second.wait_exit() == 1
-            assert "troupe attach" in second.text() and "troupe fork" in second.text()
+            second.wait_for("[open: fork]")
+            second.send("\x04")
+            assert second.wait_exit() == 0
+        refusal = user.run("--continue", "-p", "me too", status=1).err
+        assert "troupe attach" in refusal and "troupe fork" in refusal
         first.signal(signal.SIGKILL)
         first.wait_exit()
     user.run("--continue", "-p", "two")

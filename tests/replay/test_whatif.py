@@ -1,5 +1,4 @@
 from tests.kit.server import Call, Say
-from tests.kit.server import Call, Say
 
 
 def test_another_harness_or_setting_shows_the_first_request_that_changes(user, server):
@@ -23,7 +22,8 @@ def test_another_harness_or_setting_shows_the_first_request_that_changes(user, s
     assert "tool_started" in check("--set", "permission=full-access")
     assert "would not change" in check("--set", "theme=plain", status=0)
     assert "would not change" in check("--set", "context=keep", "--request", 2, status=0)
-    assert "no harness file" in check("--harness", "missing")
+    assert "no harness file" in check("--harness", "missing", status=2)
+    assert "no request 99" in check("--set", "effort=max", "--request", 99, status=2)
     assert "not a setting" in check("--set", "nope=1", status=2)
     assert user.session.log.read_bytes() == before
     assert "troupe fork --model" in check("--set", "model=compat/z", status=2)
@@ -37,10 +37,3 @@ def test_a_request_whose_bytes_stay_the_same_is_passed_over(user, server):
     user.run(input="one\ntwo\nthree\n")
     told = user.run("replay", "--check", "--set", "context=keep", status=1).out
     assert "request 4 (turn 3, turn) would change" in told
-
-
-def test_a_mistake_in_the_question_is_not_taken_for_a_change(user):
-    user.run("-p", "hi")
-    assert "no harness file" in user.run("replay", "--check", "--harness", "nope", status=2).err
-    asked = "replay", "--check", "--set", "effort=max", "--request", 99
-    assert "no request 99" in user.run(*asked, status=2).err

@@ -210,7 +210,6 @@ def test_a_flag_beats_the_environment_which_beats_the_file(user, server):
         (["-p", " "], 2, "needs a prompt"),
         (["--resume", "nope"], 1, "No session matches"),
         (["audit"], 1, "no session yet"),
-        (["--model", "gpt", "-p", "x"], 1, "PROVIDER/NAME"),
     ],
 )
 def test_bad_input_names_its_cause(user, arguments, status, cause):
@@ -249,3 +248,28 @@ def test_a_script_with_a_failed_command_runs_on_and_exits_1(user, server):
     server.script("Still here.")
     done = user.run(input="/effort extreme\nhi\n", status=1)
     assert "must be one of" in done.err and done.out == "Still here.\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        (("--model", "nope"), "PROVIDER/NAME"),
+        (("--template", "nope"), "no template `nope`"),
+        (("hello world",), 'troupe -p "TEXT"'),
+    ],
+)
+def test_a_mistyped_launch_is_wrong_usage_and_leaves_no_session(user, arguments, told):
+    assert told in user.run(*arguments, input="hi\n", status=2).err
+    assert not user.home.vault.exists()
+
+
+def test_a_home_that_cannot_be_used_names_the_variable(user):
+    user.env["TROUPE_HOME"] = str(user.write("a-file", ""))
+    assert "set TROUPE_HOME" in user.run("-p", "hi", status=1).err
+
+
+def test_a_silent_pipe_is_waited_for_aloud(user):
+    with user.start("-p", "go") as process:
+        assert b"Waiting for piped input" in process.stderr.readline()
+        process.communicate(b"late\n")
+    assert "late" in user.sent()[0][1]

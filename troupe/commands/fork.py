@@ -3,7 +3,6 @@
 import sys
 from argparse import Namespace
 
-from actors.llm.providers import PROVIDERS
 from events.text import printable
 from replay.fork import fork_session
 from store.errors import UsageError
@@ -16,10 +15,6 @@ def run(arguments: Namespace) -> int:
     if arguments.at is not None and arguments.at < 1:
         raise UsageError("--at needs a turn, and the first is 1.")
     launch, parent = launch_of(arguments), named_session(arguments.id)
-    if arguments.model and arguments.model.partition("/")[0] not in (*PROVIDERS, "local"):
-        raise UsageError(
-            f"--model takes PROVIDER/NAME, with one of: {', '.join(PROVIDERS)}, local."
-        )
     with progress("Forking"):
         fork = fork_session(parent, home(), working_folder(), arguments.at or 0, salvage=True)
     where = f" at turn {arguments.at}" if arguments.at else ""

@@ -14,12 +14,15 @@ import trio
 from actors.base import Host, Launch
 from actors.cast import CAST
 from actors.input.signals import wanted_signals, watch_signals
+from actors.llm.providers import PROVIDERS
 from actors.renderer.screen import theme_or_default
 from actors.stage import Stage
 from actors.tasks import open_tasks
 from actors.terminal.device import Terminal
 from actors.terminal.theme import Theme
 from events.content import repair
+from harness.templates import template_files
+from harness.view import not_among
 from replay.fork import fork_session
 from store.errors import UsageError
 from store.log import LogWriter, is_being_written
@@ -63,6 +66,7 @@ def launch_of(arguments: Namespace) -> Launch:
         for name, text in written.items()
         if text is not None
     }
+    _check_names(flags.get("model", ""), flags.get("template", ""))
     return Launch(
         Layer("flag", flags),
         arguments.prompt,
@@ -70,6 +74,18 @@ def launch_of(arguments: Namespace) -> Launch:
         arguments.yes,
         listen=arguments.listen,
     )
+
+
+def _check_names(model: str, template: str) -> None:
+    """Before a session opens, as it would keep a mistyped name for its next resume."""
+    providers = (*PROVIDERS, "local")
+    if model and model.partition("/")[0] not in providers:
+        raise UsageError(f"--model takes PROVIDER/NAME, with one of: {', '.join(providers)}.")
+    if template:
+        templates = [path.stem.lower() for path in template_files(home().prompts)]
+        if template.lower() not in templates:
+            place = f"They are the files in {home().prompts}."
+            raise UsageError(f"{not_among('template', template, templates)} {place}")
 
 
 def open_session(start: Start, launch: Launch) -> int:

@@ -70,6 +70,7 @@ async def test_a_failed_log_or_a_refusal_loses_no_text(tmp_path):
     async with open_window(tmp_path, tmp_path / "project") as window:
         await window.next(DraftChanged, b"new")
         window.incoming.send_nowait(AppendFailed("No space left on device"))
+        assert (await window.next(DraftChanged)).text == "new"
         window.incoming.send_nowait(PromptRefused(1, "old", "too long"))
         assert (await window.next(DraftChanged)).text == "old\nnew"
         await window.next(AppendFailed, b"\r")

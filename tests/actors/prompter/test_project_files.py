@@ -68,7 +68,8 @@ def test_a_template_runs_as_a_command_or_wraps_each_prompt(user, server):
 
 
 def test_a_missing_template_sends_nothing(user, server):
-    done = user.run("--template", "nope", "-p", "hi", status=1)
+    user.env["TROUPE_TEMPLATE"] = "nope"
+    done = user.run("-p", "hi", status=1)
     assert "There is no template `nope`" in done.err and not server.requests
 
 

@@ -237,3 +237,8 @@ async def test_without_a_model_the_prompt_is_handed_back(user):
     assert ["Unknown provider" in event.reason for event in user.events(PromptRefused)] == [
         True
     ] * 2
+
+
+def test_misses_past_the_fifth_are_counted(user):
+    told = user.run("-p", " ".join(f"@gone{number}.md" for number in range(8))).err
+    assert told.count("there is no such file") == 5 and "3 more were not attached" in told
