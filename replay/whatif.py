@@ -1,6 +1,5 @@
 """What would have been sent under another harness, or with other settings."""
 
-from events.history import ContextReady
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 
 from events.base import Event, Record
 from events.harness import HarnessEntry, HarnessLoaded
+from events.history import ContextReady
 from events.model import Piece, RequestPrepared
 from events.settings import SettingChanged, SettingsLoaded, apply_setting
 from harness.loader import lay_over
