@@ -1,7 +1,7 @@
 """Whether some text was ever sent, to whom, and from which source."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import msgspec
 
 from events.content import Source
 from events.model import Piece, RequestSent
+from events.rewind import SessionBranched
 from replay.audit import Audit, Request
 from store.errors import TroupeError, explain
 from store.pieces import ReadBlob
@@ -48,8 +49,11 @@ class Searched:
     """Why some of the session could not be searched."""
 
 
-def search_session(session: Session, text: str) -> Searched:
-    """What precedes damage to the log is still searched."""
+def search_session(session: Session, text: str, others: Container[str] = ()) -> Searched:
+    """What precedes damage to the log is still searched.
+
+    A fork's inherited requests are left to its parent, if that is among the `others` searched.
+    """
     searched = Searched(session.id)
     try:
         search = _Search(session, _normal(text), searched)
@@ -57,9 +61,9 @@ def search_session(session: Session, text: str) -> Searched:
             search.audit.apply(record)
             if isinstance(record.event, RequestSent):
                 search.look_in(record.event.request)
-    except TroupeError as error:
-        searched.problem = str(error)
-    except OSError as error:
+            elif isinstance(record.event, SessionBranched) and record.event.origin in others:
+                searched.requests, searched.sightings = 0, {}
+    except (TroupeError, OSError) as error:
         searched.problem = explain(error)
     except LookupError:
         searched.problem = "its log cites a request or a piece that it does not hold"

@@ -72,3 +72,15 @@ def test_a_forks_first_request_carries_the_sections_in_full(user):
     user.run("fork", "-p", "three")
     first, second, forked = (request.json["messages"][0] for request in user.server.requests)
     assert forked == first != second
+
+
+def test_a_search_counts_inherited_requests_once(user):
+    user.run(input="needle\ntwo\n")
+    parent = user.session
+    user.run("fork", "-p", "three")
+    found = {
+        row["session"]: row["requests"] for row in user.json("audit", "--grep", "needle", "--all")
+    }
+    assert found == {parent.id: [1, 2], user.session.id: [3]}
+    user.run("sessions", "delete", parent.id)
+    assert "in 3 of 3 requests" in user.run("audit", "--grep", "needle", "--all").out

@@ -16,8 +16,9 @@ _SENT, _NEVER, _UNKNOWN = 0, 1, 2
 
 
 def grep(sessions: Sequence[Session], text: str, *, as_json: bool) -> int:
+    ids = {session.id for session in sessions}
     with progress("Searching sessions") as shown:
-        results = [search_session(session, text) for session in shown.over(sessions)]
+        results = [search_session(session, text, ids) for session in shown.over(sessions)]
     found = [(each.session, sighting) for each in results for sighting in each.sightings.values()]
     for session, sighting in sorted(found, key=lambda pair: pair[1].requests[0].time):
         if as_json:
