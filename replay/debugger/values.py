@@ -4,6 +4,7 @@ import dataclasses
 from array import array
 from collections import deque
 from collections.abc import Iterator, Mapping
+from zlib import crc32
 
 import msgspec
 
@@ -43,7 +44,7 @@ def members(value: object) -> list[tuple[str, object]] | None:
     if isinstance(value, _SCALARS):
         return None
     if isinstance(value, Mapping):
-        return [(f"[{one_line(str(key), _TEXT_CHARS)}]", item) for key, item in value.items()]
+        return [(f"[{_key_label(key)}]", item) for key, item in value.items()]
     if isinstance(value, _SEQUENCES) and not hasattr(value, "_fields"):
         return [(f"[{index}]", item) for index, item in enumerate(value)]
     if isinstance(value, msgspec.Struct):
@@ -57,6 +58,13 @@ def members(value: object) -> list[tuple[str, object]] | None:
         for name in names
         if is_state(item := getattr(value, name)) and not name.endswith("cache")
     ]
+
+
+def _key_label(key: object) -> str:
+    """Two long keys that begin alike must not pass for one."""
+    text = str(key)
+    label = one_line(text, _TEXT_CHARS)
+    return label if label == text else f"{label}#{crc32(text.encode(errors='replace')):08x}"
 
 
 def given_members(value: object) -> list[tuple[str, object]] | None:

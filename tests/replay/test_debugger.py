@@ -1,6 +1,7 @@
 """The debugger, by script and by keys."""
 
-from replay.debugger.changes import own_state
+from events.turns import TurnStarted
+from replay.debugger.changes import changes_at, own_state
 from replay.debugger.timeline import Timeline
 from replay.debugger.values import outline
 from tests.kit.server import Say
@@ -62,3 +63,12 @@ async def test_keys_move_search_and_watch_an_actor(user, server):
         terminal.send("q")
         assert terminal.wait_exit() == 0
         assert "q quit" not in terminal.text() and terminal.screen.title != "owned"
+
+
+async def test_an_event_that_prepares_no_request_changes_no_piece(user, server):
+    async with user.live() as live:
+        await live.say(*(f"a prompt that begins as all the others do: {n}" for n in range(4)))
+    records = list(user.session.reader().records())
+    last = next(record for record in reversed(records) if isinstance(record.event, TurnStarted))
+    changes = [line for lines in changes_at(Timeline(records), last.seq).values() for line in lines]
+    assert changes and not [line for line in changes if line.startswith("pieces")]
