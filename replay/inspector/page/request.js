@@ -75,9 +75,9 @@ function leftOut(request, placed) {
   return fold(notes.length && "bad", summary, () => [el("pre", notes.join("\n") || "Nothing was left out.")]);
 }
 
-/** A view of the current request, which is drawn again only when that request changes. */
-function requestView(title, show) {
-  const state = () => JSON.stringify([currentRequest()?.n, currentRequest()?.outcome]);
+/** A view of the current request, which is drawn again only when that request or `also` changes. */
+function requestView(title, show, also = () => null) {
+  const state = () => JSON.stringify([currentRequest()?.n, currentRequest()?.outcome, also()]);
   let shown;
   return {
     title,

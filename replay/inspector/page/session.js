@@ -88,8 +88,7 @@ function partsOf(request) {
   return placed;
 }
 
-/** Estimates by source, scaled to the provider's count where there is one. */
-function tokensOf(request) {
+function estimateOf(request) {
   if (!request.estimates) {
     request.estimates = Object.fromEntries(Object.keys(GROUPS).map((group) => [group, 0]));
     for (const piece of piecesOf(request)) {
@@ -100,8 +99,16 @@ function tokensOf(request) {
     }
   }
   const bands = Object.entries(request.estimates).filter(([, tokens]) => tokens);
-  const estimate = bands.reduce((sum, [, tokens]) => sum + tokens, 0);
-  const total = request.usage?.input_tokens || estimate;
+  return { bands, estimate: bands.reduce((sum, [, tokens]) => sum + tokens, 0) };
+}
+
+/** Estimates by source, scaled to the provider's count for this request or the last that has one. */
+function tokensOf(request) {
+  const { bands, estimate } = estimateOf(request);
+  let known = request;
+  while (known && !known.usage?.input_tokens) known = session.requests.get(known.previous);
+  const scale = known ? known.usage.input_tokens / (estimateOf(known).estimate || 1) : 1;
+  const total = request.usage?.input_tokens || Math.round(estimate * scale);
   return {
     total,
     cached: request.usage?.cached_tokens ?? 0,

@@ -55,9 +55,13 @@ function drawPlot(canvas) {
   };
 }
 
-views.set("tokens", requestView("Tokens", (root, request) => {
+function showTokens(root, request) {
   const key = el("div.dim", "The pale part under each line was cached. ", el("span.bad", "▾"), " marks a broken prefix.");
   const canvas = el("canvas", { id: "plot", role: "img", ariaLabel: "Input tokens of each request, by source" });
   root.append(el("div.head", requestTitle(request), usageLine(request), legend(tokensOf(request).bands), key), canvas);
   drawPlot(canvas);
-}));
+}
+
+const latestRequest = () => [session.requests.size, session.requests.get(session.requests.size)?.outcome];
+
+views.set("tokens", requestView("Tokens", showTokens, latestRequest));

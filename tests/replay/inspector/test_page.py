@@ -5,7 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.kit.server_steps import Call, Say
+from events.model import Usage
+from tests.kit.server_steps import Call, Fail, Say
 
 HOSTILE = "</script><!--<script>document.title='ran'</script><img src=x onerror=alert(1)>"
 QUIET_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -156,3 +157,12 @@ def test_the_live_page_fetches_the_markdown_of_answers_in_the_middle(
     with inspecting() as address, page.expect_response(re.compile(r"prose/\d+")):
         page.goto(address)
         expect(page.locator("#chat em").get_by_text("n12", exact=True)).to_be_attached()
+
+
+def test_a_request_without_a_count_is_plotted_on_the_scale_of_the_one_before(user, server, page):
+    server.script(Say("One.", usage=Usage(input_tokens=9000)), Fail(400))
+    user.env["TROUPE_EFFICIENCY"] = "full"
+    user.run(input="one\ntwo\n", status=1)
+    open_export(user, page)
+    first, second = page.evaluate("[...session.requests.values()].map((r) => tokensOf(r).total)")
+    assert first == 9000 < second < 9200
