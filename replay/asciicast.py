@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
 from actors.renderer.activity import SPINNER_INTERVAL_S
 from actors.renderer.screen import Screen
 from actors.terminal.device import Frame, Painter
-from actors.terminal.theme import BUILT_IN
-from events.base import Record
+from actors.terminal.theme import BUILT_IN, theme_names
+from events.base import Event, Record
+from events.settings import SettingChanged, Settings, SettingsLoaded
 from replay.player.tape import DEFAULT_SIZE, Pace, screen_for
 from replay.privacy import PrivateCommands
 from store.sessions import Session
@@ -54,4 +56,14 @@ def _public_records(session: Session) -> Iterator[Record]:
     private = PrivateCommands()
     for record in session.reader().records():
         if event := private.censored(record):
-            yield record._replace(event=event)
+            yield record._replace(event=_with_built_in_theme(event))
+
+
+def _with_built_in_theme(event: Event) -> Event:
+    """The file is for other people, and must not depend on who exports it."""
+    match event:
+        case SettingsLoaded() if event.settings.theme not in theme_names(BUILT_IN):
+            return replace(event, settings=replace(event.settings, theme=Settings().theme))
+        case SettingChanged(name="theme") if event.value not in theme_names(BUILT_IN):
+            return replace(event, value=Settings().theme)
+    return event

@@ -123,3 +123,11 @@ def test_a_damaged_log_plays_as_far_as_it_is_intact(user, tmp_path, capfd):
         play(session, speed=1, until=None, home=user.home, environment=os.environ)
     out = capfd.readouterr().out
     assert "+port = 8080" in out and "drop it" not in out
+
+
+def test_an_asciicast_of_a_custom_theme_has_the_default_and_no_warning(user):
+    user.write_home("themes/mine.yaml", "extends: dark")
+    user.run(input="/theme mine\nhi\n")
+    user.run("--continue", "-p", "again")
+    cast = user.run("export", "--format", "asciicast").out
+    assert "theme: mine" in cast and "no theme" not in cast and "38;5;" in cast
