@@ -1,10 +1,15 @@
 """Slash commands. The actor that holds the state for a command answers it with `finish`."""
 
+import re
 from typing import NamedTuple
 
 from events.base import Event
 from events.content import Content
 from events.settings import TOOL_SETTINGS
+
+_QUEUE = re.compile(r"(?:/queue\s++(?!clear\Z))+", re.IGNORECASE)
+# `/etc/hosts is wrong` is a prompt.
+_COMMAND = re.compile(r"/([A-Za-z][\w-]*)(?:\s+(.*))?|(!!?)\s*(.*)", re.DOTALL)
 
 
 class CommandIssued(Event, frozen=True):
@@ -32,6 +37,24 @@ class CommandFinished(Event, frozen=True):
     failed: bool = False
     content: Content | None = None
     """Stored text to show after `text`."""
+
+
+class TypedLine(NamedTuple):
+    text: str
+    """Without `/queue`."""
+    is_queued: bool = False
+    command: str = ""
+    """Its name, which may be `!` or `!!`. Empty for a prompt."""
+    arguments: str = ""
+
+
+def parse_line(typed: str) -> TypedLine:
+    text = typed.strip()
+    if queue := _QUEUE.match(text):
+        typed = text = text[queue.end() :]
+    if not (found := _COMMAND.fullmatch(text)):
+        return TypedLine(typed, bool(queue))
+    return TypedLine(typed, bool(queue), found[3] or found[1].lower(), found[2] or found[4] or "")
 
 
 class Command(NamedTuple):

@@ -8,7 +8,7 @@ import re
 from msgspec.structs import replace
 
 from events.base import Event, Record
-from events.commands import CommandFinished, CommandIssued
+from events.commands import CommandFinished, CommandIssued, parse_line
 from events.questions import QuestionAsked
 from events.screen import AlertRaised
 from events.session import NoticeRaised, SessionOpened
@@ -30,7 +30,7 @@ class PrivateCommands:
     def censored(self, record: Record) -> Event | None:
         """The event as it may be shown, if at all. Give it every record, in order."""
         match event := record.event:
-            case LineSubmitted() | LineWithdrawn() if _is_private(event.text):
+            case LineSubmitted() | LineWithdrawn() if parse_line(event.text).command == _PRIVATE:
                 self._lines.add(event.text)
                 return None
             case CommandIssued() if event.name == _PRIVATE:
@@ -54,10 +54,6 @@ class PrivateCommands:
         for line in sorted(self._lines, key=len, reverse=True):
             listing = re.sub(rf"^{re.escape(line)}$\n?", "", listing, flags=re.MULTILINE)
         return listing.removesuffix("\n")
-
-
-def _is_private(line: str) -> bool:
-    return line.strip().removeprefix("/queue").lstrip().startswith(_PRIVATE)
 
 
 def _may_quote(record: Record) -> bool:

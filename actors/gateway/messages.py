@@ -6,7 +6,9 @@ import msgspec
 
 from actors.gateway.protocol import Answer, Background, Cancel, ClientMessage, Error, Prompt
 from events.base import Event
+from events.commands import parse_line
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
+from events.shell import SHELL_COMMANDS
 from events.tools import BackgroundWanted
 from events.turns import CancelRequested, LineSubmitted
 
@@ -57,11 +59,11 @@ def observation_of(
 
 
 def _problem_with(text: str, *, at_terminal: bool) -> str:
-    words = text.lower().split(maxsplit=2)
-    if not words:
+    if not text.strip():
         return "The prompt is empty."
-    if words[0].startswith("!") and at_terminal:
+    line = parse_line(text)
+    if line.command in SHELL_COMMANDS and at_terminal:
         return "A `!` command would take over the main window's terminal. Type it there."
-    if words[:2] == ["/harness", "edit"]:
+    if line.command == "harness" and line.arguments.lower().startswith("edit"):
         return "The editor would take over the main window's terminal. Type that there."
     return ""

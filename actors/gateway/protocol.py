@@ -2,6 +2,8 @@
 
 import msgspec
 
+from events.commands import parse_line
+
 MESSAGE_LIMIT_BYTES = 16 * 2**20
 
 
@@ -53,4 +55,4 @@ def encode(message: ClientMessage | Welcome | Error) -> str:
 
 
 def means_leaving(text: str) -> bool:
-    return [word.lower() for word in text.split(maxsplit=1)[:1]] in (["/exit"], ["/quit"])
+    return parse_line(text).command in ("exit", "quit")

@@ -22,11 +22,12 @@ from actors.input.strokes import read_strokes
 from actors.tasks import open_tasks
 from actors.terminal.device import Live, Terminal
 from events.base import Event, Transient
-from events.commands import CommandIssued
+from events.commands import CommandIssued, parse_line
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
 from events.screen import CompletionsOffered
 from events.session import AppendFailed, ExitRequested, NoticeRaised
 from events.settings import SettingChanged, Settings, apply_setting
+from events.shell import SHELL_COMMANDS
 from events.text import one_line
 from events.tools import BackgroundWanted, ToolFinished, ToolStarted
 from events.turns import (
@@ -255,7 +256,7 @@ class Keyboard:
         await self._draft.look_up_pastes()
         buffer = self._draft.editor.take()
         line, shown = buffer.line(), buffer.view("").text
-        text = buffer.expanded() if buffer.text.lstrip().startswith("!") else line
+        text = buffer.expanded() if parse_line(buffer.text).command in SHELL_COMMANDS else line
         if not self._busy and not self._questions:
             self._gate.forget_typing()
         self._unlogged = shown

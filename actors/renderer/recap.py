@@ -6,13 +6,14 @@ from msgspec.structs import replace
 
 from actors.renderer.transcript import RECAP_TURNS
 from events.base import Event, Record
-from events.commands import CommandFinished, CommandIssued
+from events.commands import CommandFinished, CommandIssued, parse_line
 from events.history import TurnsImported
 from events.model import ModelSelected
 from events.questions import QuestionAsked
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.session import SessionOpened
 from events.settings import SettingChanged, SettingsLoaded
+from events.shell import SHELL_COMMANDS
 from events.turns import LineSubmitted, TurnFinished, TurnStarted
 
 
@@ -104,11 +105,11 @@ class Selection:
 def _is_chore(event: Event) -> bool:
     """A slash command, or what belongs to one."""
     match event:
-        case LineSubmitted(text) | CommandIssued(name=text) if text.startswith("!"):
-            return False
-        case LineSubmitted(text):
-            return text.startswith("/")
-        case CommandIssued() | CommandFinished():
+        case LineSubmitted():
+            return parse_line(event.text).command not in ("", *SHELL_COMMANDS)
+        case CommandIssued():
+            return event.name not in SHELL_COMMANDS
+        case CommandFinished():
             return True
         case QuestionAsked(question=question) if question.startswith("rewind-"):
             return True

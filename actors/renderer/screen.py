@@ -141,7 +141,7 @@ class Screen:
         lines = [
             [
                 Segment("steering: " if line in self._steering else "queued: ", "accent"),
-                Segment(one_line(text.removeprefix("/queue "), columns), "muted"),
+                Segment(one_line(text, columns), "muted"),
             ]
             for line, text in waiting[:_WAITING_ROWS]
         ]

@@ -9,7 +9,7 @@ from actors.renderer.tally import Tally
 from actors.renderer.wording import notice_of
 from actors.terminal.text import Line, Segment
 from events.base import Event, Transient
-from events.commands import CommandFinished, CommandIssued
+from events.commands import CommandFinished, CommandIssued, parse_line
 from events.content import Content, Message, ResultPart, TextPart
 from events.history import TurnsImported
 from events.model import (
@@ -130,7 +130,7 @@ class Transcript:
             case LineSubmitted(follows_command=True):
                 self._unechoed = seq
             case LineSubmitted():
-                self.waiting[seq] = event.shown or event.text
+                self.waiting[seq] = parse_line(event.shown or event.text).text
                 self._senders[seq] = event.by
             case TurnStarted() | SteeringTaken() if event.line != self._unechoed:
                 self._echo(event.line, event.text)
@@ -175,7 +175,6 @@ class Transcript:
 
     def _echo(self, line: int, otherwise: str) -> None:
         text = self.waiting.pop(line, otherwise)
-        text = otherwise if text.startswith("/queue ") else text
         sender = one_line(self._senders.pop(line, "") or "you", _SENDER_COLUMNS)
         self._add(
             f"line {line}",

@@ -1,14 +1,10 @@
 """Submitted lines that have not started: what each is, and which goes next."""
 
-import re
 from collections.abc import Iterator
 
 from events.base import Event
-from events.commands import COMMANDS, CommandIssued
+from events.commands import COMMANDS, CommandIssued, TypedLine, parse_line
 from events.turns import LineQueued, LineSubmitted, LineWithdrawn, SteeringTaken, TurnStarted
-
-# `/etc/hosts is wrong` is a prompt.
-_COMMAND = re.compile(r"/([A-Za-z][\w-]*)(?:\s+(.*))?|(!!?)\s*(.*)", re.DOTALL)
 
 
 class Lines:
@@ -31,17 +27,15 @@ class Lines:
 
     def start(self, line: int, turn: int) -> CommandIssued | TurnStarted:
         submitted = self.waiting[line]
-        text = submitted.text
-        if not submitted.follows_command and (found := _COMMAND.fullmatch(text.strip())):
-            name, text = found[3] or found[1].lower(), found[2] or found[4] or ""
-            if name != "queue" or text in ("", "clear"):
-                return CommandIssued(line, name, text)
-        return TurnStarted(turn, text, line, submitted.parts)
+        typed = _read(submitted)
+        if typed.command:
+            return CommandIssued(line, typed.command, typed.arguments)
+        return TurnStarted(turn, typed.text, line, submitted.parts)
 
     def while_busy(self, line: int, *, in_turn: bool) -> Event:
-        start = self.start(line, 0)
-        if isinstance(start, TurnStarted):
-            return LineQueued(line, steers=in_turn and start.text == self.waiting[line].text)
+        start, is_queued = self.start(line, 0), _read(self.waiting[line]).is_queued
+        if is_queued or isinstance(start, TurnStarted):
+            return LineQueued(line, steers=in_turn and not is_queued)
         runs_at_once = start.name in COMMANDS and COMMANDS[start.name].during_turn
         # Switches go one at a time, and between turns.
         is_switch = start.name == "model" and start.words[:1] not in ([], ["tool"])
@@ -53,7 +47,7 @@ class Lines:
 
     def withdraw(self, *, to_draft: bool) -> Iterator[Event]:
         for line, submitted in self.waiting.items():
-            yield LineWithdrawn(line, submitted.text.removeprefix("/queue "), to_draft)
+            yield LineWithdrawn(line, _read(submitted).text, to_draft)
 
     def answer_queue(self, command: CommandIssued) -> Iterator[Event]:
         if not self.waiting:
@@ -63,3 +57,7 @@ class Lines:
             yield command.finish()
         else:
             yield command.finish("\n".join(line.text for line in self.waiting.values()))
+
+
+def _read(submitted: LineSubmitted) -> TypedLine:
+    return TypedLine(submitted.text) if submitted.follows_command else parse_line(submitted.text)
