@@ -36,5 +36,5 @@ def _answer(command: CommandIssued, session: Session) -> CommandFinished:
         request = labeller.labelled(int(wanted or labeller.last_request), session.blobs.get)
     except (TroupeError, OSError) as error:
         return command.fail(repair(explain(error)))
-    text = "\n".join(request_lines(request))
+    text = "\n".join(request_lines(request, briefly=True))
     return CommandFinished(command.command, content=session.blobs.put_text(text))

@@ -10,6 +10,7 @@ from store.readable.labels import LabelledPart, LabelledRequest
 from store.readable.parts import RequestPart
 
 _HEADINGS = {"parameters": "parameters", "tools": "tools", "system": "system prompt"}
+_BRIEF_LINES = 12
 _OPAQUE = re.compile(r"[A-Za-z0-9+/=_-]{80,}")
 
 
@@ -18,8 +19,8 @@ def safe_line(text: str) -> str:
     return visible(text).replace("\n", "\\n")
 
 
-def request_lines(request: LabelledRequest) -> Iterator[str]:
-    return map(safe_line, _lines(request))
+def request_lines(request: LabelledRequest, *, briefly: bool = False) -> Iterator[str]:
+    return map(safe_line, _lines(request, briefly))
 
 
 def place_of(part: RequestPart) -> str:
@@ -40,7 +41,7 @@ def text_lines(part: RequestPart) -> list[str]:
     return text.split("\n") if text else []
 
 
-def _lines(request: LabelledRequest) -> Iterator[str]:
+def _lines(request: LabelledRequest, briefly: bool) -> Iterator[str]:
     sent = request.sent
     yield f"request {request.n}, turn {request.turn}, purpose {request.purpose}"
     yield f"to {request.model} at {request.endpoint}"
@@ -48,7 +49,11 @@ def _lines(request: LabelledRequest) -> Iterator[str]:
     for place, group in groupby(request.parts, lambda each: place_of(each.part)):
         yield from ("", f"== {place}")
         for each in group:
-            yield from _part_lines(each)
+            lines = list(_part_lines(each))
+            if briefly and (more := len(lines) - _BRIEF_LINES) > 1:
+                note = f"[{more:,} more lines: troupe audit --request {request.n}]"
+                lines[_BRIEF_LINES:] = [note]
+            yield from lines
     yield from ("", "== left out", *(request.left_out or ["nothing"]))
 
 

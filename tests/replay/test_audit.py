@@ -238,3 +238,10 @@ async def test_an_earlier_head_holds_until_the_log_is_cut(user):
     assert "rewritten or cut" in user.run("verify", "--head", head, status=1).err
     assert "12 or more" in user.run("verify", "--head", "abc", status=2).err
     user.session.log.write_bytes(whole)
+
+
+def test_the_slash_command_shortens_a_long_part_and_says_where_the_rest_is(user):
+    user.write("long.txt", "".join(f"row {number}\n" for number in range(1, 101)))
+    shown = user.run(input="see @long.txt\n/audit\n").out
+    assert "    row 11\n[89 more lines: troupe audit --request 1]" in shown
+    assert "row 100" in user.run("audit", "--request", 1).out
