@@ -16,11 +16,15 @@ Verdict = Literal["allow", "ask", "deny"]
 
 # Only these get a rule for any arguments, as others may run or destroy whatever they are given.
 _FILTERS = "cut diff du echo file grep head jq ls mypy pytest ruff stat tail tr tsc wc which"
+_PYTHON_CHECKS = "mypy pytest ruff"
 _SUBCOMMANDS = {
-    "git": "add blame commit diff log show status",
-    "cargo": "build check clippy fmt test",
-    "go": "build fmt test vet",
-    "npm": "ci test",
+    ("git",): "add blame commit diff log show status",
+    ("cargo",): "build check clippy fmt test",
+    ("go",): "build fmt test vet",
+    ("npm",): "ci test",
+    ("python", "-m"): _PYTHON_CHECKS,
+    ("python3", "-m"): _PYTHON_CHECKS,
+    ("uv", "run"): _PYTHON_CHECKS,
 }
 _FURTHER_FLAGS = ("--out", "--up", "--exec", "--receive", "--config", "-exec", "-toolexec")
 """They name a file to write or a program to run, so `*` does not cover them."""
@@ -64,8 +68,9 @@ def _command_rule(words: Sequence[str]) -> str:
     program = "" if _reaches_further(words) else PurePosixPath(words[0]).name
     if program in _FILTERS.split():
         return f"run {shlex.quote(words[0])} *"
-    if len(words) > 1 and words[1] in _SUBCOMMANDS.get(program, "").split():
-        return f"run {shlex.join(words[:2])} *"
+    for place, word in enumerate(words[1:3], 1):
+        if word in _SUBCOMMANDS.get((program, *words[1:place]), "").split():
+            return f"run {shlex.join(words[: place + 1])} *"
     return f"run {shlex.join(words)}"
 
 
