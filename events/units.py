@@ -59,4 +59,6 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def format_cost(cost_usd: float | None) -> str:
     if cost_usd is None:
         return "unknown"
+    if 0 < cost_usd < 0.0001:
+        return "<$0.0001"
     return f"${cost_usd:.4f}" if 0 < cost_usd < 0.1 else f"${cost_usd:,.2f}"

@@ -32,7 +32,7 @@ def tokens_by_source(composed: Composed, policy: str, window_tokens: int) -> str
         f"  {total / window_tokens:.0%} of {format_count(window_tokens)}" if window_tokens else ""
     )
     left_out = [
-        f"left out: {counted(each.messages, 'message')}, {each.reason}"
+        f"left out: {each.reason} ({counted(each.messages, 'message')})"
         for each in composed.left_out
     ]
     return "\n".join(

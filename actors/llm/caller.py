@@ -8,6 +8,7 @@ from hashlib import sha256
 import trio
 from msgspec.structs import replace
 
+from actors.llm.providers import PROVIDERS
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Delta, ModelError, Reply
@@ -87,7 +88,7 @@ class Caller:
                 parts = await trio.to_thread.run_sync(tuple, self._parts(request, reply))
                 outcome = ReplyCompleted(number, ask, parts, reply.usage, reply.finish)
             except ModelError as error:
-                outcome = RequestFailed(number, ask, error.failure)
+                outcome = RequestFailed(number, ask, _with_key_advice(error.failure, request.model))
             except BlobError as error:
                 failure = Failure("rejected", f"The request cannot be built: {error}.")
                 outcome = RequestFailed(number, ask, failure)
@@ -138,3 +139,11 @@ class Caller:
             elif block.text.strip() or native:
                 kind = ReasoningPart if block.kind == "reasoning" else TextPart
                 yield kind(source, keep(block.text), native)
+
+
+def _with_key_advice(failure: Failure, model: Model) -> Failure:
+    provider = PROVIDERS.get(model.provider)
+    if failure.kind != "auth" or not (provider and provider.key_variables):
+        return failure
+    source = f"{provider.key_variables[0]}, or else `troupe login {model.provider}`"
+    return replace(failure, message=f"{failure.message} It comes from {source}.")

@@ -28,6 +28,7 @@ from events.units import format_bytes
 
 _QUESTION = "download"
 _LISTED_NAMES = 20
+_ALWAYS_OFFERED = ("local/starter", *(f"{name}/" for name in providers.PROVIDERS))
 _CHOICES = (Choice("y", "(y)es"), Choice("n", "(n)o"))
 
 
@@ -35,9 +36,7 @@ class Finder:
     def __init__(self, port: Port, host: Host, transport: Transport, tasks: Tasks) -> None:
         self._port, self._host, self._transport, self._tasks = port, host, transport, tasks
         self._endpoints = Endpoints(host)
-        self._names = dict.fromkeys(
-            ["local/starter", *(f"{name}/" for name in providers.PROVIDERS)]
-        )
+        self._names: dict[str, None] = {}
         self._local_keys: dict[str, str] = {}
         self._download = trio.CancelScope()
         self._is_switching = False
@@ -76,11 +75,9 @@ class Finder:
             self._port.post(ModelUnavailable(str(error)))
 
     async def list_models(self, command: int, model: Model | None, base_url: str) -> None:
-        address = self._endpoints.as_written(base_url)
+        label, address = model.label if model else "", self._endpoints.as_written(base_url)
         found = await self._list(
-            discovery.addresses_to_list(
-                model.label if model else "", address, self._host.environment
-            )
+            discovery.addresses_to_list(label, address, self._host.environment)
         )
         rows = [f"model: {model.describe() if model else 'none'}"]
         for provider, names in found.items():
@@ -88,10 +85,8 @@ class Finder:
                 rows.append(f"{provider}: {names}")
             else:
                 rows += (f"  {provider}/{name}" for name in names[:_LISTED_NAMES])
-                if len(names) > _LISTED_NAMES:
-                    rows.append(
-                        f"  and {len(names) - _LISTED_NAMES} more of {provider}; Tab completes them"
-                    )
+                if more := len(names[_LISTED_NAMES:]):
+                    rows.append(f"  and {more} more of {provider}; Tab completes them")
         self._port.post(CommandFinished(command, "\n".join([*rows, "  local/starter"])))
 
     async def offer_names(self, model: Model, base_url: str) -> None:
@@ -104,10 +99,9 @@ class Finder:
     async def _list(self, addresses: dict[str, str]) -> dict[str, list[str] | str]:
         found = await discovery.list_models(addresses, self._host.environment, self._transport)
         for provider, names in found.items():
-            self._names.update(
-                dict.fromkeys(f"{provider}/{name}" for name in names if isinstance(names, list))
-            )
-        self._port.flash(CompletionsOffered("model", tuple(self._names)))
+            if isinstance(names, list):
+                self._names |= dict.fromkeys(f"{provider}/{name}" for name in names)
+        self._port.flash(CompletionsOffered("model", (*self._names, *_ALWAYS_OFFERED)))
         return found
 
     async def find_side_model(self, wanted: SideModelWanted) -> None:

@@ -119,6 +119,7 @@ class Transcript:
         match event:
             case SessionOpened():
                 self.end_prose()  # An answer that a crash cut off.
+                self._model = ""
                 is_resumed = event.resumed or self._is_imported
                 state = " · resumed" if is_resumed else " · /help for commands and keys"
                 self._add("banner", [[Segment("troupe", "accent"), Segment(state, "muted")]])
@@ -195,9 +196,12 @@ class Transcript:
                 self.end_prose()
                 self._request, self._in_turn = 0, False
             case ModelSelected() if event.model.label != self._model:
-                self._model = event.model.label
-                if self._block == "banner" and not event.model.small:
-                    self._add("banner", blocks.notice("info", self._model, self._columns))
+                is_first, self._model = not self._model, event.model.label
+                if (
+                    is_first and not event.model.small
+                ):  # A switch and a small model are told anyway.
+                    kind = "banner" if self._block == "banner" else "notice"
+                    self._add(kind, blocks.notice("info", self._model, self._columns))
             case ModelUnavailable() if not self._in_turn:
                 self._add("notice", blocks.notice("warning", event.reason, self._columns))
 

@@ -12,6 +12,7 @@ import msgspec
 from actors.tools import files
 from actors.tools.base import Arguments, Context, Output, Tool, ToolError
 from actors.tools.walk import gather, shown
+from events.text import one_line
 from events.tools import Plan
 from events.units import counted
 from store.textfile import NotText, decode_stream
@@ -46,7 +47,8 @@ class SearchLocal(Tool[SearchArguments]):
         gathering = partial(gather, matches, _MOST_MATCHES, context.page_bytes)
         lines, note = await files.in_thread(plan.subject, gathering)
         text = "\n".join(lines) or "No matches."
-        return Output(text + note, summary=counted(len(lines), "match", "matches"))
+        summary = f"{counted(len(lines), 'match', 'matches')} for {one_line(arguments.query, 60)}"
+        return Output(text + note, summary=summary)
 
 
 def _search(query: str, plan: Plan, context: Context) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -54,7 +55,7 @@ def test_playback_and_the_asciicast_end_on_the_text_of_the_live_screen(user, ser
         terminal.send("!! echo pri''vate\r")
         terminal.wait_for("vate ... done")
         leave(terminal)
-        live = terminal.text()
+        live = re.sub(r"\n\nTo go on: .*", "", terminal.text())
         assert b"\x1b]9;" in terminal.raw and b"\x1b]52;" in terminal.raw
     with user.terminal("replay", "--speed", "20") as terminal:
         assert terminal.wait_exit() == 0

@@ -13,7 +13,7 @@ from events.session import SessionClosed
 from events.tools import ToolFinished, ToolStarted
 from events.turns import LineSubmitted, TurnFinished
 from tests.kit.processes import wait_until
-from tests.kit.server import Call, Fail, Say
+from tests.kit.server import Call, Fail, Raw, Say
 from tests.kit.user import TROUPE
 
 
@@ -273,3 +273,22 @@ def test_a_silent_pipe_is_waited_for_aloud(user):
         assert b"Waiting for piped input" in process.stderr.readline()
         process.communicate(b"late\n")
     assert "late" in user.sent()[0][1]
+
+
+def test_a_refused_key_says_where_it_comes_from_and_a_web_page_is_not_spelt_out(user, server):
+    page = b"<html><head><title>Sign in</title><style>p {}</style></head></html>"
+    server.script(Raw(page, 401))
+    told = user.run("-p", "hi", status=1).err
+    assert (
+        "(HTTP 401): Sign in." in told and "TROUPE_API_KEY, or else `troupe login compat`" in told
+    )
+
+
+def test_leaving_says_how_to_come_back(user):
+    with user.terminal() as terminal:
+        terminal.wait_for("you>")
+        terminal.send("hi\r")
+        terminal.wait_for("of context")
+        terminal.send("\x04")
+        assert terminal.wait_exit() == 0
+        assert f"\nTo go on: troupe --resume {user.session.id}\n" in terminal.text()

@@ -18,7 +18,8 @@ from actors.llm.providers import PROVIDERS
 from actors.renderer.screen import theme_or_default
 from actors.stage import Stage
 from actors.tasks import open_tasks
-from actors.terminal.device import Terminal
+from actors.terminal.device import Live, Terminal
+from actors.terminal.text import Segment
 from actors.terminal.theme import Theme
 from events.content import repair
 from harness.templates import template_files
@@ -47,6 +48,8 @@ from troupe.commands.menu import Menu
 from troupe.commands.offers import offers, ways_into
 from troupe.commands.picker import Dismissed, Picker
 from troupe.commands.progress import progress
+
+_PARTING_TIMEOUT_S = 2
 
 Start = Session | Path | Menu | None
 """A logged session, a saved one's file, a choice still to be made, or a new session."""
@@ -117,7 +120,10 @@ async def _perform(start: Start, launch: Launch) -> int:
         folder, interactive = working_folder(), _is_interactive(launch)
         session = start if isinstance(start, Session) else create_session(home(), folder)
         host = Host(home(), folder, session, environment, launch, interactive, terminal=terminal)
-        return await _run_stage(host, signals)
+        status = await _run_stage(host, signals)
+        if terminal and status == 0 and session.overview().turns:
+            await _say_how_to_resume(session, terminal, environment)
+        return status
 
 
 async def _run_stage(host: Host, signals: AsyncIterator[int]) -> int:
@@ -128,6 +134,14 @@ async def _run_stage(host: Host, signals: AsyncIterator[int]) -> int:
         async with open_tasks() as tasks:
             tasks.start("signals", watch)
             return await stage.run()
+
+
+async def _say_how_to_resume(
+    session: Session, terminal: Terminal, environment: Mapping[str, str]
+) -> None:
+    line = [Segment(f"To go on: troupe --resume {session.id}", "muted")]
+    with trio.move_on_after(_PARTING_TIMEOUT_S):  # No signal is heeded by now.
+        await terminal.paint(["", _theme(environment).paint(line)], Live())
 
 
 def _is_interactive(launch: Launch) -> bool:

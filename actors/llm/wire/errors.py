@@ -45,6 +45,7 @@ _NO_TOOLS = _any_of(
 )
 _AUTH = _any_of("invalid.api.key", "api.key.(not.valid|invalid)", "authentication_error")
 _INVALID = _any_of("invalid_request", "invalid_argument")
+_PAGE_TITLE = re.compile(r"<title>([^<]{1,400})</title>", re.IGNORECASE)
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]{1,20})s"')
 
 _WORDING: dict[FailureKind, tuple[str, str]] = {
@@ -129,7 +130,8 @@ def _error_in(text: str) -> tuple[str, int]:
     try:
         error = json.loads(text)
     except (ValueError, RecursionError):
-        return text, 0
+        page = _PAGE_TITLE.search(text[:_SCAN_LIMIT_CHARS])  # As from a proxy, or the wrong server.
+        return page[1] if page else text, 0
     match error:
         case {"error": inner} | [{"error": inner}] if inner:
             error = inner
