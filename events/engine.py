@@ -7,7 +7,7 @@ batch cannot both trigger the same decision: the second sees that the first has 
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, ClassVar, Generic, TypeVar
 
 from events.base import Event, Record
@@ -23,7 +23,10 @@ class Decider:
 
     name: ClassVar[str]
     hears_chunks: ClassVar[bool] = False
-    """Most of a log is chunks of answers. Only some actors fold them, and none decides on one."""
+    """Most of a log is chunks of answers. Only some actors fold them, and none decides on one.
+
+    A resume and a check hand over a run of them as one, so a fold may only append their text.
+    """
     seq: int = 0
     """Of the event in hand."""
     now: float = 0
@@ -44,6 +47,26 @@ def describe(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return ascii(error)
+
+
+def with_chunks_joined(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
+    """Each run of a reply's chunks as its last record alone, holding the text of them all.
+
+    Nobody decides on a chunk, so this folds to the same state, in far fewer steps.
+    """
+    for request, run in groupby(batches, _request_of_lone_chunk):
+        if request is None:
+            yield from run
+        else:
+            records = [record for (record,) in run]
+            chunks = [record.event for record in records if type(record.event) is ChunkReceived]
+            text, reasoning = "".join(c.text for c in chunks), "".join(c.reasoning for c in chunks)
+            yield [records[-1]._replace(event=ChunkReceived(request, text, reasoning))]
+
+
+def _request_of_lone_chunk(batch: list[Record]) -> int | None:
+    event = batch[0].event
+    return event.request if type(event) is ChunkReceived and len(batch) == 1 else None
 
 
 class Engine(Generic[DeciderT]):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from events.base import Event
 from events.content import Source, TextPart, ToolSpec, text_part
-from events.harness import HarnessLoaded
+from events.harness import HarnessEntry, HarnessLoaded
 from events.history import SummaryAdopted
 from events.memory import MemoryIndexed
 from events.model import Model, ModelAsked, ModelSelected, ReplyCompleted
@@ -35,9 +35,9 @@ class SystemPrompt:
                 self._ask = event.ask
             case ReplyCompleted(ask=self._ask):
                 self._is_due_in_full = False
-            case HarnessLoaded() | SettingChanged(name="disabled-sections") | SummaryAdopted():
+            case HarnessLoaded() | SummaryAdopted() | SessionBranched():
                 self._is_due_in_full = True
-            case SessionBranched():
+            case SettingChanged(name="disabled-sections"):
                 self._is_due_in_full = True
             case ModelSelected() if event.model.label != self._model:
                 self._model, self._is_due_in_full = event.model.label, True
@@ -56,11 +56,7 @@ class SystemPrompt:
         parts = [
             harness.part("identity-starter" if model.small else "identity", folder=self._folder)
         ]
-        for section in harness.sections(settings.disabled_sections):
-            text = (
-                f"\n\n{in_full(section)}" if is_full else f"\n- {section.name}: {section.summary}"
-            )
-            parts.append(text_part(text, Source("harness", section.name)))
+        parts += (_section(each, is_full) for each in harness.sections(settings.disabled_sections))
         if not model.small:
             if not is_full:
                 parts.append(_paragraph(harness, "summaries-note"))
@@ -69,6 +65,11 @@ class SystemPrompt:
                 parts += _skills(harness)
         parts += _instructions(harness)
         return (*parts, *memory_index(harness, self._index, small=model.small))
+
+
+def _section(section: HarnessEntry, is_full: bool) -> TextPart:
+    text = f"\n\n{in_full(section)}" if is_full else f"\n- {section.name}: {section.summary}"
+    return text_part(text, Source("harness", section.name))
 
 
 def _paragraph(harness: Harness, name: str, /, **values: object) -> TextPart:

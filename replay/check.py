@@ -9,7 +9,7 @@ import msgspec
 
 from actors.cast import CAST
 from events.base import Record
-from events.engine import Decider, Engine
+from events.engine import Decider, Engine, with_chunks_joined
 from store.lines import record_json
 from store.sessions import Session
 
@@ -65,10 +65,10 @@ def replay_engine(session: Session, cast: Sequence[type[Decider]] = CAST) -> Eng
 def check(session: Session, cast: Sequence[type[Decider]] = CAST) -> Checked:
     engine = replay_engine(session, cast)
     observations = decisions = 0
-    for batch in session.reader().batches():
+    for batch in with_chunks_joined(session.reader().batches()):
         observation = batch[0]
+        engine.last_seq, observations = observation.seq - 1, observation.seq - decisions
         again = engine.observe(observation.event, observation.actor, observation.time)
-        observations += 1
         if again != batch:
             return Checked(observations, decisions, first_divergence(batch, again))
         decisions += len(batch) - 1

@@ -16,6 +16,7 @@ from typing import IO, NamedTuple, NoReturn
 import msgspec
 
 from events.base import Event, Record
+from events.engine import with_chunks_joined
 from events.session import FORMAT_VERSION
 from store.atomic import sync_folder, write_atomically
 from store.errors import TroupeError
@@ -171,7 +172,7 @@ class LogWriter:
 
     def recover(self, restore: Callable[[list[Record]], None]) -> Path | None:
         """Hand over every whole batch. A torn last one is set aside, in the file returned."""
-        for batch in self._reader.batches():
+        for batch in with_chunks_joined(self._reader.batches()):
             restore(batch)
         if not self._reader.torn_bytes:
             return None

@@ -7,7 +7,7 @@ import trio
 from actors.cast import CAST
 from actors.llm.actor import Llm
 from events.engine import Engine
-from events.model import RetryScheduled
+from events.model import ChunkReceived, RetryScheduled
 from replay.check import check
 from replay.verify import verify
 from store.sessions import Session
@@ -100,3 +100,16 @@ def test_an_actor_that_is_spared_the_chunks_has_no_use_for_them():
                 if name not in ("seq", "now")
                 for path in differences(value, vars(second)[name], name)
             ]
+
+
+async def test_joined_chunks_are_all_counted_and_a_cut_answer_is_rebuilt_whole(user, server):
+    user.env["TROUPE_RETRIES"] = "0"
+    server.script(Say("abcdefgh", chunk_chars=2, delay_s=0.05, cut_after_chars=6))
+    async with user.live() as live:
+        await live.say("one")
+    async with user.live(resume=True) as live:
+        await live.say("two")
+    assert len(user.events(ChunkReceived)) > 2 and ("assistant", "abcdef") in user.sent()
+    records, checked = list(user.session.reader().records()), check(user.session)
+    assert checked.observations == sum(record.cause is None for record in records)
+    assert checked.decisions == len(records) - checked.observations

@@ -14,6 +14,8 @@ def differences(first, second, path=""):
         return
     if type(first) is not type(second):
         yield path
+    elif path.endswith(("._partial", "._chunks")):  # A resume folds a run of chunks as one.
+        yield from differences("".join(first), "".join(second), f"{path} joined")
     elif isinstance(first, list | tuple | deque) and len(first) == len(second):
         for index, pair in enumerate(zip(first, second, strict=True)):
             yield from differences(*pair, f"{path}[{index}]")
