@@ -23,9 +23,8 @@ _ORIGINAL_SESSIONS = 10
 _TIMEOUT_S = 1800
 
 
-def converse(troupe: Player, asks: list[Ask], policy: str = "trim") -> None:
-    """One new session, fed through a pipe."""
-    lines = [f"/context {policy}", *(ask.prompt for ask in asks)]
+def run_script(troupe: Player, lines: list[str]) -> bytes:
+    """One new session, fed through a pipe. Gives its output."""
     done = subprocess.run(
         [*troupe.command, "--new"],
         input="\n".join(lines).encode(),
@@ -34,8 +33,15 @@ def converse(troupe: Player, asks: list[Ask], policy: str = "trim") -> None:
         capture_output=True,
         timeout=_TIMEOUT_S,
     )
-    if done.returncode or not all(ask.ending in done.stdout for ask in asks):
-        raise BenchError(f"troupe did not answer {len(asks)} turns:\n{done.stderr[-2000:]!r}")
+    if done.returncode:
+        raise BenchError(f"troupe failed:\n{done.stderr[-2000:]!r}")
+    return done.stdout
+
+
+def converse(troupe: Player, asks: list[Ask], policy: str = "trim") -> None:
+    output = run_script(troupe, [f"/context {policy}", *(ask.prompt for ask in asks)])
+    if not all(ask.ending in output for ask in asks):
+        raise BenchError(f"troupe did not answer {len(asks)} turns:\n{output[-2000:]!r}")
 
 
 def sessions(troupe: Player) -> list[Session]:

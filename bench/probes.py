@@ -1,11 +1,14 @@
 """One run of one measurement. Each raises `BenchError` unless the work was really done."""
 
+import re
 import time
 from collections import deque
 
+from actors.cast import CAST
 from bench import BenchError, fixtures
-from bench.answers import Ask
+from bench.answers import Ask, markdown
 from bench.programs import Player
+from events.engine import Decider, Engine, with_chunks_joined
 from replay.check import check
 from store.sessions import Session
 
@@ -59,6 +62,24 @@ def idle_mb(player: Player) -> float:
         return terminal.resident_bytes() / 1e6
 
 
+def paste_s(troupe: Player) -> float:
+    """Of 1 MB that memory does not hold yet, as a session's first."""
+    text = f"{Ask().tag}\n{markdown(1_000_000, 0)}".encode()
+    with troupe.chat() as (terminal, _):
+        elapsed_s = terminal.paste(text)
+        terminal.wait_for(b"@paste:")
+    return elapsed_s
+
+
+def flood_mb(troupe: Player) -> float:
+    """How far 1 GB from a command raises the peak of resident memory. It needs Linux."""
+    peak = "!! grep VmHWM /proc/$PPID/status"
+    output = fixtures.run_script(troupe, [peak, "!! yes a short line | head -c 1000000000", peak])
+    if len(peaks_kb := re.findall(rb"VmHWM:\s*(\d+)", output)) != 2 or b"left out" not in output:
+        raise BenchError(f"The commands did not run:\n{output[-2000:]!r}")
+    return (int(peaks_kb[1]) - int(peaks_kb[0])) * 1024 / 1e6
+
+
 def stored_and_sent_bytes(troupe: Player, turns: int) -> tuple[int, int]:
     """Everything in the session's folder, caches included."""
     troupe = fixtures.with_empty_home(troupe)
@@ -88,6 +109,15 @@ def list_s(troupe: Player) -> float:
 def decode_s(session: Session) -> float:
     started = time.perf_counter()
     deque(session.reader().batches(), maxlen=0)
+    return time.perf_counter() - started
+
+
+def hollow_s(session: Session) -> float:
+    """Reading, and handing each event to as many actors as there are, which do nothing."""
+    started, engine = time.perf_counter(), Engine([Decider] * len(CAST), list)
+    for batch in with_chunks_joined(session.reader().batches()):
+        for record in batch:
+            engine.observe(record.event, record.actor, record.time)
     return time.perf_counter() - started
 
 

@@ -89,6 +89,16 @@ def memory(bench: Bench) -> Iterator[Row]:
     yield _against_llm("Idle memory, resident", bench.compare(probes.idle_mb, 1), "MB")
 
 
+def paste(bench: Bench) -> Iterator[Row]:
+    (value,) = bench.medians({"": partial(probes.paste_s, bench.troupe)}, 5).values()
+    yield _alone("Paste 1 MB, until the next key shows", figure(value, "s"))
+
+
+def flood(bench: Bench) -> Iterator[Row]:
+    rise = figure(probes.flood_mb(bench.troupe), "MB")
+    yield _alone("Rise in peak memory while a command prints 1 GB", rise)
+
+
 def store(bench: Bench) -> Iterator[Row]:
     few, _ = probes.stored_and_sent_bytes(bench.troupe, 40)
     many, sent = probes.stored_and_sent_bytes(bench.troupe, 400)
@@ -124,16 +134,17 @@ def replay(bench: Bench) -> Iterator[Row]:
     for kind, fixture in kinds.items():
         (session,) = fixtures.sessions(fixture(bench.troupe))
         chunks = [isinstance(record.event, ChunkReceived) for record in session.reader().records()]
-        runs = {
-            probe.__name__: partial(probe, session) for probe in (probes.decode_s, probes.check_s)
-        }
-        decoded, checked = (len(chunks) / value for value in bench.medians(runs, 3).values())
+        stages = probes.decode_s, probes.hollow_s, probes.check_s
+        runs = {probe.__name__: partial(probe, session) for probe in stages}
+        decoded, hollow, checked = (len(chunks) / each for each in bench.medians(runs, 5).values())
         yield _alone(
             f"`replay --check`, {kind} answers ({len(chunks):,} events, {sum(chunks):,} chunks)",
             f"{checked:,.0f} events/s: {checked / decoded:.2f}",
             f"0.2 of decoding and hashing ({decoded:,.0f} events/s)",
             checked >= decoded / 5,
         )
+        cell = f"{hollow:,.0f} events/s: {hollow / decoded:.2f}"
+        yield _alone("The same with actors that do nothing", cell)
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
@@ -143,6 +154,8 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "enter": enter,
     "one-shot": one_shot,
     "memory": memory,
+    "paste": paste,
+    "flood": flood,
     "store": store,
     "resume": resume,
     "list": listing,

@@ -24,6 +24,7 @@ _QUIET_S = 0.25
 _TICK_S = 0.011
 """Just above the grain of the kernel's CPU times."""
 _TAIL_BYTES = 2000
+_WRITE_BYTES = 4096
 _KEY = "ж".encode()
 """No program prints it unasked."""
 _REPLIES = {
@@ -84,6 +85,16 @@ class Terminal:
         self.settle()
         self._type(f"{line} ".encode())
         self.settle()
+
+    def paste(self, text: bytes) -> float:
+        """Seconds from its first byte until a key typed after it shows."""
+        self.settle()
+        started, unsent = time.monotonic(), memoryview(b"\x1b[200~%b\x1b[201~" % text)
+        while unsent:
+            unsent = unsent[os.write(self._master, unsent[:_WRITE_BYTES]) :]
+            self._pump(0)
+        self._type(b"")
+        return time.monotonic() - started
 
     def enter(self) -> tuple[float, int]:
         """When the key was pressed, and how much had been shown by then."""
