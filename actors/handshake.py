@@ -18,7 +18,8 @@ from events.checks import CodeDrawn, CodeWanted, HandshakeFinished, HandshakeWan
 from events.commands import CommandIssued
 from events.content import Message, ToolCall, ToolSpec
 from events.history import SummaryAdopted, TurnsImported
-from events.model import AskFailed, ModelAsked, ModelSelected, ModelStatus, ReplyCompleted
+from events.model import ModelSelected, ModelStatus
+from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.session import NoticeRaised, SessionOpened
 from events.settings import Settings, apply_setting
 from events.turns import TurnStopping

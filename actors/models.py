@@ -14,9 +14,8 @@ from events.model import (
     ModelStatus,
     ModelUnavailable,
     ModelWanted,
-    ReplyCompleted,
-    RequestPrepared,
 )
+from events.requests import ReplyCompleted, RequestPrepared
 from events.session import SessionOpened
 from events.settings import SettingChanged, Settings, SettingsLoaded, apply_setting
 from events.units import counted, format_cost, format_count

@@ -12,16 +12,8 @@ from events.base import Event
 from events.commands import CommandIssued
 from events.content import Message, Source, TextPart, estimate_tokens, text_part
 from events.mentions import find_mentions
-from events.model import (
-    AskFailed,
-    AskWithdrawn,
-    Model,
-    ModelAsked,
-    ModelSelected,
-    ModelStatus,
-    ModelUnavailable,
-    ReplyCompleted,
-)
+from events.model import Model, ModelSelected, ModelStatus, ModelUnavailable
+from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.session import NoticeRaised, TimerCancelled, TimerFired, TimerSet
 from events.settings import SettingChanged, Settings, apply_setting
 from events.turns import (

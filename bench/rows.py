@@ -8,7 +8,7 @@ from statistics import median
 from bench import fixtures, probes
 from bench.programs import Player
 from bench.report import Row, figure
-from events.model import ChunkReceived
+from events.requests import ChunkReceived
 
 _POLICIES = ("trim", "keep")
 _LINEAR_WITHIN = 1.2

@@ -11,7 +11,7 @@ from itertools import chain, groupby, islice
 from typing import Any, ClassVar, Generic, TypeVar
 
 from events.base import Event, Record
-from events.model import ChunkReceived
+from events.requests import ChunkReceived
 from events.session import ActorFailed
 
 BATCH_LIMIT_RECORDS = 100_000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from events.base import Event, Value
 from events.content import ToolSpec
-from events.model import RequestPrepared
+from events.requests import RequestPrepared
 
 
 class ServerTool(Value, frozen=True):

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from events.base import Event
 from events.content import MediaPart, Message, Part, Source, text_part
-from events.model import AskFailed, Model, ModelAsked, ReplyCompleted
+from events.model import Model
+from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.tools import ToolReturned
 from events.turns import PromptResolved
 from harness.view import Harness

@@ -15,7 +15,8 @@ from events.content import (
     text_part,
 )
 from events.mcp import Listing
-from events.model import ChunkReceived, LeftOut, Model
+from events.model import Model
+from events.requests import ChunkReceived, LeftOut
 from events.settings import Settings, apply_setting
 from events.tools import ToolsOffered
 from harness.attachments import Attachments

@@ -9,7 +9,8 @@ from events.content import Source, TextPart, ToolSpec, text_part
 from events.harness import HarnessEntry, HarnessLoaded
 from events.history import SummaryAdopted
 from events.memory import MemoryIndexed
-from events.model import Model, ModelAsked, ModelSelected, ReplyCompleted
+from events.model import Model, ModelSelected
+from events.requests import ModelAsked, ReplyCompleted
 from events.rewind import SessionBranched
 from events.session import SessionOpened
 from events.settings import SettingChanged, Settings

@@ -8,10 +8,10 @@ from events.harness import HarnessLoaded, InstructionsLoaded, SkillsListed
 from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone
 from events.mcp import ServerToolsListed
 from events.memory import MemoryIndexed
-from events.model import (
+from events.model import ModelSelected
+from events.requests import (
     AskWithdrawn,
     ChunkReceived,
-    ModelSelected,
     ReplyCompleted,
     RequestFailed,
     RequestPrepared,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from events.model import Piece
+from events.requests import Piece
 from events.units import counted
 from store.pieces import Joiner, ReadBlob, common_prefix
 from store.readable.labels import Origins

@@ -8,7 +8,8 @@ from events.harness import HarnessLoaded, InstructionsLoaded, SkillsListed
 from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone
 from events.mcp import ServerToolsListed
 from events.memory import MemoryIndexed
-from events.model import ModelSelected, RequestPrepared
+from events.model import ModelSelected
+from events.requests import RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound
 from events.settings import SettingChanged, SettingsLoaded
 from events.tools import ToolsOffered

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from events.content import Source
-from events.model import Piece, RequestSent
+from events.requests import Piece, RequestSent
 from events.rewind import SessionBranched
 from replay.audit import Audit, Request
 from store.errors import TroupeError, explain

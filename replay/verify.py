@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from events.base import Record
-from events.model import RequestSent
+from events.requests import RequestSent
 from events.rewind import SessionBranched
 from replay.audit import Audit
 from store.blobs import BlobError

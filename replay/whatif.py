@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from events.base import Event, Record
 from events.harness import HarnessEntry, HarnessLoaded
 from events.history import ContextReady
-from events.model import Piece, RequestPrepared
+from events.requests import Piece, RequestPrepared
 from events.settings import SettingChanged, SettingsLoaded, apply_setting
 from harness.loader import lay_over
 from replay.check import Divergence, first_divergence, replay_engine

@@ -18,7 +18,7 @@ from events.content import (
     without_native,
 )
 from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone, TurnsImported
-from events.model import AskWithdrawn, ChunkReceived, ReplyCompleted, RequestPrepared
+from events.requests import AskWithdrawn, ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.tools import RoundFinished, ToolFinished, ToolReturned
 from events.turns import (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from events.model import Piece, RequestPrepared, Span
+from events.requests import Piece, RequestPrepared, Span
 from store.errors import TroupeError
 
 # A few bytes of a stranger's log can repeat a piece or a blob any number of times.

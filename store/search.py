@@ -12,7 +12,7 @@ from events.base import Event
 from events.commands import CommandFinished, CommandIssued
 from events.content import Content, Part, TextPart
 from events.history import TurnsImported
-from events.model import ChunkReceived, ModelAsked, ReplyCompleted
+from events.requests import ChunkReceived, ModelAsked, ReplyCompleted
 from events.turns import PromptResolved, SteeringTaken, TurnStarted
 from store.blobs import BlobError
 from store.lines import decode_line

@@ -6,7 +6,7 @@ from itertools import chain, groupby
 
 from events.content import CallPart, Message, Part, ResultPart, Source, text_part
 from events.history import SummaryAdopted
-from events.model import LeftOut
+from events.requests import LeftOut
 from events.settings import ContextPolicy
 from store.conversation import Conversation, Cuts, Entry, Turn
 

@@ -21,14 +21,11 @@ from events.history import (
     SummaryKind,
     SummaryStarted,
 )
-from events.model import (
+from events.model import Model, ModelSelected, ModelStatus, ModelUnavailable
+from events.requests import (
     AskFailed,
     AskWithdrawn,
-    Model,
     ModelAsked,
-    ModelSelected,
-    ModelStatus,
-    ModelUnavailable,
     ReplyCompleted,
     RequestFailed,
     RequestPrepared,

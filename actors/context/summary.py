@@ -15,7 +15,7 @@ from events.content import (
     text_part,
 )
 from events.history import SummaryStarted
-from events.model import ModelAsked, ReplyCompleted
+from events.requests import ModelAsked, ReplyCompleted
 from harness.view import Harness
 from store.conversation import Entry
 

@@ -16,7 +16,8 @@ from events.base import Event
 from events.checks import ReviewFinished, ReviewWanted, VerdictGiven
 from events.commands import CommandIssued
 from events.content import Message, Source, ToolSpec, text_part
-from events.model import AskFailed, Model, ModelAsked, ModelSelected, ReplyCompleted
+from events.model import Model, ModelSelected
+from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.session import NoticeRaised
 from events.settings import Settings, apply_setting
 from events.tools import SideRoundFinished, SideRoundStarted, ToolsOffered

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from events.checks import VerdictGiven
-from events.model import ReplyCompleted
+from events.requests import ReplyCompleted
 
 MAX_JUDGES = 3
 _REASONS_LIMIT_CHARS = 4000

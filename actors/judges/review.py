@@ -4,7 +4,7 @@ from actors.judges.replies import Reviewer, read_roster
 from events.base import Event
 from events.checks import VerdictGiven
 from events.content import Content, Message, ResultPart, Source
-from events.model import ModelAsked, ReplyCompleted
+from events.requests import ModelAsked, ReplyCompleted
 from events.tools import SideRoundFinished, ToolFinished, ToolReturned
 
 

@@ -19,26 +19,28 @@ from events.bus import Port
 from events.content import native_of
 from events.mcp import ListingAwaited, ListingClosed
 from events.model import (
-    AskFailed,
-    AskResumed,
-    AskWithdrawn,
-    ChunkReceived,
-    Failure,
     Model,
-    ModelAsked,
     ModelListWanted,
     ModelSelected,
     ModelStatus,
     ModelUnavailable,
     ModelWanted,
-    ReplyCompleted,
-    RequestFailed,
-    RequestPrepared,
-    RetryScheduled,
     SideModelFound,
     SideModelWanted,
 )
 from events.questions import QuestionAnswered
+from events.requests import (
+    AskFailed,
+    AskResumed,
+    AskWithdrawn,
+    ChunkReceived,
+    Failure,
+    ModelAsked,
+    ReplyCompleted,
+    RequestFailed,
+    RequestPrepared,
+    RetryScheduled,
+)
 from events.session import (
     ActorFailed,
     ExitRequested,

@@ -14,10 +14,10 @@ from actors.llm.wire import wire_for
 from actors.llm.wire.base import Delta, ModelError, Reply
 from events.bus import Port
 from events.content import CallPart, Content, Native, Part, ReasoningPart, Source, TextPart
-from events.model import (
+from events.model import Model
+from events.requests import (
     ChunkReceived,
     Failure,
-    Model,
     Piece,
     ReplyCompleted,
     RequestFailed,

@@ -8,7 +8,7 @@ import trio
 from actors.llm.wire.base import ModelError
 from actors.web.addresses import is_loopback
 from actors.web.connections import causes, is_about_certificate, proxy_for
-from events.model import Failure
+from events.requests import Failure
 
 if TYPE_CHECKING:
     import httpx2

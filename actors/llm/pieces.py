@@ -7,7 +7,8 @@ import msgspec
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Json, Parameters, Quoted
 from events.content import Message, Part, ReasoningPart, native_of, without_native
-from events.model import Model, Piece, Span
+from events.model import Model
+from events.requests import Piece, Span
 
 _PARAMETERS_KEPT = 16
 _MODELS_KEPT = 3

@@ -10,7 +10,7 @@ from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
 from actors.llm.wire.parsing import decode_json
 from events.media import GIF, JPEG, MP3, MP4, PDF, PNG, WAV, WEBP
-from events.model import Failure
+from events.requests import Failure
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from actors.llm.addresses import Credentials, origin_of, split_credentials
 from actors.llm.connections import Pools, keeps_alive, network_failure
 from actors.llm.wire.base import Delta, ModelError, Reply, StreamParser
 from actors.llm.wire.errors import http_failure
-from events.model import Failure
+from events.requests import Failure
 
 if TYPE_CHECKING:
     import httpx2

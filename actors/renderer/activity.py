@@ -7,16 +7,16 @@ from actors.renderer.wording import progress_line
 from actors.terminal.spinner import spinner_frame
 from actors.terminal.text import Line, Segment, clip, line_width, wrap
 from events.base import Event, Transient
-from events.model import (
+from events.model import ProgressMade
+from events.questions import QuestionAsked, track_open_questions
+from events.requests import (
     AskFailed,
     AskWithdrawn,
     ModelAsked,
-    ProgressMade,
     ReplyCompleted,
     RequestPrepared,
     RetryScheduled,
 )
-from events.questions import QuestionAsked, track_open_questions
 from events.session import SessionOpened
 from events.stalls import SilenceNoticed, WorkFinished, WorkStarted
 from events.text import one_line

@@ -12,8 +12,9 @@ from actors.terminal.theme import Theme
 from events.base import Event, Transient
 from events.commands import CommandFinished
 from events.content import Content
-from events.model import ChunkReceived, ProgressMade, ReplyCompleted, RequestPrepared
+from events.model import ProgressMade
 from events.questions import QuestionAnswered, QuestionAsked
+from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
 from events.session import SessionOpened
 from events.shell import ShellReturned
 from events.text import one_line, printable, visible

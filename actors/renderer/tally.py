@@ -1,7 +1,8 @@
 """What a turn used, for the line after it."""
 
 from events.base import Event, Transient
-from events.model import Model, ReplyCompleted, RequestPrepared, Usage
+from events.model import Model
+from events.requests import ReplyCompleted, RequestPrepared, Usage
 from events.turns import TurnStarted
 from events.units import format_cost, format_count
 

@@ -12,19 +12,14 @@ from events.base import Event, Transient
 from events.commands import CommandFinished, CommandIssued, parse_line
 from events.content import Content, Message, ResultPart, TextPart
 from events.history import TurnsImported
-from events.model import (
-    ChunkReceived,
-    ModelSelected,
-    ModelUnavailable,
-    ReplyCompleted,
-    RequestPrepared,
-)
+from events.model import ModelSelected, ModelUnavailable
 from events.questions import (
     QuestionAnswered,
     QuestionAsked,
     QuestionWithdrawn,
     track_open_questions,
 )
+from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.session import AppendFailed, SessionOpened
 from events.shell import ShellReturned

@@ -1,7 +1,8 @@
 """What the screen says about each event, whatever the screen is."""
 
 from events.base import Event, Transient
-from events.model import ModelSelected, ProgressMade, RetryScheduled
+from events.model import ModelSelected, ProgressMade
+from events.requests import RetryScheduled
 from events.session import ActorFailed, AppendFailed, Level, NoticeRaised
 from events.shell import ShellReturned
 from events.stalls import StallTimeoutRaised

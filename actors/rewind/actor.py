@@ -17,8 +17,8 @@ from events.base import Event
 from events.bus import Port
 from events.commands import CommandFinished, CommandIssued
 from events.content import Message, Source, text_part
-from events.model import AskFailed, ModelAsked, ReplyCompleted
 from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.rewind import (
     ChatRewindUndone,
     ChatRewound,

@@ -25,9 +25,10 @@ from events.base import Event
 from events.bus import Port
 from events.content import ToolCall
 from events.mcp import Listing
-from events.model import ModelSelected, ReplyCompleted
+from events.model import ModelSelected
 from events.permissions import RulesAdded, RulesLoaded
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.requests import ReplyCompleted
 from events.rewind import SessionBranched
 from events.session import ActorFailed, SessionOpened
 from events.settings import apply_setting

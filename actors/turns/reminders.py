@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 
 from events.base import Event
-from events.model import ChunkReceived, RequestPrepared
+from events.requests import ChunkReceived, RequestPrepared
 from events.turns import NoteAdded
 
 NOTICES = {

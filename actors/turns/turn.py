@@ -23,8 +23,8 @@ from events.checks import HandshakeFinished, HandshakeWanted, ReviewFinished, Re
 from events.content import Source, TextPart
 from events.history import ContextReady, ContextWanted
 from events.mcp import Listing
-from events.model import AskFailed, ModelAsked, ReplyCompleted
 from events.questions import QuestionAnswered
+from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.session import NoticeRaised
 from events.settings import Settings
 from events.stalls import BudgetChanged

@@ -2,7 +2,7 @@
 
 from events.base import Event
 from events.content import Content, part_tokens
-from events.model import ModelAsked, ReplyCompleted
+from events.requests import ModelAsked, ReplyCompleted
 from events.settings import Effort, Settings
 from events.tools import ToolFinished, ToolReturned
 from events.turns import NoteAdded, PromptResolved

@@ -7,7 +7,7 @@ from itertools import chain
 from actors.cast import CAST
 from actors.terminal.text import Line, Segment
 from events.base import Record
-from events.model import ChunkReceived, RequestPrepared
+from events.requests import ChunkReceived, RequestPrepared
 from events.text import one_line
 from events.turns import TurnStarted
 from replay.debugger.pages import cause_of, event_page, state_page

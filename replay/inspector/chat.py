@@ -8,7 +8,7 @@ import msgspec
 from events.base import Event, Record
 from events.content import CallPart, MediaPart, Part, ReasoningPart, ResultPart
 from events.history import SummaryAdopted, TurnsImported
-from events.model import ChunkReceived, ReplyCompleted, RequestFailed, RequestPrepared
+from events.requests import ChunkReceived, ReplyCompleted, RequestFailed, RequestPrepared
 from events.tools import ToolFinished, ToolReturned
 from events.turns import NoteAdded, PromptResolved, SteeringTaken, TurnFinished, TurnStarted
 from events.units import format_bytes

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from events.base import Event, Record
-from events.model import ChunkReceived, RequestPrepared
+from events.requests import ChunkReceived, RequestPrepared
 from replay.inspector.chat import Chat, Item
 from replay.inspector.prose import Node, prose
 from replay.inspector.requests import Part, Requests, Row

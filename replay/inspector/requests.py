@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from events.base import Record
 from events.content import estimate_tokens
-from events.model import (
+from events.requests import (
     AskWithdrawn,
     Piece,
     ReplyCompleted,

@@ -9,7 +9,7 @@ from actors.renderer.screen import Screen
 from actors.terminal.device import Frame
 from actors.terminal.text import Line, Segment
 from events.base import Record
-from events.model import ChunkReceived
+from events.requests import ChunkReceived
 from events.turns import TurnStarted
 from replay.player.tape import Pace
 

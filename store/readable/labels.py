@@ -9,7 +9,7 @@ from events.base import Event
 from events.content import Content, Source, native_of
 from events.harness import HarnessLoaded
 from events.mcp import ServerToolsListed
-from events.model import Piece, ReplyCompleted, RequestPrepared, RequestSent
+from events.requests import Piece, ReplyCompleted, RequestPrepared, RequestSent
 from events.tools import ToolReturned
 from events.units import counted, format_bytes
 from store.errors import TroupeError

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from events.content import Source
 from events.media import media_type_of
-from events.model import Piece, Span
+from events.requests import Piece, Span
 from events.units import format_bytes
 from store.pieces import ReadBlob
 

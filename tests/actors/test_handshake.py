@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from events.checks import CodeDrawn, HandshakeFinished
-from events.model import ModelSelected, RequestPrepared, RequestSent
+from events.model import ModelSelected
+from events.requests import RequestPrepared, RequestSent
 from events.session import NoticeRaised
 from events.turns import CancelRequested, TurnFinished
 from tests.kit.server import Call, Fail, Say

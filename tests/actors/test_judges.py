@@ -1,8 +1,8 @@
 import pytest
 
 from events.checks import VerdictGiven
-from events.model import RequestPrepared
 from events.questions import QuestionAsked
+from events.requests import RequestPrepared
 from events.session import NoticeRaised
 from events.tools import SideRoundFinished, SideRoundStarted, ToolFinished
 from events.turns import CancelRequested, TurnFinished

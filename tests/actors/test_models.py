@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 
 from actors.llm.providers import PROVIDERS
-from events.model import ModelSelected, ModelWanted, ReplyCompleted, Usage
+from events.model import ModelSelected, ModelWanted
+from events.requests import ReplyCompleted, Usage
 from events.session import NoticeRaised
 from events.turns import CancelRequested, TurnFinished
 from tests.kit.server import Call, Say

@@ -3,7 +3,7 @@ import trio
 import trio.testing
 
 from actors.llm.providers import PROVIDERS
-from events.model import ModelAsked, RequestPrepared
+from events.requests import ModelAsked, RequestPrepared
 from events.session import NoticeRaised
 from events.turns import CancelRequested, PromptRefined
 from tests.kit.server import Fail, Say

@@ -10,7 +10,7 @@ from actors.llm.actor import Llm
 from actors.renderer.actor import Renderer
 from actors.tools.runner import ToolRunner
 from events import bus
-from events.model import ChunkReceived, RequestPrepared, RequestSent, RetryScheduled
+from events.requests import ChunkReceived, RequestPrepared, RequestSent, RetryScheduled
 from events.session import ActorFailed, AppendFailed, NoticeRaised
 from events.tools import ToolFinished, ToolStarted
 from events.turns import CancelRequested, TurnFinished, TurnStarted

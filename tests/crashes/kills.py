@@ -16,7 +16,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from events.model import ChunkReceived, ReplyCompleted, RequestPrepared, RetryScheduled
+from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared, RetryScheduled
 from events.session import SessionOpened
 from events.tools import RoundFinished, ToolFinished, ToolStarted
 from events.turns import LineSubmitted, LineWithdrawn, TurnFinished, TurnStarted

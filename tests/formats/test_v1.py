@@ -8,8 +8,8 @@ import pytest
 from actors.llm.credentials import stored_keys
 from actors.terminal.theme import load_theme
 from actors.tools.approval import load_rules
-from events.model import RequestSent
 from events.permissions import RulesLoaded
+from events.requests import RequestSent
 from harness.loader import lay_over
 from replay.audit import Audit
 from replay.check import check

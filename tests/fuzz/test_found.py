@@ -2,7 +2,8 @@
 
 import pytest
 
-from events.model import Prices, Usage
+from events.model import Prices
+from events.requests import Usage
 from events.units import format_bytes, format_count
 from replay.audit import Audit
 from replay.check import check

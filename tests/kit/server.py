@@ -14,7 +14,7 @@ from collections import deque
 from dataclasses import replace
 
 from events.content import estimate_tokens
-from events.model import Usage
+from events.requests import Usage
 from tests.kit import server_anthropic, server_chat, server_gemini, server_ollama, server_responses
 from tests.kit.server_http import Listener
 from tests.kit.server_rules import Malformed, check_conversation

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from email.message import Message
 from functools import cached_property
 
-from events.model import Usage
+from events.requests import Usage
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from events.content import TextPart
-from events.model import ReplyCompleted, RequestFailed, RequestPrepared
+from events.requests import ReplyCompleted, RequestFailed, RequestPrepared
 from replay.audit import Audit
 from tests.live.servers import MODEL, WINDOW_TOKENS
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import trio
 
 from actors.turns.actor import Turns
-from events.model import ChunkReceived
+from events.requests import ChunkReceived
 from events.turns import CancelRequested, TurnFinished
 from tests.kit.server import Call, Fail, ModelServer, Say
 from tests.kit.user import User

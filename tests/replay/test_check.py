@@ -7,7 +7,7 @@ import trio
 from actors.cast import CAST
 from actors.llm.actor import Llm
 from events.engine import Engine
-from events.model import ChunkReceived, RetryScheduled
+from events.requests import ChunkReceived, RetryScheduled
 from replay.check import check
 from replay.verify import verify
 from store.sessions import Session

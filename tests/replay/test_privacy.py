@@ -3,7 +3,7 @@
 import pytest
 
 from events.commands import CommandFinished
-from events.model import ChunkReceived
+from events.requests import ChunkReceived
 from tests.kit.server import Say
 
 

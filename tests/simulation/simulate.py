@@ -11,7 +11,8 @@ from pathlib import Path
 
 from events.commands import CommandFinished, CommandIssued
 from events.content import TextPart
-from events.model import ChunkReceived, ModelWanted, ReplyCompleted, RequestPrepared
+from events.model import ModelWanted
+from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
 from events.session import ActorFailed
 from events.tools import RoundStarted, ToolFinished
 from events.turns import (

@@ -26,8 +26,8 @@ from actors.tools.edit_file import EditFile
 from actors.tools.table import TOOLS
 from events.base import Record
 from events.history import SummaryStarted
-from events.model import ChunkReceived, RequestSent, RetryScheduled
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
+from events.requests import ChunkReceived, RequestSent, RetryScheduled
 from events.session import AppendFailed, ExitRequested
 from events.tools import RoundStarted, ToolStarted
 from events.turns import CancelRequested, LineSubmitted, SessionIdled

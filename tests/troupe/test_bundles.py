@@ -9,8 +9,8 @@ import pytest
 from msgspec.structs import replace
 
 from events.base import Record
-from events.model import ReplyCompleted, RequestSent
 from events.permissions import RulesAdded
+from events.requests import ReplyCompleted, RequestSent
 from events.rewind import SessionBranched
 from events.session import ActorFailed
 from events.settings import SettingChanged, SettingsLoaded, TrustChanged

@@ -1,6 +1,6 @@
 """`troupe fork`."""
 
-from events.model import ReplyCompleted, RequestSent
+from events.requests import ReplyCompleted, RequestSent
 from events.rewind import SessionBranched
 from events.turns import LineSubmitted
 from tests.kit.server import Say

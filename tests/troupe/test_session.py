@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from events.model import ChunkReceived, RetryScheduled
+from events.requests import ChunkReceived, RetryScheduled
 from events.session import SessionClosed
 from events.tools import ToolFinished, ToolStarted
 from events.turns import LineSubmitted, TurnFinished

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from events.content import repair
-from events.model import Usage
+from events.requests import Usage
 from events.units import format_bytes, format_cost
 from replay.audit import Audit, Request
 from replay.diff import diff_pieces

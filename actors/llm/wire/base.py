@@ -6,7 +6,8 @@ from typing import Literal, Protocol, TypeAlias
 
 from events.base import Value
 from events.content import Message, TextPart, ToolCall, ToolSpec
-from events.model import Failure, Model, Span, Usage
+from events.model import Model
+from events.requests import Failure, Span, Usage
 from events.settings import Thinking
 
 

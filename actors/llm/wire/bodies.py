@@ -18,7 +18,7 @@ from events.content import (
     TextPart,
     ToolSpec,
 )
-from events.model import Span
+from events.requests import Span
 
 SILENCE = Quoted((Span("…", encoding="json", source=Source("filler")),))
 """Stands for an answer that was cut off while reasoning: servers reject an empty message."""

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from events.model import Failure, FailureKind
+from events.requests import Failure, FailureKind
 
 _DETAIL_LIMIT_CHARS = 400
 _SCAN_LIMIT_CHARS = 65_536

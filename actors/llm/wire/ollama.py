@@ -9,7 +9,8 @@ from actors.llm.wire.errors import stream_failure
 from actors.llm.wire.framing import NdjsonSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
 from events.content import CallPart, MediaPart, Message, ReasoningPart, ResultPart
-from events.model import Model, Usage
+from events.model import Model
+from events.requests import Usage
 
 
 class OllamaWire:

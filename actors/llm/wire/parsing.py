@@ -12,7 +12,7 @@ from actors.llm.wire.base import Delta, ModelError, Reply
 from actors.llm.wire.errors import excerpt
 from actors.llm.wire.framing import Splitter
 from events.content import ToolCall, repair
-from events.model import Failure, Usage
+from events.requests import Failure, Usage
 
 T = TypeVar("T")
 

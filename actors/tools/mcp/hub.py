@@ -20,7 +20,8 @@ from events.base import Event, Transient
 from events.bus import Port
 from events.commands import CommandFinished, CommandIssued
 from events.mcp import Listing, ListingAwaited, ListingClosed, ListingOpened, ServerToolsListed
-from events.model import AskWithdrawn, ProgressMade
+from events.model import ProgressMade
+from events.requests import AskWithdrawn
 from events.session import ActorFailed, NoticeRaised, SessionOpened
 from events.settings import TrustChanged
 from store.mcp_servers import ServerConfig

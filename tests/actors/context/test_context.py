@@ -8,14 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from events.history import SummaryAdopted
-from events.model import (
-    ChunkReceived,
-    ModelWanted,
-    ReplyCompleted,
-    RequestFailed,
-    RequestSent,
-    Usage,
-)
+from events.model import ModelWanted
+from events.requests import ChunkReceived, ReplyCompleted, RequestFailed, RequestSent, Usage
 from events.session import ActorFailed, NoticeRaised
 from events.tools import ToolStarted
 from events.turns import CancelRequested, TurnFinished

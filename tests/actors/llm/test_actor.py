@@ -1,14 +1,8 @@
 """What the llm actor makes of a lost connection, and of its own failure."""
 
 from actors.llm.actor import Llm
-from events.model import (
-    Model,
-    ModelAsked,
-    ModelSelected,
-    ModelWanted,
-    RequestFailed,
-    SideModelWanted,
-)
+from events.model import Model, ModelSelected, ModelWanted, SideModelWanted
+from events.requests import ModelAsked, RequestFailed
 from events.session import ActorFailed
 from events.turns import TurnFinished
 from tests.kit.server import Say

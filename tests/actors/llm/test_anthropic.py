@@ -29,7 +29,8 @@ from events.content import (
     text_part,
 )
 from events.media import GIF, JPEG, PDF, PNG, WEBP
-from events.model import ChunkReceived, Model, ModelSelected, ModelWanted, Usage
+from events.model import Model, ModelSelected, ModelWanted
+from events.requests import ChunkReceived, Usage
 from events.turns import CancelRequested
 from tests.kit import server_anthropic as dialect
 from tests.kit.server import Call, Fail, Request, Say

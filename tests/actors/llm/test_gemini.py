@@ -29,7 +29,8 @@ from events.content import (
     text_part,
 )
 from events.media import JPEG, MP3, MP4, PDF, PNG, WAV, WEBP
-from events.model import ChunkReceived, Model, ModelSelected, ModelWanted, Usage
+from events.model import Model, ModelSelected, ModelWanted
+from events.requests import ChunkReceived, Usage
 from events.turns import CancelRequested
 from store.pieces import Joiner
 from tests.kit import server_gemini

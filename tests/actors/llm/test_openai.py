@@ -30,7 +30,8 @@ from events.content import (
     text_part,
 )
 from events.media import GIF, JPEG, MP3, PDF, PNG, WAV, WEBP
-from events.model import ChunkReceived, Model, ModelSelected, ModelWanted, Usage
+from events.model import Model, ModelSelected, ModelWanted
+from events.requests import ChunkReceived, Usage
 from events.turns import CancelRequested
 from tests.kit import server_responses
 from tests.kit.server import Call, Request, Say

@@ -25,7 +25,8 @@ from events.content import (
     ToolSpec,
     text_part,
 )
-from events.model import Model, Usage
+from events.model import Model
+from events.requests import Usage
 from store.pieces import span_bytes
 from tests.kit.server import Call, Fail, ModelServer, Raw, Say
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actors.renderer.retries import Retelling
-from events.model import ChunkReceived
+from events.requests import ChunkReceived
 from events.screen import AlertRaised
 from tests.kit.server import Call, Say
 from tests.kit.terminal import Terminal

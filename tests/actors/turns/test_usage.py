@@ -2,7 +2,7 @@ import pytest
 
 from events.content import Message, Source, text_part
 from events.history import ImportedTurn, TurnsImported
-from events.model import Usage
+from events.requests import Usage
 from events.turns import TurnFinished
 from tests.kit.server import Call, Say
 

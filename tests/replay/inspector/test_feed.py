@@ -1,4 +1,4 @@
-from events.model import RequestPrepared
+from events.requests import RequestPrepared
 from replay.audit import Audit
 from replay.inspector.feed import Feed
 from replay.prefix import broken_prefix

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from events.model import Usage
+from events.requests import Usage
 from tests.kit.server_steps import Call, Fail, Say
 
 HOSTILE = "</script><!--<script>document.title='ran'</script><img src=x onerror=alert(1)>"

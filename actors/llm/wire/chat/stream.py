@@ -11,7 +11,7 @@ from actors.llm.wire.chat.think_tags import ThinkTags
 from actors.llm.wire.errors import stream_failure
 from actors.llm.wire.framing import SseSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
-from events.model import Usage
+from events.requests import Usage
 
 _ORDINARY_FINISHES = ("tool_calls", "function_call", "eos")
 _STREAMED_KEYS = ("text", "summary")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from actors.llm.wire.base import Json
 from actors.llm.wire.bodies import quote
 from events.content import ReasoningPart
-from events.model import Model, Span
+from events.model import Model
+from events.requests import Span
 from events.settings import Thinking
 
 

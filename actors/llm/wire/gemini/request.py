@@ -18,7 +18,8 @@ from events.content import (
     TextPart,
     native_of,
 )
-from events.model import Model, Span
+from events.model import Model
+from events.requests import Span
 
 _FOREIGN_SIGNATURE = "skip_thought_signature_validator"
 """Google's placeholder for a call that this model did not sign."""

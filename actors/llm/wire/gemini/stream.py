@@ -11,7 +11,7 @@ from actors.llm.wire.base import Block, Delta, ModelError, Reply
 from actors.llm.wire.errors import excerpt, stream_failure
 from actors.llm.wire.framing import SseSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
-from events.model import Failure, Usage
+from events.requests import Failure, Usage
 
 _FINISHES = {"STOP": "stop", "MAX_TOKENS": "length", "CONTINUATION": "length"}
 _WORTH_RETRYING = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "OTHER")

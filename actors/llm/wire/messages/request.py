@@ -10,7 +10,8 @@ from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, NO_REASONING
 from actors.llm.wire.messages.stream import MessagesParser
 from events.content import CallPart, MediaPart, Message, Part, ReasoningPart, ResultPart, TextPart
 from events.media import PDF
-from events.model import Model, Span
+from events.model import Model
+from events.requests import Span
 
 API_VERSION = "2026-10-21"
 

@@ -22,7 +22,8 @@ from events.content import (
     native_of,
 )
 from events.media import is_image
-from events.model import Model, Span
+from events.model import Model
+from events.requests import Span
 
 _EFFORTS = {
     "from-low": {"off": "low"},

@@ -12,7 +12,7 @@ from actors.llm.wire.errors import stream_failure
 from actors.llm.wire.framing import SseSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
 from events.content import repair
-from events.model import Failure, Usage
+from events.requests import Failure, Usage
 
 _UNFINISHED_CALL = Failure("transient", "The answer ended inside a tool call. Try again.")
 _PROSE_EVENTS = {
