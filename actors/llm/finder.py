@@ -82,7 +82,8 @@ class Finder:
         rows = [f"model: {model.describe() if model else 'none'}"]
         for provider, names in found.items():
             if isinstance(names, str):
-                rows.append(f"{provider}: {names}")
+                if provider != "ollama" or label.startswith("ollama/"):  # Most have no Ollama.
+                    rows.append(f"{provider}: {names}")
             else:
                 rows += (f"  {provider}/{name}" for name in names[:_LISTED_NAMES])
                 if more := len(names[_LISTED_NAMES:]):
