@@ -23,6 +23,12 @@ class ScreenResized(Transient, frozen=True):
     pass
 
 
+class JobsCounted(Transient, frozen=True):
+    """The commands that run in the background. They end with the process, so no log holds them."""
+
+    running: int
+
+
 class CompletionsOffered(Transient, frozen=True):
     """Arguments of a command that only its owner knows. An empty command means further commands."""
 

@@ -1,7 +1,7 @@
 """The whole picture: the transcript above, and the short live region under it."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from actors.renderer.activity import Activity
@@ -13,12 +13,13 @@ from actors.terminal.text import Line, Segment, clip, line_width
 from actors.terminal.theme import Theme, detect_depth, load_theme
 from events.base import Record, Transient
 from events.content import Content
-from events.screen import AlertRaised, DraftChanged
+from events.screen import AlertRaised, DraftChanged, JobsCounted
 from events.session import NoticeRaised
 from events.settings import SettingChanged, Settings, SettingsLoaded, apply_setting
 from events.shell import EchoPainted
 from events.text import one_line
 from events.turns import LineQueued, LineSubmitted
+from events.units import counted
 from store.errors import TroupeError
 
 _TAIL_ROWS = 12
@@ -52,6 +53,7 @@ class Screen:
         self._transcript = Transcript(max(size().columns, _NARROWEST_COLUMNS), read_text)
         self._settings = settings
         self._mode_is_news = False
+        self._jobs = 0
         self._steering: set[int] = set()
         self._painted: list[str] = []
         self._alert = ""
@@ -65,6 +67,8 @@ class Screen:
             case DraftChanged():
                 self.draft = event
                 return
+            case JobsCounted():
+                self._jobs = event.running
             case SettingChanged() | SettingsLoaded():
                 before, self._settings = self._settings, apply_setting(self._settings, event)
                 self._mode_is_news = (
@@ -125,16 +129,19 @@ class Screen:
             if self.draft
             else ([self.footer], 0, min(line_width(self.footer), columns - 1))
         )
-        if (
-            self.draft
-            and (self._mode_is_news or self._settings.permission != "ask")
-            and len(draft) < room
-        ):
-            draft = [*draft, [Segment(f"mode: {self._settings.permission} (Shift+Tab)", "muted")]]
+        if self.draft and len(draft) < room and (standing := " · ".join(self._standing())):
+            draft = [*draft, [Segment(standing, "muted")]]
         above = above[max(len(above) + len(draft) - room, 0) :]
         lines = (clip(line, columns - 1) for line in above + draft)
         painted = [Row(self._theme.paint(line), line_width(line)) for line in lines]
         return Live(painted, len(above) + cursor_row, cursor_column)
+
+    def _standing(self) -> Iterator[str]:
+        """What goes on unseen, for the line under the draft."""
+        if self._mode_is_news or self._settings.permission != "ask":
+            yield f"mode: {self._settings.permission} (Shift+Tab)"
+        if self._jobs:
+            yield f"{counted(self._jobs, 'job')} in the background, until you leave"
 
     def _waiting_lines(self, columns: int) -> list[Line]:
         waiting = list(self._transcript.waiting.items())

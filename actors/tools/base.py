@@ -13,6 +13,7 @@ import trio
 
 from actors.capture import SENT_LIMIT_BYTES
 from actors.tasks import Tasks
+from events.base import Transient
 from events.settings import Settings
 from events.tools import Plan
 from harness.view import Harness
@@ -100,6 +101,7 @@ class Lasting:
     """What outlives a call, for the life of the process."""
 
     tasks: Tasks
+    flash: Callable[[Transient], None]
     _kept: dict[type, Any] = field(default_factory=dict)
 
     def of(self, kind: type[KeptT]) -> KeptT:

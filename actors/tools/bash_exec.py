@@ -12,9 +12,10 @@ import trio
 
 from actors.process import run_process
 from actors.tools import files
-from actors.tools.base import Arguments, Context, Output, Tool, ToolError
+from actors.tools.base import Arguments, Context, Lasting, Output, Tool, ToolError
 from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
 from actors.tools.shell_syntax import Words, read_only_paths, shows_content, split_command
+from events.screen import JobsCounted
 from events.tools import Plan
 
 _UNATTENDED = {
@@ -56,7 +57,7 @@ class BashExec(Tool[BashArguments]):
         job = Job(plan.subject, arguments.timeout)
         context.lasting.tasks.start(job, partial(job.run, partial(_run_bash, plan, context)))
         if arguments.background:
-            jobs.add(job)
+            _keep(job, jobs, context.lasting)
             return Output(f"[Started in the background as {job.id}.]")
         try:
             await _attend(job, jobs, context)
@@ -66,11 +67,24 @@ class BashExec(Tool[BashArguments]):
         if not job.is_running:
             return job.result
         job.lift_timeout()
-        jobs.add(job)
+        _keep(job, jobs, context.lasting)
         return Output(
             f"[The user moved this to the background. It goes on as {job.id}.]",
             summary=f"goes on in the background as {job.id}",
         )
+
+
+def _keep(job: Job, jobs: Jobs, lasting: Lasting) -> None:
+    """As a background job, which the screen counts for as long as it runs."""
+
+    async def count() -> None:
+        lasting.flash(JobsCounted(jobs.running))
+        with trio.CancelScope(shield=True):  # The job is cancelled with this task, and soon ends.
+            await job.wait()
+        lasting.flash(JobsCounted(jobs.running))
+
+    jobs.add(job)
+    lasting.tasks.start(job.id, count)
 
 
 async def _attend(job: Job, jobs: Jobs, context: Context) -> None:

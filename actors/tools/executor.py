@@ -76,7 +76,7 @@ class Executor:
         self._conditions = conditions
         self._endpoints = Endpoints(host)
         self._secrets = Secrets(host.environment)
-        self._lasting = Lasting(tasks)
+        self._lasting = Lasting(tasks, port.flash)
         self.tools = offered_tools(host.environment)
         self._running: dict[str, _Running] = {}
         self._memory = Memory(host.project)

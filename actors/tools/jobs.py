@@ -81,6 +81,9 @@ class Job:
         finally:
             self._follower = None
 
+    async def wait(self) -> None:
+        await self._ended.wait()
+
     async def kill_and_follow(self, stream: Stream) -> None:
         """Ending a process takes a bounded time, so this waits for it even when cancelled."""
         self.kill()
@@ -98,8 +101,12 @@ class Jobs:
         self.by_id: dict[str, Job] = {}
 
     @property
+    def running(self) -> int:
+        return sum(job.is_running for job in self.by_id.values())
+
+    @property
     def is_full(self) -> bool:
-        return sum(job.is_running for job in self.by_id.values()) >= RUNNING_LIMIT
+        return self.running >= RUNNING_LIMIT
 
     def add(self, job: Job) -> None:
         if len(self.by_id) >= KEPT_LIMIT:

@@ -40,7 +40,7 @@ async def join(
     window = Window(_connection(session, read_only), terminal, home(), os.environ)
     has_closed = await window.run(signals)
     with trio.move_on_after(PARTING_TIMEOUT_S):
-        await terminal.paint([_parting(session, has_closed)], Live())
+        await terminal.paint(["", _parting(session, has_closed)], Live())
     return 0
 
 

@@ -158,3 +158,15 @@ def test_a_binary_flood_leaves_a_small_log(user, server):
     assert user.events(ToolReturned)[0].content.size_bytes <= 16_000
     kept = (path.stat().st_size for path in user.session.log.parent.rglob("*"))
     assert sum(kept) < 2_000_000
+
+
+def test_the_prompt_counts_background_jobs_while_they_run(user, server):
+    waiting = {"command": "until [ -e go ]; do sleep 0.05; done", "background": True}
+    server.script(Say(calls=[Call("bash_exec", waiting)] * 2), "Started.")
+    with user.terminal("--permission", "full-access") as terminal:
+        enter(terminal, "start")
+        terminal.wait_for("Started.")
+        terminal.wait_for("2 jobs in the background")
+        user.write("go", "")
+        terminal.wait_for(lambda t: "in the background, until" not in t.text())
+        leave(terminal)

@@ -35,7 +35,7 @@ class Bench:
             Settings(),
             None,
             trio.Event(),
-            Lasting(None),
+            Lasting(None, lambda transient: None),
             Secrets({}),
             DenyList((), self.folder, ""),
             lambda line: None,

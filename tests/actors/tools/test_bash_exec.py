@@ -7,7 +7,7 @@ import pytest
 import trio
 
 from actors.tasks import Tasks
-from actors.tools.base import Lasting, ToolError
+from actors.tools.base import ToolError
 from actors.tools.jobs import KEPT_LIMIT, RUNNING_LIMIT, Jobs
 from tests.actors.tools.bench import Bench
 from tests.kit.processes import is_running
@@ -16,7 +16,9 @@ from tests.kit.processes import is_running
 @pytest.fixture
 async def bench(tmp_path, nursery):
     bench = Bench(tmp_path / "work")
-    bench.context = replace(bench.context, lasting=Lasting(Tasks(nursery)))
+    bench.context = replace(
+        bench.context, lasting=replace(bench.context.lasting, tasks=Tasks(nursery))
+    )
     return bench
 
 
