@@ -141,7 +141,7 @@ class Decoder:
         if size_bytes > TEXT_LIMIT_BYTES:
             return [PasteRefused(size_bytes)]
         if text and (is_marked or _is_unmarked_paste(text)):
-            return [Pasted(_with_line_ends(text))]
+            return [Pasted(with_lf(text))]
         return list(_typing(text))
 
 
@@ -154,14 +154,3 @@ def _is_unmarked_paste(burst: str) -> bool:
 def _typing(burst: str) -> Iterator[Stroke]:
     for part in re.findall(r"[\r\n\t]|[^\r\n\t]+", burst.replace("\r\n", "\r")):
         yield character_key(part) if part in "\r\n\t" else Typed(part)
-
-
-def _with_line_ends(pasted: str) -> str:
-    """A terminal that turns each LF into CR makes a CRLF into two CRs.
-
-    Paragraphs with blank lines between them look alike, but those do not end in a blank line.
-    """
-    halved = pasted.replace("\r\r", "\n")
-    if "\n" not in pasted and "\r" not in halved and halved.endswith("\n"):
-        return halved
-    return with_lf(pasted)

@@ -115,16 +115,3 @@ def test_common_keys_and_pastes_do_not_load_terminfo():
         "sys.exit('blessed' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("sent", "text"),
-    [
-        (b"1\r\r2\r\r\r\r3\r\r", "1\n2\n\n3\n"),
-        (b"one paragraph\r\ranother", "one paragraph\n\nanother"),
-        (b"one paragraph\r\ranother\r", "one paragraph\n\nanother\n"),
-        (b"a\rb\r\r", "a\nb\n\n"),
-    ],
-)
-def test_crlf_that_tmux_turned_into_two_crs_is_one_line_end(sent, text):
-    assert decode(START + sent + END) == [Pasted(text)]
