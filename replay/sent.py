@@ -1,7 +1,7 @@
 """Whether some text was ever sent, to whom, and from which source."""
 
 import unicodedata
-from collections.abc import Container, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -43,17 +43,16 @@ class Sighting:
 @dataclass
 class Searched:
     session: str
-    requests: int = 0
+    requests: list[Request] = field(default_factory=list)
+    branchings: int = 0
+    """How many forks lie between it and a session that began empty."""
     sightings: dict[tuple[str, str], Sighting] = field(default_factory=dict)
     problem: str = ""
     """Why some of the session could not be searched."""
 
 
-def search_session(session: Session, text: str, others: Container[str] = ()) -> Searched:
-    """What precedes damage to the log is still searched.
-
-    A fork's inherited requests are left to its parent, if that is among the `others` searched.
-    """
+def search_session(session: Session, text: str) -> Searched:
+    """What precedes damage to the log is still searched."""
     searched = Searched(session.id)
     try:
         search = _Search(session, _normal(text), searched)
@@ -61,13 +60,30 @@ def search_session(session: Session, text: str, others: Container[str] = ()) -> 
             search.audit.apply(record)
             if isinstance(record.event, RequestSent):
                 search.look_in(record.event.request)
-            elif isinstance(record.event, SessionBranched) and record.event.origin in others:
-                searched.requests, searched.sightings = 0, {}
+            elif isinstance(record.event, SessionBranched):
+                searched.branchings += 1
     except (TroupeError, OSError) as error:
         searched.problem = explain(error)
     except LookupError:
         searched.problem = "its log cites a request or a piece that it does not hold"
     return searched
+
+
+def count_once(results: Iterable[Searched]) -> None:
+    """A fork's log repeats its parent's requests. Leave each to the first session that has it."""
+
+    def unclaimed(requests: list[Request]) -> list[Request]:
+        return [each for each in requests if (each.time, each.sent) not in claimed]
+
+    claimed: set[tuple[float, RequestSent | None]] = set()
+    for searched in sorted(results, key=lambda each: each.branchings):
+        searched.requests = unclaimed(searched.requests)
+        for target, sighting in list(searched.sightings.items()):
+            sighting.requests = unclaimed(sighting.requests)
+            if not sighting.requests:
+                del searched.sightings[target]
+        if not searched.problem:  # Or it may have missed the text.
+            claimed.update((each.time, each.sent) for each in searched.requests)
 
 
 class _Search:
@@ -79,7 +95,7 @@ class _Search:
         self._matches: dict[int, list[Match]] = {}
 
     def look_in(self, number: int) -> None:
-        self._searched.requests += 1
+        self._searched.requests.append(self.audit.request(number))
         numbers = set(self.audit.pieces.numbers(number))
         for new in numbers - self._seen:
             self._search_piece(new)

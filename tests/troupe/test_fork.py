@@ -84,3 +84,13 @@ def test_a_search_counts_inherited_requests_once(user):
     assert found == {parent.id: [1, 2], user.session.id: [3]}
     user.run("sessions", "delete", parent.id)
     assert "in 3 of 3 requests" in user.run("audit", "--grep", "needle", "--all").out
+
+
+def test_a_search_finds_in_a_fork_what_an_older_copy_of_its_parent_lacks(user):
+    (user.folder / "both").mkdir()
+    user.run("-p", "one")
+    user.run("export", "-o", "both/parent.troupe")
+    user.run("--continue", "-p", "needle")
+    user.run("fork")
+    user.run("export", "-o", "both/child.troupe")
+    assert "in 1 of 2 requests" in user.run("audit", "both", "--grep", "needle").out

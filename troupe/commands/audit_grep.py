@@ -6,7 +6,7 @@ from itertools import groupby
 
 from events.units import counted
 from replay.audit import Request
-from replay.sent import Searched, Sighting, search_session
+from replay.sent import Searched, Sighting, count_once, search_session
 from store.readable.text import safe_line
 from store.sessions import Session
 from troupe.commands.common import local_time, print_json
@@ -16,9 +16,9 @@ _SENT, _NEVER, _UNKNOWN = 0, 1, 2
 
 
 def grep(sessions: Sequence[Session], text: str, *, as_json: bool) -> int:
-    ids = {session.id for session in sessions}
     with progress("Searching sessions") as shown:
-        results = [search_session(session, text, ids) for session in shown.over(sessions)]
+        results = [search_session(session, text) for session in shown.over(sessions)]
+    count_once(results)
     found = [(each.session, sighting) for each in results for sighting in each.sightings.values()]
     for session, sighting in sorted(found, key=lambda pair: pair[1].requests[0].time):
         if as_json:
@@ -34,7 +34,7 @@ def grep(sessions: Sequence[Session], text: str, *, as_json: bool) -> int:
 
 
 def _verdict(results: Sequence[Searched], unread: int) -> str:
-    requests = counted(sum(each.requests for each in results), "request")
+    requests = counted(sum(len(each.requests) for each in results), "request")
     scope = f"{requests} in {counted(len(results), 'session')}"
     gap = f"; {counted(unread, 'session')} could not be searched in full" if unread else ""
     if count := sum(len(seen.requests) for each in results for seen in each.sightings.values()):
