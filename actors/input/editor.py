@@ -9,6 +9,7 @@ from dataclasses import replace
 from actors.input.buffer import MARK, Buffer, Paste
 from actors.input.recall import Recall
 from actors.terminal.draft import grapheme_after, grapheme_before, index_on_next_row
+from events.commands import parse_line
 from events.screen import DraftChanged
 
 _UNDO_STEPS = 200
@@ -105,7 +106,8 @@ class Editor:
 
     def put_inert(self, start: int, end: int, pasted: str) -> None:
         """A paste's text in place of a range, escaped if it would make the line a command."""
-        is_command = not self.buffer.text[:start].strip() and re.match(r"\s*[/!]", pasted)
+        starts_line = parse_line(f"{self.buffer.text[:start]}.").text.strip() == "."
+        is_command = starts_line and re.match(r"\s*[/!]", pasted)
         self.change(
             self.buffer.splice(start, end, Buffer.of_text("\\" * bool(is_command) + pasted))
         )

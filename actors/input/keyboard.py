@@ -138,7 +138,7 @@ class Keyboard:
                     self._follow_up = None
 
     def _note_sender(self, line: LineSubmitted) -> None:
-        key = hash(line.text)
+        key = hash(parse_line(line.text).text)
         if key in self._from_others:
             self._from_others.remove(key)
         if line.by != self._client:
@@ -165,7 +165,10 @@ class Keyboard:
     async def _give_back(self) -> None:
         async with self._editing:  # The draft may be away in $EDITOR.
             lines, self._returned = self._returned, []
-            if lines:
+            if parse_line(self._draft.editor.buffer.text).command:
+                for line in lines:  # Joined, the command would go to the model.
+                    self._warn(f"Not sent: {one_line(line, _HINT_COLUMNS)} (Up recalls it)")
+            elif lines:
                 self._draft.give_back(lines)
             await self._draft.look_up_pastes()
             self._show()

@@ -47,7 +47,9 @@ class Lines:
 
     def withdraw(self, *, to_draft: bool) -> Iterator[Event]:
         for line, submitted in self.waiting.items():
-            yield LineWithdrawn(line, _read(submitted).text, to_draft)
+            # The draft joins what it gets, and a command must not become part of another line.
+            typed = parse_line(submitted.text)
+            yield LineWithdrawn(line, typed.text, to_draft and not typed.command)
 
     def answer_queue(self, command: CommandIssued) -> Iterator[Event]:
         if not self.waiting:
