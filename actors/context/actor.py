@@ -162,9 +162,11 @@ class Context(Actor):
     def _doubt_usage(self, reply: ReplyCompleted) -> Iterator[Event]:
         """Some servers cut a prompt that is over their window, and say nothing."""
         read_tokens = reply.usage.input_tokens
-        if _LEAST_WINDOW_TOKENS <= read_tokens < self._estimate_tokens * _READ_SHARE:
+        # Attachments swell the body, and the estimate counts tools that may have been left out.
+        sent_tokens = min(self._estimate_tokens, estimate_tokens(self._sent.size_bytes))
+        if _LEAST_WINDOW_TOKENS <= read_tokens < sent_tokens * _READ_SHARE:
             yield NoticeRaised(
-                f"The server read {read_tokens:,} tokens of about {self._estimate_tokens:,}, so it"
+                f"The server read {read_tokens:,} tokens of about {sent_tokens:,}, so it"
                 " may have cut the conversation. Raise its context size.",
                 "warning",
             )
