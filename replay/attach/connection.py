@@ -90,7 +90,8 @@ class Connection:
 
     async def _watch_log(self, reader: LogReader, deliver: Deliver) -> None:
         """A session that does not listen can still be read."""
-        self._seq = max((batch[-1].seq for batch in reader.batches()), default=0)
+        await self._take_new(reader, deliver)
+        self._seq = reader.last_seq
         await deliver(Welcome(self.session.id, self.name, read_only=True, after=self._seq))
         while is_being_written(self.session.log) and not self._has_closed:
             await trio.sleep(_WATCH_INTERVAL_S)
@@ -98,6 +99,7 @@ class Connection:
 
     async def _take_new(self, reader: LogReader, deliver: Deliver) -> None:
         for record in reader.records():
+            self._has_closed = isinstance(record.event, SessionClosed)
             if self._seq is not None and record.seq > self._seq:
                 await self._take(record, deliver)
 

@@ -180,3 +180,16 @@ def test_a_second_process_is_offered_attach_or_fork(user, server, flags, way):
         assert [text for _, text in user.sent()] == ["first", "One.", "second", "Two.", "third"]
         leave(main)
         assert "Apart." not in main.text()
+
+
+@pytest.mark.parametrize("flags", [(), ("--listen",)])
+def test_joining_a_session_that_closed_meanwhile_says_so(user, flags):
+    with user.terminal("--new", *flags) as main:
+        main.wait_for("you>")
+        main.send("first\r")
+        main.wait_for("of context")
+        with user.terminal("--continue") as second:
+            second.wait_for("[open: fork]")
+            leave(main)
+            second.send("1\r")
+            assert second.wait_exit() == 0 and "has closed" in second.text()
