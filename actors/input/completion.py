@@ -76,9 +76,7 @@ class Completer:
             if found[2] is None:
                 start, candidates = 0, self._commands(found[1])
             else:
-                word = found[2].rpartition(" ")[2]
-                start, before = cursor - len(word), found[2].removesuffix(word)
-                candidates = self._arguments(found[1].lower(), before, word)
+                start, candidates = found.start(2), self._arguments(found[1].lower(), found[2])
         else:
             return None
         return Menu(buffer, start, candidates) if candidates else None
@@ -88,16 +86,16 @@ class Completer:
         helps |= {name: command.help for name, command in COMMANDS.items()}
         return [Candidate(f"/{name} ", helps[name]) for name in _narrow(sorted(helps), typed)]
 
-    def _arguments(self, name: str, before: str, typed: str) -> list[Candidate]:
-        """A word at a time."""
+    def _arguments(self, name: str, typed: str) -> list[Candidate]:
         choices = COMMANDS[name].choices if name in COMMANDS else ()
-        words = dict.fromkeys(
-            phrase[len(before) :].partition(" ")[0]
-            for phrase in (*self.offered.get(name, ()), *choices)
-            if phrase.startswith(before)
-        )
+        typed = re.sub(" +", " ", typed)
+        starts: dict[str, None] = {}
+        for phrase in _narrow((*self.offered.get(name, ()), *choices), typed):
+            # Only to the end of the word that is being typed, which keeps the menu short.
+            reached = phrase.lower().index(typed.lower()) + len(typed)
+            starts[phrase[:reached] + phrase[reached:].partition(" ")[0]] = None
         # A provider's name is only the start of a word.
-        return [Candidate(word + " " * (word[-1:] != "/")) for word in _narrow(words, typed)]
+        return [Candidate(start + " " * (not start.endswith("/"))) for start in starts]
 
     async def _references(self, typed: str) -> list[Candidate]:
         is_stale = trio.current_time() >= self._stale_at

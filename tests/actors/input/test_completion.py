@@ -13,6 +13,8 @@ from store.memory import Memory
         ("/model to", "/model tool "),
         ("/model tool ", "/model tool set "),
         ("/model tool set autok", "/model tool set autokill "),
+        ("/model autok", "/model tool set autokill "),
+        ("/model TOOL  s", "/model tool set "),
         ("/model oll", "/model ollama/"),
         ("/theme so", "/theme solar "),
         ("/dep", "/deploy "),
