@@ -26,7 +26,10 @@ _SUBCOMMANDS = {
     ("python3", "-m"): _PYTHON_CHECKS,
     ("uv", "run"): _PYTHON_CHECKS,
 }
-_FURTHER_FLAGS = ("--out", "--up", "--exec", "--receive", "--config", "-exec", "-toolexec")
+_FURTHER_FLAGS = (
+    *("--out", "--up", "--exec", "--receive", "--config", "-exec", "-toolexec"),
+    *("--basetemp", "--junit", "--log-file", "--cache-dir"),
+)
 """They name a file to write or a program to run, so `*` does not cover them."""
 
 

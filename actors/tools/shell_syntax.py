@@ -109,7 +109,7 @@ def read_only_paths(words: Words) -> Words | None:
 
 
 def shows_content(words: Words) -> bool:
-    """It changes nothing either, but it is never free: it could show a file on the deny list."""
+    """It changes nothing either, but it needs approval: it could show a file on the deny list."""
     return _operands(words, _SHOWS_CONTENT) is not None
 
 

@@ -12,6 +12,7 @@ from events.tools import Plan
         ("uv run ruff check", "run uv run ruff *"),
         ("python -m http.server 80", "run python -m http.server 80"),
         ("python -c pytest", "run python -c pytest"),
+        ("pytest --basetemp=docs", "run pytest --basetemp=docs"),
         ("git log --output=x", "run git log --output=x"),
     ],
 )
