@@ -108,7 +108,8 @@ class Turns(Actor):
         if self._turn or self._commands or self._closed:
             return
         if self._exit:
-            failed = self._any_failed and self._exit == "end of input"
+            is_script = self._exit == "end of input" or not self._around.interactive
+            failed = self._any_failed and is_script
             yield SessionClosed(self._exit, _STATUS.get(self._exit, int(failed)))
         elif lines.waiting:
             start = lines.start(next(iter(lines.waiting)), self._turns + 1)

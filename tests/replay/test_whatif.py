@@ -24,6 +24,8 @@ def test_another_harness_or_setting_shows_the_first_request_that_changes(user, s
     assert "would not change" in check("--set", "context=keep", "--request", 2, status=0)
     assert "no harness file" in check("--harness", "missing", status=2)
     assert "no request 99" in check("--set", "effort=max", "--request", 99, status=2)
+    twice = check(user.session.id, user.session.id, "--set", "effort=max", "--request", 9, status=2)
+    assert twice.count("no request 9") == 2
     assert "not a setting" in check("--set", "nope=1", status=2)
     assert user.session.log.read_bytes() == before
     assert "troupe fork --model" in check("--set", "model=compat/z", status=2)

@@ -244,9 +244,10 @@ def test_odd_streams_and_folders(user, server):
     assert full.returncode == 1 and b"No space left" in full.stderr
 
 
-def test_a_script_with_a_failed_command_runs_on_and_exits_1(user, server):
+@pytest.mark.parametrize("ending", ["", "/exit\n"])
+def test_a_script_with_a_failed_command_runs_on_and_exits_1(user, server, ending):
     server.script("Still here.")
-    done = user.run(input="/effort extreme\nhi\n", status=1)
+    done = user.run(input=f"/effort extreme\nhi\n{ending}", status=1)
     assert "must be one of" in done.err and done.out == "Still here.\n"
 
 

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 import msgspec
 
 from events.base import Record
+from events.history import TurnsImported
 from events.text import one_line
 from events.turns import TurnFinished, TurnStarted
 from events.vocabulary import EVENT_TYPES
@@ -28,6 +29,8 @@ def run(arguments: Namespace) -> int:
     for record in _records(named_session(arguments.id), follow=arguments.follow):
         if isinstance(record.event, TurnStarted):
             turn = last_turn = record.event.turn
+        elif isinstance(record.event, TurnsImported):
+            last_turn = len(record.event.turns)
         if arguments.turn in (None, turn) and (not types or record.event.type_name() in types):
             if arguments.json:
                 sys.stdout.buffer.write(record_json(record) + b"\n")

@@ -60,13 +60,11 @@ def _check_all(arguments: Namespace, *, supposes: bool) -> int:
                 is_same, told = _suppose(session, Supposition(harness, settings), arguments.request)
             else:
                 is_same, told = _check(session)
-        except UsageError:
-            raise
+            status = max(status, not is_same)
         except TroupeError as error:
-            is_same, told = False, str(error)
+            status, told = max(status, error.status), str(error)
         print(printable(f"{name}: {told}" if name else told), flush=True)
-        status |= not is_same
-    return status
+    return int(status)
 
 
 def _setting(written: str) -> tuple[str, object]:
