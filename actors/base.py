@@ -1,9 +1,10 @@
 """What an actor is, and what its task may reach."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
+
+from msgspec import Struct, field
 
 from actors.terminal.device import Terminal
 from events.base import Event, Transient
@@ -16,8 +17,7 @@ from store.sessions import Session
 from store.settings import Layer
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Struct, frozen=True):
     """What the command line asked for."""
 
     flags: Layer = field(default_factory=lambda: Layer("flag"))
@@ -29,8 +29,7 @@ class Launch:
     listen: bool = False
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(Struct, frozen=True):
     """The world outside the log. `apply` and `decide` never see it."""
 
     home: Home

@@ -2,9 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from store.deny import DenyList
 from store.errors import TroupeError
@@ -22,8 +23,7 @@ class Page(NamedTuple):
     body: str
 
 
-@dataclass(frozen=True)
-class Reader:
+class Reader(Struct, frozen=True):
     deny_list: DenyList
     secrets: Secrets
 

@@ -1,7 +1,10 @@
 """The conversation, as a fold of the log. `store.view` picks from it what the model sees."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from events.base import Event
 from events.content import (
@@ -63,8 +66,7 @@ class Entry:
         return Entry(self.number, self.turn, Message(self.message.role, parts))
 
 
-@dataclass(frozen=True)
-class Cuts:
+class Cuts(Struct, frozen=True):
     """What has been taken out of the view. Frozen, so that a turn can remember it."""
 
     cleared_through: int = 0

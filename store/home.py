@@ -5,9 +5,10 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+
+from msgspec import Struct
 
 from store.atomic import sync_folder
 
@@ -32,8 +33,7 @@ def locked_folder(folder: Path) -> Iterator[None]:
         os.close(fd)
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(Struct, frozen=True):
     root: Path
 
     @classmethod

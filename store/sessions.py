@@ -6,7 +6,6 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,8 +39,7 @@ class Overview(msgspec.Struct, frozen=True):
     """The session that it is a fork of, if any."""
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(msgspec.Struct, frozen=True):
     folder: Path
 
     @property
@@ -99,8 +97,7 @@ class Session:
         )
 
 
-@dataclass(frozen=True)
-class BundledSession(Session):
+class BundledSession(Session, frozen=True):
     """Read in place. Its `folder` and its `log` are the bundle's file."""
 
     bundle: Bundle

@@ -5,8 +5,9 @@ import difflib
 import io
 import re
 from collections import Counter
-from dataclasses import dataclass
 from typing import BinaryIO, TextIO
+
+from msgspec import Struct
 
 from events.content import repair
 
@@ -31,8 +32,7 @@ class NotText(ValueError):
     """The bytes are binary data."""
 
 
-@dataclass(frozen=True)
-class DecodedText:
+class DecodedText(Struct, frozen=True):
     exact: str
     """With LF line ends. Bytes invalid in the encoding are lone surrogates, so edits keep them."""
     encoding: str

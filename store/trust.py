@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import get_args
@@ -24,8 +23,7 @@ _SETTINGS, _MCP_JSON, _PERMISSIONS = ".troupe/settings.yaml", ".mcp.json", "perm
 _MODES_NARROW_TO_WIDE = get_args(Permission)
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(msgspec.Struct, frozen=True):
     written: Layer
     servers: Servers
     guarded: tuple[str, ...]

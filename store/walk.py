@@ -6,11 +6,11 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import trio
+from msgspec import Struct
 
 from store.textfile import NotText, decode
 
@@ -21,8 +21,7 @@ _TIME_LIMIT_S = 20
 _IGNORE_FILE_BYTES = 1024 * 1024
 
 
-@dataclass(frozen=True)
-class _Rules:
+class _Rules(Struct, frozen=True):
     prefix: str
     """The folder that the patterns are relative to, with a final slash."""
     patterns: "GitIgnoreSpec"

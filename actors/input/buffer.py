@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from events.screen import DraftChanged
 from events.units import counted, format_bytes
@@ -20,8 +22,7 @@ def is_ordinary(pasted: str) -> bool:
     return len(pasted) <= _SMALL_CHARS and "\n" not in pasted.rstrip("\n")
 
 
-@dataclass(frozen=True)
-class Paste:
+class Paste(Struct, frozen=True):
     id: str
     shown: str
     text: str | None = None
@@ -42,8 +43,7 @@ class Paste:
         return cls(id, text if is_small else f"@{id}", text, f"paste of {size} · Ctrl+O opens it")
 
 
-@dataclass(frozen=True)
-class Buffer:
+class Buffer(Struct, frozen=True):
     text: str = ""
     pastes: tuple[Paste, ...] = ()
     """One for each `MARK`, in order."""

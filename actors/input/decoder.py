@@ -7,7 +7,8 @@ the first of a paste whose markers were lost. The caller calls `flush` after `pa
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from actors.input.key_names import Key, Typed, character_key, sequence_key
 from actors.input.terminfo import terminfo_keys
@@ -34,14 +35,12 @@ _UNFINISHED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Pasted:
+class Pasted(Struct, frozen=True):
     text: str
     """With LF line ends."""
 
 
-@dataclass(frozen=True)
-class PasteRefused:
+class PasteRefused(Struct, frozen=True):
     size_bytes: int
 
 

@@ -4,7 +4,8 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from actors.input.buffer import MARK, Buffer, Paste
 from actors.input.recall import Recall

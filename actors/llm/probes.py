@@ -1,7 +1,6 @@
 """How a provider asks its server about models, and the form that the answer takes."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
@@ -21,8 +20,7 @@ UNKNOWN_MEDIA: tuple[str, ...] = (PNG, JPEG, GIF, WEBP, PDF, MP3, WAV, MP4)
 """A server that does not say what it takes is left to refuse for itself."""
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(msgspec.Struct, frozen=True):
     name: str
     window_tokens: int
     tools: bool = True
@@ -34,8 +32,7 @@ class Offer:
     """Then the price table's figure, if it has one, is taken instead."""
 
 
-@dataclass
-class Server:
+class Server(msgspec.Struct):
     transport: Transport
     base_url: str
     headers: Mapping[str, str]

@@ -1,15 +1,15 @@
 """What troupe knows of one provider."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from actors.llm.probes import Offer, Server
 
 Environment = Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class Provider:
+class Provider(Struct, frozen=True):
     protocol: str
     describe: Callable[[Server, str], Awaitable[Offer]]
     """Asks about a named model, and guesses where the server does not say."""

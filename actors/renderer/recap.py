@@ -1,7 +1,6 @@
 """Which of the earlier events a resumed session shows again."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from actors.renderer.transcript import RECAP_TURNS
@@ -17,8 +16,7 @@ from events.shell import SHELL_COMMANDS
 from events.turns import LineSubmitted, TurnFinished, TurnStarted
 
 
-@dataclass(frozen=True)
-class _Span:
+class _Span(Struct, frozen=True):
     """Where a turn lies in the log. An imported one lies in a single event."""
 
     turn: int
@@ -84,8 +82,7 @@ class Recap:
         return Selection(abandoned, self.opened_seq)
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     abandoned: list[_Span]
     opened_seq: int
 

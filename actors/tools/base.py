@@ -4,12 +4,12 @@ import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import msgspec
 import trio
+from msgspec import field
 
 from actors.capture import SENT_LIMIT_BYTES
 from actors.tasks import Tasks
@@ -46,8 +46,7 @@ def refuse_new_masks(before: str, after: str) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(msgspec.Struct, frozen=True):
     text: str
     failed: bool = False
     summary: str = ""
@@ -57,8 +56,7 @@ class Output:
     images: tuple[Picture, ...] = ()
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(msgspec.Struct, frozen=True):
     folder: Path
     """The working folder, with links resolved."""
     environment: Mapping[str, str]
@@ -96,8 +94,7 @@ class Context:
             raise Denied(f"{name} is on the user's deny list. Do not try to reach it another way.")
 
 
-@dataclass(frozen=True)
-class Lasting:
+class Lasting(msgspec.Struct, frozen=True):
     """What outlives a call, for the life of the process."""
 
     tasks: Tasks

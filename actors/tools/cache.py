@@ -2,7 +2,8 @@
 
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from actors.tools.base import Output
 

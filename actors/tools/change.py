@@ -2,7 +2,6 @@
 
 import os
 from abc import abstractmethod
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -27,8 +26,7 @@ class ChangeArguments(Arguments, frozen=True):
 ChangeT = TypeVar("ChangeT", bound=ChangeArguments)
 
 
-@dataclass(frozen=True)
-class _Change:
+class _Change(msgspec.Struct, frozen=True):
     plan: Plan
     path: Path
     before: bytes | None

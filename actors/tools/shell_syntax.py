@@ -1,8 +1,9 @@
 """Understands the plainest shell commands, and says so when a command is not one of them."""
 
 import re
-from dataclasses import dataclass
 from string import digits
+
+from msgspec import Struct
 
 Words = tuple[str, ...]
 
@@ -61,8 +62,7 @@ def _unquote(part: re.Match[str]) -> str:
     return text[1:-1] if text[0] == "'" else re.sub(r'\\([$`"\\])', r"\1", text[1:-1])
 
 
-@dataclass(frozen=True)
-class _Usage:
+class _Usage(Struct, frozen=True):
     """The flags known to be safe. Any other might write or run something."""
 
     letters: str = ""

@@ -1,6 +1,6 @@
 """Creates a file, or replaces the whole of one that the model has read."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from actors.tools.base import ToolError
 from actors.tools.change import ChangeArguments, ChangeTool, saved_like

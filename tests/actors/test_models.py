@@ -3,9 +3,9 @@
 import io
 import socket
 import stat
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
 from actors.llm.providers import PROVIDERS

@@ -7,13 +7,13 @@ import itertools
 import random
 from collections import Counter
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from unittest.mock import patch
 
 import trio
 import trio.testing
+from msgspec.structs import replace
 
 from actors.base import Host, Launch
 from actors.cast import CAST

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from actors.gateway.address import read_address
 from store.errors import TroupeError
@@ -17,8 +19,7 @@ from store.sessions import Session, list_sessions
 Way = Literal["resume", "attach", "watch", "fork"]
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(Struct, frozen=True):
     source: Session | Path
     """A logged session, or a saved one's file."""
     first_prompt: str

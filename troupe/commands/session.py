@@ -5,11 +5,11 @@ import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Mapping
 from contextlib import closing, nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import trio
+from msgspec.structs import replace
 
 from actors.base import Host, Launch
 from actors.cast import CAST

@@ -1,9 +1,9 @@
 """Anthropic, and what its models endpoint says of each model."""
 
 import re
-from dataclasses import replace
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from actors.llm.probes import Offer, Server
 from actors.llm.provider import Provider

@@ -1,9 +1,9 @@
 """Hosted servers of Chat Completions. Their rules for reasoning are in `wire.chat.variants`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from actors.llm.probes import UNKNOWN_MEDIA, UNKNOWN_WINDOW_TOKENS, Offer, Server, media_for
 from actors.llm.provider import Provider
@@ -31,8 +31,7 @@ class _Listing(Struct):
     data: list[_Listed]
 
 
-@dataclass(frozen=True)
-class _Catalogue:
+class _Catalogue(Struct, frozen=True):
     preferred: str
     add_abilities: Callable[[Offer, _Listed], Offer] = lambda offer, listed: offer
 

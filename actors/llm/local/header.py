@@ -8,7 +8,6 @@ import math
 import mmap
 import re
 import struct
-from importlib.resources import files
 from pathlib import Path
 
 from actors.llm.local.model import LocalModel, LocalModelError
@@ -31,7 +30,7 @@ def replacement_template(path: Path) -> str:
     """Return the chat template to use instead of the file's own, or "" to keep that."""
     for pattern, template in TEMPLATES_BY_FILE_NAME.items():
         if re.search(pattern, path.name, re.IGNORECASE):
-            return (files(__package__) / "templates" / template).read_text(encoding="utf-8")
+            return (Path(__file__).parent / "templates" / template).read_text(encoding="utf-8")
     return ""
 
 

@@ -1,8 +1,9 @@
 """The small interface that every wire protocol implements. All of it is free of I/O."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
+
+from msgspec import Struct
 
 from events.base import Value
 from events.content import Message, TextPart, ToolCall, ToolSpec
@@ -11,8 +12,7 @@ from events.requests import Failure, Span, Usage
 from events.settings import Thinking
 
 
-@dataclass(frozen=True)
-class Quoted:
+class Quoted(Struct, frozen=True):
     """A JSON string made of spans, so that its text keeps its sources and blobs stay unread."""
 
     spans: tuple[Span, ...]

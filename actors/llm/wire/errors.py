@@ -6,7 +6,6 @@ import re
 import string
 from collections.abc import Mapping
 from datetime import UTC
-from email.utils import parsedate_to_datetime
 
 from events.requests import Failure, FailureKind
 
@@ -144,6 +143,8 @@ def _error_in(text: str) -> tuple[str, int]:
 
 
 def _retry_after_s(headers: Mapping[str, str], now: float) -> float:
+    from email.utils import parsedate_to_datetime
+
     if milliseconds := _duration(headers.get("retry-after-ms", "")):
         return milliseconds / 1000
     value = headers.get("retry-after", "")

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 import trio
 from msgspec import structs
+from msgspec.structs import replace
 
 from actors.capture import as_displayed
 from actors.tools.base import Output, ToolError

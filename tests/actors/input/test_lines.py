@@ -1,8 +1,7 @@
 """Input without the editor, when its task or the disk fails."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from actors.base import Launch
 from actors.input.actor import Input

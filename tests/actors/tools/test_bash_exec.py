@@ -1,10 +1,10 @@
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 import trio
+from msgspec.structs import replace
 
 from actors.tasks import Tasks
 from actors.tools.base import ToolError
