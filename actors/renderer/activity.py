@@ -43,6 +43,7 @@ class Activity:
         self._monitors: dict[str, _Monitor] = {}
         self._asks: dict[str, ModelAsked] = {}
         self._turn_started: float | None = None
+        self._asked_at = 0.0
         self._retry_at: float | None = None
         self._progress = ProgressMade()
 
@@ -60,7 +61,7 @@ class Activity:
             case TurnFinished():
                 self._turn_started = None
             case ModelAsked():
-                self._asks[event.ask] = event
+                self._asks[event.ask], self._asked_at = event, now
             case RetryScheduled():
                 self._retry_at = now + event.delay_s
             case RequestPrepared():
@@ -120,10 +121,8 @@ class Activity:
         if self._retry_at is not None:
             return f"retrying in {format_duration(max(ceil(self._retry_at - now), 0))}"
         purposes = (asked.purpose for asked in self._asks.values() if asked.purpose != "turn")
-        doing = next(purposes, "working")
-        return (
-            doing if self._turn_started is None else f"{doing} ({_since(self._turn_started, now)})"
-        )
+        started = self._asked_at if self._turn_started is None else self._turn_started
+        return f"{next(purposes, 'working')} ({_since(started, now)})"
 
 
 def _since(started: float, now: float) -> str:

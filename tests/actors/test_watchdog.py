@@ -11,6 +11,7 @@ from actors.renderer.activity import Activity
 from actors.renderer.wording import notice_of
 from actors.terminal.text import plain
 from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.requests import ModelAsked
 from events.session import TimerSet
 from events.stalls import SilenceNoticed, StallTimeoutRaised
 from events.tools import ToolActive, ToolFinished, ToolStarted
@@ -206,3 +207,10 @@ def test_the_monitor_line():
         line(754)
         == "bash_exec running (12m34s) · linking · no output for 3m20s · Ctrl+B: background"
     )
+
+
+def test_a_commands_own_request_shows_its_time():
+    activity = Activity()
+    activity.apply(ModelAsked("summary-1", 0, "compaction"), 100)
+    [line] = activity.lines(165, 80, ascii=True)
+    assert "compaction (1m5s)" in "".join(segment.text for segment in line)
