@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from events.base import Event, Value
+from events.base import Event, Transient, Value
 from events.content import CallPart, Message, Part, Source, TextPart, ToolCall, ToolSpec
 from events.model import Model, Prices
 from events.units import capped
@@ -123,6 +123,13 @@ class ChunkReceived(Event, frozen=True):
     request: int
     text: str = ""
     reasoning: str = ""
+
+
+class CallArriving(Transient, frozen=True):
+    """How much of its tool calls a reply has written. A long file can take minutes."""
+
+    request: int
+    chars: int
 
 
 class ReplyCompleted(Event, frozen=True):

@@ -16,6 +16,7 @@ from events.bus import Port
 from events.content import CallPart, Content, Native, Part, ReasoningPart, Source, TextPart
 from events.model import Model
 from events.requests import (
+    CallArriving,
     ChunkReceived,
     Failure,
     Piece,
@@ -39,11 +40,15 @@ class _Chunks:
         self._port, self._request = port, request.request
         self._is_shown = request.purpose == "turn"  # A side call counts only once it is whole.
         self._deltas: list[Delta] = []
+        self._call_chars = 0
         self._arrived = trio.Event()
 
     def add(self, delta: Delta) -> Awaitable[None] | None:
         if self._is_shown and (delta.text or delta.reasoning):
             self._deltas.append(delta)
+            self._arrived.set()
+        if self._is_shown and delta.call_chars:
+            self._call_chars += delta.call_chars
             self._arrived.set()
         return self.flush() if len(self._deltas) >= _JOIN_LIMIT_DELTAS else None
 
@@ -57,6 +62,8 @@ class _Chunks:
         while True:
             await self._arrived.wait()
             self._arrived = trio.Event()
+            if self._call_chars:
+                self._port.flash(CallArriving(self._request, self._call_chars))
             await self.flush()
             await trio.sleep(JOIN_INTERVAL_S)
 

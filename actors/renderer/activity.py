@@ -12,6 +12,7 @@ from events.questions import QuestionAsked, track_open_questions
 from events.requests import (
     AskFailed,
     AskWithdrawn,
+    CallArriving,
     ModelAsked,
     ReplyCompleted,
     RequestPrepared,
@@ -22,7 +23,7 @@ from events.stalls import SilenceNoticed, WorkFinished, WorkStarted
 from events.text import one_line
 from events.tools import ToolActive, ToolFinished, ToolStarted
 from events.turns import TurnFinished, TurnStarted
-from events.units import format_duration
+from events.units import format_count, format_duration
 
 SPINNER_INTERVAL_S = 0.1
 _DETAIL_COLUMNS = 400
@@ -44,6 +45,8 @@ class Activity:
         self._asks: dict[str, ModelAsked] = {}
         self._turn_started: float | None = None
         self._asked_at = 0.0
+        self._request = 0
+        self._arriving = CallArriving(0, 0)
         self._retry_at: float | None = None
         self._progress = ProgressMade()
 
@@ -65,7 +68,9 @@ class Activity:
             case RetryScheduled():
                 self._retry_at = now + event.delay_s
             case RequestPrepared():
-                self._retry_at = None
+                self._request, self._retry_at = event.request, None
+            case CallArriving():
+                self._arriving = event
             case ReplyCompleted() | AskFailed() | AskWithdrawn():
                 self._asks.pop(event.ask, None)
                 self._retry_at = None
@@ -122,7 +127,10 @@ class Activity:
             return f"retrying in {format_duration(max(ceil(self._retry_at - now), 0))}"
         purposes = (asked.purpose for asked in self._asks.values() if asked.purpose != "turn")
         started = self._asked_at if self._turn_started is None else self._turn_started
-        return f"{next(purposes, 'working')} ({_since(started, now)})"
+        status = f"{next(purposes, 'working')} ({_since(started, now)})"
+        if self._asks and self._arriving.chars and self._arriving.request == self._request:
+            status += f" · writing a tool call, {format_count(self._arriving.chars)} characters"
+        return status
 
 
 def _since(started: float, now: float) -> str:

@@ -16,6 +16,7 @@ from events.base import Event, Record
 from events.bus import Port
 from events.commands import CommandIssued
 from events.model import ProgressMade
+from events.requests import CallArriving
 from events.screen import DraftChanged, JobsCounted, ScreenResized
 from events.session import AppendFailed
 from events.settings import Settings, apply_setting
@@ -27,7 +28,7 @@ _ITEMS_PER_PAINT = 256
 
 class Renderer(Actor):
     name = "renderer"
-    watches = (AppendFailed, ProgressMade, DraftChanged, JobsCounted, ScreenResized)
+    watches = (AppendFailed, CallArriving, ProgressMade, DraftChanged, JobsCounted, ScreenResized)
 
     def __init__(self) -> None:
         self._settings = Settings()

@@ -40,10 +40,12 @@ class Parameters(Value, frozen=True, cache_hash=True):
 
 
 class Delta(Value, frozen=True):
-    """Progress in a stream. An empty one, as for a tool call's fragment, shows that it is alive."""
+    """Progress in a stream. An empty one shows that it is alive."""
 
     text: str = ""
     reasoning: str = ""
+    call_chars: int = 0
+    """Of a tool call's arguments, which count only once they are whole."""
 
     @classmethod
     def joined(cls, deltas: Sequence["Delta"]) -> "Delta":

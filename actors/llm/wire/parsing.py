@@ -92,8 +92,8 @@ class EventParser(ABC):
     def read(self, payload: bytes) -> Delta | None:
         """Take in one event. None means that it shows no progress; `ValueError`, nonsense."""
 
-    def prose(self, text: str | None, reasoning: str | None) -> Delta:
-        return Delta(self._text.add(text or ""), self._reasoning.add(reasoning or ""))
+    def prose(self, text: str | None, reasoning: str | None, call_chars: int = 0) -> Delta:
+        return Delta(self._text.add(text or ""), self._reasoning.add(reasoning or ""), call_chars)
 
     def feed(self, data: bytes) -> Iterator[Delta]:
         for payload in self._splitter.feed(data):

@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -248,3 +249,18 @@ async def test_the_thinking_level_reaches_the_request(user, server):
     async with user.live() as live:
         await live.say("one", "/thinking low", "two")
     assert [request.json.get("reasoning_effort") for request in server.requests] == [None, "low"]
+
+
+@pytest.mark.parametrize("provider", ["compat", "anthropic", "openai"])
+def test_a_long_call_shows_that_it_is_being_written(user, server, provider):
+    user.env["TROUPE_MODEL"] = f"{provider}/test-model"
+    write = Call("write_file", {"file_path": "big.txt", "content": "x" * 100_000})
+    server.script(Say(calls=[write], chunk_chars=100, delay_s=0.05))
+    with user.terminal() as terminal:
+        terminal.wait_for("you>")
+        terminal.send("write\r")
+        terminal.wait_for(lambda t: re.search(r"writing a tool call, [\d.]+k? char", t.text()))
+        terminal.send("\x03")
+        terminal.wait_for("Cancelled.")
+        leave(terminal)
+        assert "writing a tool call" not in terminal.text()

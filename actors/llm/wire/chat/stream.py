@@ -93,8 +93,7 @@ class ChatParser(EventParser):
         if reason := choice.finish_reason:
             self.finish_reason = "stop" if reason in _ORDINARY_FINISHES else reason
         said = choice.delta or choice.message or _Said()
-        for fragment in said.tool_calls or ():
-            self._add(fragment)
+        call_chars = sum(map(self._add, said.tool_calls)) if said.tool_calls else 0
         for detail in said.reasoning_details or ():
             self._add_detail(detail)
         content = said.content or said.refusal or ""
@@ -102,7 +101,7 @@ class ChatParser(EventParser):
         if not (content or reasoning or said.tool_calls or said.reasoning_details):
             return None
         text, tagged = self._tags.split(content)
-        return self.prose(text, reasoning + tagged)
+        return self.prose(text, reasoning + tagged, call_chars)
 
     def finish(self) -> Reply:
         for payload in self._splitter.finish():
@@ -127,7 +126,8 @@ class ChatParser(EventParser):
             elif not detail.get(key):
                 detail[key] = value
 
-    def _add(self, fragment: _CallFragment) -> None:
+    def _add(self, fragment: _CallFragment) -> int:
+        """Gives the length of its arguments."""
         function = fragment.function or _Function()
         arguments = arguments_text(function.arguments)
         call = self._continued_by(fragment)
@@ -141,6 +141,7 @@ class ChatParser(EventParser):
             call.fragments.append(arguments)
         self._latest_by_index[fragment.index] = self._latest_by_index[None] = call
         self._by_id[fragment.index, call.id] = self._by_id[None, call.id] = call
+        return len(arguments)
 
     def _continued_by(self, fragment: _CallFragment) -> CallDraft | None:
         """Servers omit the index, or repeat 0 for parallel calls, so an id outranks it."""

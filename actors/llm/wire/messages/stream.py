@@ -121,7 +121,8 @@ class MessagesParser(EventParser):
                 if event.index not in self._by_index:
                     raise ValueError("a delta for a block that never started")
                 self._by_index[event.index].fragments.append(event.delta)
-                return self.prose(event.delta.text, event.delta.thinking)
+                call_chars = len(event.delta.partial_json or "")
+                return self.prose(event.delta.text, event.delta.thinking, call_chars)
             case "message_delta":
                 self._count(event.usage)
                 self._stop_reason = event.delta.stop_reason or self._stop_reason

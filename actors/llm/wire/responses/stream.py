@@ -133,7 +133,7 @@ class ResponsesParser(EventParser):
             case "response.output_item.done" if event.item:
                 return self._complete(event.item.id or event.output_index, event.item)
             case "response.function_call_arguments.delta":
-                return Delta()
+                return Delta(call_chars=len(event.delta) if isinstance(event.delta, str) else 0)
             case "response.completed" | "response.incomplete":
                 return self._end(response, is_whole=event.type == "response.completed")
         return None
