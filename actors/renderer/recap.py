@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from actors.renderer.transcript import RECAP_TURNS
 from events.base import Event, Record
 from events.commands import CommandFinished, CommandIssued, parse_line
-from events.history import TurnsImported
+from events.history import ChatCleared, TurnsImported
 from events.model import ModelSelected
 from events.questions import QuestionAsked
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
-from events.session import SessionOpened
+from events.session import NoticeRaised, SessionOpened
 from events.settings import SettingChanged, SettingsLoaded
 from events.shell import SHELL_COMMANDS
 from events.turns import LineSubmitted, TurnFinished, TurnStarted
@@ -92,6 +92,8 @@ class Selection(Struct, frozen=True):
             return record
         if isinstance(event, SessionOpened | ModelSelected) and seq < self.opened_seq:
             return None  # An earlier banner.
+        if isinstance(event, ChatCleared):  # Its command is left out, but the model has forgotten.
+            return record._replace(event=NoticeRaised("The chat was cleared here."))
         gone = {s.turn for s in self.abandoned if seq == s.line or s.first <= seq <= s.last}
         if isinstance(event, TurnsImported):
             turns = (turn for number, turn in enumerate(event.turns, 1) if number not in gone)

@@ -50,3 +50,10 @@ def test_a_resume_shows_one_banner_after_all_that_came_before(user, server):
     text = resumed_text(user)
     assert text.count("troupe ·") == 1
     assert "you> three\n\nHalf an\n\ntroupe · resumed" in text
+
+
+def test_the_recap_marks_where_the_chat_was_cleared(user, server):
+    server.script("Forgotten.", "Known.")
+    user.run(input="one\n/clear\ntwo\n")
+    text = resumed_text(user)
+    assert text.index("Forgotten.") < text.index("cleared here") < text.index("Known.")
