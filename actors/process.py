@@ -1,6 +1,7 @@
 """Runs a child in a session of its own, and leaves nothing of it behind."""
 
 import os
+import shutil
 import signal
 import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -65,8 +66,8 @@ async def supervised(
     async with guarded() as guard_input:
         with trio.CancelScope(shield=True):
             process = await trio.lowlevel.open_process(
-                command,
-                stdin=subprocess.DEVNULL,
+                _reporting_itself(command),
+                stdin=guard_input,
                 stdout=output_fd,
                 stderr=output_fd,
                 cwd=folder,
@@ -74,11 +75,20 @@ async def supervised(
                 start_new_session=True,
             )
         try:
-            os.write(guard_input, b"%d\n" % process.pid)
             yield process
         finally:
             with trio.CancelScope(shield=True):
                 await end_session(process)
+
+
+def _reporting_itself(command: Sequence[str]) -> list[str]:
+    """It tells the guard its id before it runs, as troupe may be killed before it could.
+
+    With -p, bash reads no start-up file. Unlike dash, it passes on exported functions.
+    """
+    bash = shutil.which("bash", path=os.defpath)
+    shell = [bash, "-p"] if bash else ["/bin/sh"]
+    return [*shell, "-c", 'echo $$ >&0; exec "$@" </dev/null', "troupe", *command]
 
 
 def describe_status(status: int) -> str:

@@ -6,7 +6,7 @@ from events.shell import ShellReturned
 from events.stalls import WorkFinished
 from events.tools import ToolActive
 from events.turns import CancelRequested, PromptResolved, TurnStarted
-from tests.kit.processes import is_running
+from tests.kit.processes import is_running, wait_until_gone
 
 
 def test_one_mark_makes_a_turn_and_two_tell_nothing(user, server):
@@ -64,3 +64,9 @@ async def test_a_command_that_cannot_start_is_explained(user):
         await trio.Path(user.folder).mkdir()
         user.env["SHELL"] = "/no/such/shell"
         assert "Check $SHELL" in await live.command("! true")
+
+
+def test_a_command_dies_with_troupe_even_in_its_first_instant(user):
+    for _ in range(5):
+        user.run(input="!! echo $$ >> pids; kill -9 $PPID; exec sleep 25\n", status=-9)
+    wait_until_gone((user.folder / "pids").read_text().split(), timeout_s=15)
