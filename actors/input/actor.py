@@ -47,6 +47,7 @@ class Input(Actor):
         if host.terminal is None:
             self._feeder = self._feeder or LineFeeder(port, host, self._questions, self._progress)
             await self._feeder.run()
+            self._feeder = None  # No snapshot can hold it.
             return
         keyboard = Keyboard(port, host.terminal, host.folder, host.project, host.environment)
         # After a failure this task starts again, and the port does not repeat these.

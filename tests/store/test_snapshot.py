@@ -1,8 +1,11 @@
+from contextlib import closing
+
 import pytest
 
 from actors.cast import CAST
 from events.engine import Engine
-from store.log import LogDamaged
+from store.log import LogDamaged, LogWriter
+from store.snapshot import load_snapshot
 from tests.kit.server import Call, Say
 from tests.simulation.state import differences
 
@@ -53,3 +56,9 @@ async def test_it_does_not_hide_damage_to_the_log(user, snapshot):
     with pytest.raises(LogDamaged):
         async with user.live(resume=True):
             pass
+
+
+def test_a_piped_session_leaves_a_snapshot_too(user):
+    user.run(input="hi\n" + "/history\n" * 260)
+    with closing(LogWriter(user.session.log)) as log:
+        assert load_snapshot(log) is not None
