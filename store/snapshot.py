@@ -8,6 +8,7 @@ import gc
 import os
 import pickle
 import sys
+import zlib
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
@@ -32,7 +33,7 @@ def load_snapshot(log: LogWriter) -> object | None:
         if seal == _seal(log.path, int(size_bytes), payload):
             gc.disable()  # Or it would scan the growing heap again and again.
             try:
-                position, state = pickle.loads(payload)
+                position, state = pickle.loads(zlib.decompress(payload))
             finally:
                 gc.freeze()
                 gc.enable()
@@ -43,7 +44,7 @@ def load_snapshot(log: LogWriter) -> object | None:
 
 def save_snapshot(log: LogWriter, state: object) -> None:
     with suppress(OSError, pickle.PicklingError, AttributeError):
-        payload = pickle.dumps((log.position, state), pickle.HIGHEST_PROTOCOL)
+        payload = zlib.compress(pickle.dumps((log.position, state), pickle.HIGHEST_PROTOCOL), 1)
         size_bytes = log.position.offsets[-1]
         header = b"%d %b\n" % (size_bytes, _seal(log.path, size_bytes, payload))
         write_atomically(log.path.with_name(_NAME), header + payload, mode=0o600)
