@@ -19,7 +19,7 @@ def parse_arguments() -> Namespace:
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
     add("--only", nargs="+", choices=PROGRAMS, default=PROGRAMS, help="troupe is always measured")
-    add("--runs", type=int, metavar="N", help="runs for each median (default: 1 to 5, by row)")
+    add("--runs", type=int, metavar="N", help="runs for each median (default: 1 to 9, by row)")
     add("--fresh", action="store_true", help="make the long sessions again")
     arguments = parser.parse_args()
     if unknown := [row for row in arguments.rows if row not in ROWS]:

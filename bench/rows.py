@@ -111,7 +111,7 @@ def store(bench: Bench) -> Iterator[Row]:
 
 
 def _against_launch(bench: Bench, runs: Mapping[str, Callable[[], float]]) -> Iterator[Row]:
-    figures = bench.medians({"fresh": partial(probes.launch_s, bench.troupe), **runs}, 3)
+    figures = bench.medians({"fresh": partial(probes.launch_s, bench.troupe), **runs}, 9)
     limit_s = 2 * figures.pop("fresh")
     target = f"twice a fresh launch: {figure(limit_s, 's')}"
     for work, value in figures.items():
