@@ -192,9 +192,8 @@ class Transcript:
                 self._request, self._in_turn = 0, False
             case ModelSelected() if event.model.label != self._model:
                 is_first, self._model = not self._model, event.model.label
-                if (
-                    is_first and not event.model.small
-                ):  # A switch and a small model are told anyway.
+                # A switch and a small model are told anyway.
+                if is_first and not event.model.small:
                     kind = "banner" if self._block == "banner" else "notice"
                     self._add(kind, blocks.notice("info", self._model, self._columns))
             case ModelUnavailable() if not self._in_turn:
