@@ -60,11 +60,11 @@ def _check_all(arguments: Namespace, *, supposes: bool) -> int:
                 is_same, told = _suppose(session, Supposition(harness, settings), arguments.request)
             else:
                 is_same, told = _check(session)
-            status = max(status, not is_same)
+            status = max(status, 0 if is_same else 1)
         except TroupeError as error:
             status, told = max(status, error.status), str(error)
         print(printable(f"{name}: {told}" if name else told), flush=True)
-    return int(status)
+    return status
 
 
 def _setting(written: str) -> tuple[str, object]:
