@@ -18,6 +18,7 @@ _MODES_OFF = b"\x1b[<u\x1b[>4m\x1b[?2004l\x1b[?7h\x1b[?25h"
 _PASTE_ON = "\x1b[?2004h"
 # Synchronised output, with the cursor hidden while it moves.
 _BEGIN, _END = "\x1b[?2026h\x1b[?25l", "\x1b[?25h\x1b[?2026l"
+_PARTING_TIMEOUT_S = 2
 
 Modes = list[int | list[bytes | int]]
 
@@ -170,6 +171,11 @@ class Terminal:
                 signals += _PASTE_ON  # A child may have switched it off.
             output = self._painter.draw(Frame(finished, live, signals), self.size.columns)
             await write_patiently(self.screen_fd, output.encode())
+
+    async def paint_parting(self, frame: Frame) -> None:
+        """On the way out, when no signal is heeded, so a stuck screen must not hold it up."""
+        with trio.move_on_after(_PARTING_TIMEOUT_S):
+            await self.paint(*frame)
 
     async def send(self, sequence: str) -> None:
         """A sequence that draws nothing, between two paints."""

@@ -40,7 +40,6 @@ from store.blobs import text_or_problem
 from store.home import Home
 
 _LEAVING_KEYS = (Typed("q"), Key("ctrl+c"), Key("ctrl+d"))
-PARTING_TIMEOUT_S = 2
 
 
 class Window:
@@ -74,8 +73,7 @@ class Window:
                 await self._connection.follow(self._deliver)
                 nursery.cancel_scope.cancel()
         finally:
-            with trio.move_on_after(PARTING_TIMEOUT_S):
-                await self._terminal.paint(*self._screen.frame(time.time(), last=True))
+            await self._terminal.paint_parting(self._screen.frame(time.time(), last=True))
         return not self._staying.cancel_called
 
     def post(self, event: Event) -> None:

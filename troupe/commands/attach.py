@@ -9,10 +9,10 @@ import trio
 
 from actors.gateway.address import read_address
 from actors.input.signals import wanted_signals
-from actors.terminal.device import Live, Terminal
+from actors.terminal.device import Frame, Live, Terminal
 from replay.attach.connection import Connection
 from replay.attach.piped import Piped
-from replay.attach.window import PARTING_TIMEOUT_S, Window
+from replay.attach.window import Window
 from store.errors import TroupeError
 from store.log import is_being_written
 from store.sessions import Session, list_sessions
@@ -39,8 +39,7 @@ async def join(
 ) -> int:
     window = Window(_connection(session, read_only), terminal, home(), os.environ)
     has_closed = await window.run(signals)
-    with trio.move_on_after(PARTING_TIMEOUT_S):
-        await terminal.paint(["", _parting(session, has_closed)], Live())
+    await terminal.paint_parting(Frame(["", _parting(session, has_closed)], Live()))
     return 0
 
 

@@ -18,7 +18,7 @@ from actors.llm.providers import PROVIDERS
 from actors.renderer.screen import theme_or_default
 from actors.stage import Stage
 from actors.tasks import open_tasks
-from actors.terminal.device import Live, Terminal
+from actors.terminal.device import Frame, Live, Terminal
 from actors.terminal.text import Segment
 from actors.terminal.theme import Theme
 from events.content import repair
@@ -48,8 +48,6 @@ from troupe.commands.menu import Menu
 from troupe.commands.offers import offers, ways_into
 from troupe.commands.picker import Dismissed, Picker
 from troupe.commands.progress import progress
-
-_PARTING_TIMEOUT_S = 2
 
 Start = Session | Path | Menu | None
 """A logged session, a saved one's file, a choice still to be made, or a new session."""
@@ -140,8 +138,7 @@ async def _say_how_to_resume(
     session: Session, terminal: Terminal, environment: Mapping[str, str]
 ) -> None:
     line = [Segment(f"To go on: troupe --resume {session.id}", "muted")]
-    with trio.move_on_after(_PARTING_TIMEOUT_S):  # No signal is heeded by now.
-        await terminal.paint(["", _theme(environment).paint(line)], Live())
+    await terminal.paint_parting(Frame(["", _theme(environment).paint(line)], Live()))
 
 
 def _is_interactive(launch: Launch) -> bool:
