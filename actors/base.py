@@ -8,13 +8,13 @@ from msgspec import Struct, field
 
 from actors.terminal.device import Terminal
 from events.base import Event, Transient
-from events.bus import Port
-from events.engine import Decider
+from events.runtime.bus import Port
+from events.runtime.engine import Decider
+from store.config.settings import Layer
 from store.errors import TroupeError
 from store.home import Home
 from store.saved_format import Saved
 from store.sessions import Session
-from store.settings import Layer
 
 
 class Launch(Struct, frozen=True):

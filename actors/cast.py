@@ -1,9 +1,12 @@
 """Every actor, in the order in which the bus asks them. Changing it changes replay."""
 
-from actors.auditor import Auditor
 from actors.base import Actor
 from actors.clock import Clock
-from actors.commands import Commands
+from actors.commands.auditor import Auditor
+from actors.commands.general import Commands
+from actors.commands.models import Models
+from actors.commands.rewind.actor import Rewinder
+from actors.commands.saver import Saver
 from actors.context.actor import Context
 from actors.gateway.actor import Gateway
 from actors.handshake import Handshake
@@ -11,14 +14,11 @@ from actors.input.actor import Input
 from actors.judges.actor import Judges
 from actors.llm.actor import Llm
 from actors.memory import MemoryKeeper
-from actors.models import Models
 from actors.notifier import Notifier
 from actors.prompter.actor import Prompter
 from actors.references.actor import References
 from actors.refiner import Refiner
 from actors.renderer.actor import Renderer
-from actors.rewind.actor import Rewinder
-from actors.saver import Saver
 from actors.settings.actor import SettingsKeeper
 from actors.shell.actor import Shell
 from actors.tools.runner import ToolRunner

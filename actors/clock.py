@@ -5,9 +5,9 @@ from functools import partial
 import trio
 
 from actors.base import Actor, Host
-from actors.tasks import open_tasks
+from actors.world.tasks import open_tasks
 from events.base import Event
-from events.bus import Port
+from events.runtime.bus import Port
 from events.session import SessionOpened, TimerCancelled, TimerFired, TimerSet
 
 

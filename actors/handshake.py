@@ -13,17 +13,17 @@ import msgspec
 from actors.base import Actor, Host
 from actors.switches import answer_switch
 from events.base import Event
-from events.bus import Port
 from events.checks import CodeDrawn, CodeWanted, HandshakeFinished, HandshakeWanted
 from events.commands import CommandIssued
 from events.content import Message, ToolCall, ToolSpec
 from events.history import SummaryAdopted, TurnsImported
 from events.model import ModelSelected, ModelStatus
 from events.requests import AskFailed, ModelAsked, ReplyCompleted
+from events.runtime.bus import Port
 from events.session import NoticeRaised, SessionOpened
 from events.settings import Settings, apply_setting
 from events.turns import TurnStopping
-from harness.view import Harness
+from store.views.harness import Harness
 
 ATTEMPTS = 5
 _TOOL = "handshake"

@@ -7,12 +7,12 @@ from functools import partial
 import trio
 
 from actors.base import Actor, Host
-from actors.tasks import open_tasks
+from actors.world.tasks import open_tasks
 from events.base import Event
-from events.bus import Port
 from events.commands import CommandFinished, CommandIssued
 from events.history import SummaryAdopted, SummaryUndone
 from events.memory import IndexEntry, MemoryIndexed
+from events.runtime.bus import Port
 from events.screen import CompletionsOffered
 from events.session import NoticeRaised, SessionOpened
 from events.text import one_line
@@ -20,7 +20,7 @@ from events.turns import SessionIdled
 from events.units import format_bytes
 from store.blobs import INLINE_LIMIT_BYTES, Blobs
 from store.errors import TroupeError, explain
-from store.memory import Memory, excerpt, is_paste
+from store.memory.folder import Memory, excerpt, is_paste
 
 INDEX_LIMIT_ENTRIES = 40
 _INDEX_LIMIT_CHARACTERS = 4000

@@ -26,9 +26,9 @@ from events.turns import (
 )
 from events.units import format_duration
 from harness.templates import fill
-from harness.view import Harness, not_among
-from store.conversation import Conversation
-from store.view import view_of
+from store.views.conversation import Conversation
+from store.views.excerpt import view_of
+from store.views.harness import Harness, not_among
 
 TIMEOUT_S = 15.0
 _FAILED = "Refinement failed, so the prompt runs as typed"

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 import trio
 
 from actors.base import Actor, Host, SessionAbandoned
-from events.bus import Bus, Port, SessionOver
 from events.content import repair
-from events.engine import describe
+from events.runtime.bus import Bus, Port, SessionOver
+from events.runtime.engine import describe
 from events.session import (
     FORMAT_VERSION,
     ActorFailed,

@@ -21,7 +21,7 @@ from events.settings import UNATTENDED_INCREASES, SettingChanged, Settings, appl
 from events.stalls import SilenceNoticed, StallTimeoutRaised, WorkFinished, WorkStarted
 from events.tools import ToolActive, ToolFinished, ToolStarted, ToolStopWanted
 from events.units import format_duration
-from harness.view import Harness
+from store.views.harness import Harness
 
 WARNING_S = 120.0
 _SLACK_S = 0.01

@@ -8,7 +8,7 @@ from actors.cast import CAST
 from bench import BenchError, fixtures
 from bench.answers import Ask, markdown
 from bench.programs import Player
-from events.engine import Decider, Engine, with_chunks_joined
+from events.runtime.engine import Decider, Engine, with_chunks_joined
 from replay.check import check
 from store.sessions import Session
 

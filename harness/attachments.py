@@ -8,7 +8,7 @@ from events.model import Model
 from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.tools import ToolReturned
 from events.turns import PromptResolved
-from harness.view import Harness
+from store.views.harness import Harness
 
 REQUEST_MEDIA_BYTES = 22_000_000
 """As base64, just under the smallest limit that a provider puts on a request: 32 MB."""

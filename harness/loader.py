@@ -5,7 +5,7 @@ from pathlib import Path
 
 from events.content import repair
 from events.harness import HarnessEntry
-from store.yamlfile import Document, YamlError, read_yaml
+from store.config.yamlfile import Document, YamlError, read_yaml
 
 BUILTIN = Path(__file__).parent / "builtin"
 _FIELDS = ("name", "kind", "order", "summary", "body")

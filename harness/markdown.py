@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from store.deny import DenyList
+from store.config.deny import DenyList
+from store.config.secrets import Secrets
+from store.config.yamlfile import Document
 from store.errors import TroupeError
-from store.secrets import Secrets
 from store.textfile import NotText, decode
-from store.yamlfile import Document
 
 SIZE_LIMIT_BYTES = 1_000_000
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)

@@ -21,9 +21,9 @@ from events.settings import Settings, apply_setting
 from events.tools import ToolsOffered
 from harness.attachments import Attachments
 from harness.system import SystemPrompt, describe_tools
-from harness.view import Harness
-from store.conversation import Conversation
-from store.view import View, merge_neighbours, view_of
+from store.views.conversation import Conversation
+from store.views.excerpt import View, merge_neighbours, view_of
+from store.views.harness import Harness
 
 # A small model reads slowly, and fills in every argument that it is shown.
 STARTER_TOOLS = {

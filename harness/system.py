@@ -14,7 +14,7 @@ from events.requests import ModelAsked, ReplyCompleted
 from events.rewind import SessionBranched
 from events.session import SessionOpened
 from events.settings import SettingChanged, Settings
-from harness.view import Harness, in_full
+from store.views.harness import Harness, in_full
 
 _SMALL_INDEX_ENTRIES = 3
 

@@ -9,7 +9,7 @@ import msgspec
 
 from actors.cast import CAST
 from events.base import Record
-from events.engine import Decider, Engine, with_chunks_joined
+from events.runtime.engine import Decider, Engine, with_chunks_joined
 from store.lines import record_json
 from store.sessions import Session
 

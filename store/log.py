@@ -16,7 +16,7 @@ from typing import IO, NamedTuple, NoReturn
 import msgspec
 
 from events.base import Event, Record
-from events.engine import with_chunks_joined
+from events.runtime.engine import with_chunks_joined
 from events.session import FORMAT_VERSION
 from store.atomic import sync_folder, write_atomically
 from store.errors import TroupeError

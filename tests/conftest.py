@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -6,12 +7,13 @@ pytest.register_assert_rewrite("tests.kit")
 
 from tests.kit.real_model import small_models_dir  # noqa: E402, F401
 from tests.kit.server import ModelServer  # noqa: E402
-from tests.kit.user import User  # noqa: E402
+from tests.kit.user import ROOT, User  # noqa: E402
 
 
 def pytest_configure():
     # A suite started in the background has SIGINT ignored, and so would every child.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.environ["PYTHONPATH"] = str(ROOT)  # Children run this clone's code.
 
 
 @pytest.fixture

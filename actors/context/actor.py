@@ -34,7 +34,7 @@ from events.requests import (
 from events.session import NoticeRaised, SessionOpened
 from events.turns import TurnFinished, TurnStarted, TurnStopping
 from harness.prompt import Prompt
-from store.conversation import Entry
+from store.views.conversation import Entry
 
 FOLD_TOKENS = 2000
 COMPACT_AT = 0.75

@@ -10,8 +10,8 @@ from events.model import Model
 from events.settings import SettingChanged
 from events.units import counted
 from harness.prompt import Prompt
-from store.conversation import Conversation
-from store.view import View
+from store.views.conversation import Conversation
+from store.views.excerpt import View
 
 
 def answer(

@@ -11,8 +11,8 @@ from events.history import MessageDropped
 from events.text import one_line
 from events.units import counted, format_count
 from harness.prompt import Composed
-from store.conversation import Conversation, Entry
-from store.view import View
+from store.views.conversation import Conversation, Entry
+from store.views.excerpt import View
 
 _LISTED_MESSAGES = 40
 _ATTACHED = ("file", "paste", "memory", "url")

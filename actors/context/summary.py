@@ -16,8 +16,8 @@ from events.content import (
 )
 from events.history import SummaryStarted
 from events.requests import ModelAsked, ReplyCompleted
-from harness.view import Harness
-from store.conversation import Entry
+from store.views.conversation import Entry
+from store.views.harness import Harness
 
 _ARGUMENTS_CHARACTERS = 600
 

@@ -4,8 +4,8 @@ from actors.base import Actor, Host
 from actors.gateway.address import address_file
 from actors.gateway.messages import OpenQuestions
 from events.base import Event
-from events.bus import Port
 from events.content import repair
+from events.runtime.bus import Port
 from events.session import NoticeRaised
 from store.errors import explain
 

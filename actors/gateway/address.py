@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from store.atomic import write_atomically
-from store.secrets import LISTEN_TOKEN_PREFIX
+from store.config.secrets import LISTEN_TOKEN_PREFIX
 from store.sessions import Session
 
 LOOPBACK = "127.0.0.1"

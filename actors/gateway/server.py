@@ -26,7 +26,7 @@ from actors.gateway.protocol import (
     means_leaving,
 )
 from events.base import Record
-from events.bus import Port, SessionOver
+from events.runtime.bus import Port, SessionOver
 from events.session import NoticeRaised
 from store.lines import record_json
 

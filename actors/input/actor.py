@@ -6,13 +6,13 @@ from actors.base import Actor, Host
 from actors.input.keyboard import WATCHED, Keyboard
 from actors.input.lines import LineFeeder, Progress
 from events.base import Event
-from events.bus import Port
 from events.questions import (
     QuestionAnswered,
     QuestionAsked,
     QuestionWithdrawn,
     track_open_questions,
 )
+from events.runtime.bus import Port
 from events.session import SessionOpened
 from events.settings import Settings, SettingsLoaded, apply_setting
 

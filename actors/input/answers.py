@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from actors.input.decoder import Stroke
-from actors.input.key_names import Key, Typed
+from actors.terminal.keys.decoder import Stroke
+from actors.terminal.keys.names import Key, Typed
 from events.questions import Choice, QuestionAsked
 
 QUIET_BEFORE_S = 1.0

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import trio
 
-from actors.input.buffer import Buffer
+from actors.terminal.line.buffer import Buffer
+from actors.world.walk import Deadline, walk
 from events.commands import COMMANDS
 from store.errors import TroupeError
-from store.memory import Memory
-from store.walk import Deadline, walk
+from store.memory.folder import Memory
 
 _MOST_CANDIDATES = 100
 _MOST_PATHS = 50_000

@@ -10,17 +10,17 @@ from msgspec.structs import replace
 
 from actors.base import SessionAbandoned
 from actors.input.answers import AnswerGate, Chosen, choice_for
-from actors.input.buffer import Buffer
 from actors.input.completion import Completer
-from actors.input.decoder import PasteRefused, Stroke
-from actors.input.editor import Editor
 from actors.input.external import edit_outside
-from actors.input.key_names import Key
 from actors.input.prompt_line import PasteNotSaved, PromptLine
-from actors.input.recall import Recall
 from actors.input.strokes import read_strokes
-from actors.tasks import open_tasks
 from actors.terminal.device import Live, Terminal
+from actors.terminal.keys.decoder import PasteRefused, Stroke
+from actors.terminal.keys.names import Key
+from actors.terminal.line.buffer import Buffer
+from actors.terminal.line.editor import Editor
+from actors.terminal.line.recall import Recall
+from actors.world.tasks import open_tasks
 from events.base import Event, Transient
 from events.commands import CommandIssued, parse_line
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
@@ -41,7 +41,7 @@ from events.turns import (
 from events.units import format_bytes
 from store.errors import TroupeError, explain
 from store.history import History
-from store.memory import Memory
+from store.memory.folder import Memory
 
 WATCHED: tuple[type[Transient], ...] = (AppendFailed, CompletionsOffered)
 _NEXT_MODE = {"read-only": "ask", "ask": "workspace-write"}

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 import trio
 
 from actors.base import Host, SessionAbandoned
-from actors.streams import read_some
-from actors.tasks import open_tasks
+from actors.world.streams import read_some
+from actors.world.tasks import open_tasks
 from events.base import Event
-from events.bus import Port
 from events.content import TEXT_LIMIT_BYTES, repair
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.runtime.bus import Port
 from events.session import AppendFailed, ExitRequested, NoticeRaised, SessionOpened
 from events.turns import CancelRequested, LineSubmitted, SessionIdled
 from store.errors import TroupeError, explain
-from store.memory import Memory
+from store.memory.folder import Memory
 from store.textfile import NotText, decode
 
 _SILENT_PIPE_S = 3

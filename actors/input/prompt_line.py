@@ -5,15 +5,15 @@ from contextlib import suppress
 import trio
 from msgspec.structs import replace
 
-from actors.input.buffer import MARK, Buffer, Paste, is_ordinary
 from actors.input.completion import Completer, Menu
-from actors.input.decoder import Pasted
-from actors.input.editor import Editor
-from actors.input.key_names import Key, Typed
-from actors.input.recall import Search
+from actors.terminal.keys.decoder import Pasted
+from actors.terminal.keys.names import Key, Typed
+from actors.terminal.line.buffer import MARK, Buffer, Paste, is_ordinary
+from actors.terminal.line.editor import Editor
+from actors.terminal.line.recall import Search
 from events.screen import DraftChanged
 from store.errors import TroupeError, explain
-from store.memory import Memory
+from store.memory.folder import Memory
 
 _SEARCH_STEPS = {"ctrl+r": -1, "ctrl+s": 1}
 _MENU_STEPS = {"tab": 1, "down": 1, "ctrl+n": 1, "shift+tab": -1, "up": -1, "ctrl+p": -1}

@@ -7,7 +7,7 @@ import trio
 
 from actors.base import SessionAbandoned
 from actors.terminal.device import Terminal
-from events.bus import Port
+from events.runtime.bus import Port
 from events.screen import ScreenResized
 from events.session import ExitReason, ExitRequested
 from events.turns import CancelRequested

@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable, Sequence
 import trio
 
 from actors.input.answers import AnswerGate, Chosen
-from actors.input.decoder import Decoder, Stroke
 from actors.terminal.device import Terminal
+from actors.terminal.keys.decoder import Decoder, Stroke
 from events.questions import QuestionAsked
 
 

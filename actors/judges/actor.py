@@ -23,9 +23,9 @@ from events.settings import Settings, apply_setting
 from events.tools import SideRoundFinished, SideRoundStarted, ToolsOffered
 from events.turns import TurnStarted, TurnStopping
 from harness.system import describe_tools
-from harness.view import Harness
-from store.conversation import Conversation
-from store.view import merge_neighbours
+from store.views.conversation import Conversation
+from store.views.excerpt import merge_neighbours
+from store.views.harness import Harness
 
 MAX_RETURNS = 2
 MAX_ROUNDS = 4

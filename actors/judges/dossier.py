@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from events.content import CallPart, Message, ResultPart, Source, TextPart, text_part
-from store.conversation import Conversation, Entry
-from store.view import view_of
+from store.views.conversation import Conversation, Entry
+from store.views.excerpt import view_of
 
 _EARLIER_MESSAGES = 4
 _EARLIER_TOKENS = 2000

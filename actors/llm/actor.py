@@ -13,9 +13,8 @@ from actors.llm.pieces import RequestBuilder
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Parameters
-from actors.tasks import Tasks, open_tasks
+from actors.world.tasks import Tasks, open_tasks
 from events.base import Event, Transient
-from events.bus import Port
 from events.content import native_of
 from events.mcp import ListingAwaited, ListingClosed
 from events.model import (
@@ -41,6 +40,7 @@ from events.requests import (
     RequestPrepared,
     RetryScheduled,
 )
+from events.runtime.bus import Port
 from events.session import (
     ActorFailed,
     ExitRequested,
@@ -53,7 +53,7 @@ from events.session import (
 from events.turns import CancelRequested, TurnStopping
 from harness.prompt import Composed, Prompt
 from store.pieces import PieceStore
-from store.view import merge_neighbours
+from store.views.excerpt import merge_neighbours
 
 _DOUBLINGS_LIMIT = 8
 

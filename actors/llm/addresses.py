@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, unquote_plus, urlsplit
 
 from actors.llm.wire.base import ModelError
-from actors.web.addresses import HIDDEN
-from actors.web.connections import basic_authorization
+from actors.world.http.addresses import HIDDEN
+from actors.world.http.connections import basic_authorization
 
 _OLLAMA_PORT = 11434
 _REACHED_AT = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}

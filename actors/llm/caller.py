@@ -12,7 +12,6 @@ from actors.llm.providers import PROVIDERS
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Delta, ModelError, Reply
-from events.bus import Port
 from events.content import CallPart, Content, Native, Part, ReasoningPart, Source, TextPart
 from events.model import Model
 from events.requests import (
@@ -25,6 +24,7 @@ from events.requests import (
     RequestPrepared,
     RequestSent,
 )
+from events.runtime.bus import Port
 from store.blobs import BlobError, Blobs
 from store.pieces import Joiner
 

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 import trio
 
 from actors.llm.wire.base import ModelError
-from actors.web.addresses import is_loopback
-from actors.web.connections import causes, is_about_certificate, proxy_for
+from actors.world.http.addresses import is_loopback
+from actors.world.http.connections import causes, is_about_certificate, proxy_for
 from events.requests import Failure
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from actors.llm.providers import PROVIDERS, api_key
+from store.config.yamlfile import read_yaml, update_yaml
 from store.home import Home
-from store.yamlfile import read_yaml, update_yaml
 
 
 def stored_keys(home: Home, environment: Mapping[str, str]) -> dict[str, str]:

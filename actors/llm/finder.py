@@ -5,12 +5,11 @@ from functools import partial
 import trio
 
 from actors.base import Host
-from actors.endpoints import Endpoints
 from actors.llm import discovery, local, providers
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
-from actors.tasks import Tasks
-from events.bus import Port
+from actors.world.endpoints import Endpoints
+from actors.world.tasks import Tasks
 from events.commands import CommandFinished
 from events.model import (
     Model,
@@ -23,6 +22,7 @@ from events.model import (
     SideModelWanted,
 )
 from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.runtime.bus import Port
 from events.screen import CompletionsOffered
 from events.units import format_bytes
 

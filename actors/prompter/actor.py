@@ -7,17 +7,17 @@ import trio
 from actors.base import Actor, Host
 from actors.prompter.files import edit_entry, read_changes
 from events.base import Event
-from events.bus import Port
 from events.commands import COMMANDS, CommandIssued
 from events.content import Source, repair, text_part
 from events.harness import HarnessEntry
 from events.mcp import Listing
+from events.runtime.bus import Port
 from events.screen import CompletionsOffered
 from events.settings import SettingChanged, Settings, apply_setting
 from events.turns import LineSubmitted, NoteAdded
 from harness.templates import fill
-from harness.view import Harness, in_full, not_among
 from store.errors import TroupeError, explain
+from store.views.harness import Harness, in_full, not_among
 
 
 class Prompter(Actor):

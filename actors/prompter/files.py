@@ -19,13 +19,13 @@ from harness.loader import BUILTIN, lay_over, load_builtins
 from harness.markdown import Reader
 from harness.skills import find_skills
 from harness.templates import load_templates
-from harness.view import Harness
 from store.atomic import write_atomically
-from store.deny import DenyList
+from store.config.deny import DenyList
+from store.config.secrets import Secrets
+from store.config.trust import repository_root
 from store.errors import TroupeError
 from store.home import make_private_folder
-from store.secrets import Secrets
-from store.trust import repository_root
+from store.views.harness import Harness
 
 _NEW_SECTION = b"kind: preamble-section\nbody: |\n  \n"
 

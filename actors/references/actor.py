@@ -18,19 +18,19 @@ from actors.references.expansion import expand
 from actors.references.limits import over_window
 from actors.references.monitor import Monitor
 from actors.references.resolver import Resolver
-from actors.tasks import open_tasks
+from actors.world.tasks import open_tasks
 from events.base import Event
-from events.bus import Port
 from events.content import Part, estimate_tokens, part_tokens, text_part
 from events.mentions import find_mentions
 from events.model import Model, ModelSelected, ModelStatus, ModelUnavailable, ModelWanted
 from events.references import ReadingWanted, ReferencesRead
+from events.runtime.bus import Port
 from events.session import NoticeRaised, SessionOpened
 from events.settings import Settings, apply_setting
 from events.tools import ToolStopWanted
 from events.turns import ExpansionWanted, PromptRefused, PromptResolved, TurnStopping
 from events.units import format_bytes
-from store.memory import Memory
+from store.memory.folder import Memory
 
 _ANY_WINDOW_TOKENS = 512
 """A plain text this short need not wait to learn which model it is for."""

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from actors.references.limits import Missed, check_size
-from actors.web.client import fetch
-from actors.web.messages import Request, Response, TooLarge, WebError, prepare
+from actors.world.http.client import fetch
+from actors.world.http.messages import Request, Response, TooLarge, WebError, prepare
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.settings import Permission
-from store.secrets import without_credentials
+from store.config.secrets import without_credentials
 
 
 def label_of(url: str) -> str:

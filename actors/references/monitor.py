@@ -3,8 +3,8 @@
 import trio
 
 from actors.references.download import label_of
-from events.bus import Port
 from events.mentions import Mention
+from events.runtime.bus import Port
 from events.stalls import WorkFinished, WorkStarted
 from events.tools import ToolActive
 from events.units import format_bytes

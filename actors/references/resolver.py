@@ -14,16 +14,16 @@ from actors.base import Host
 from actors.references import files
 from actors.references.download import download_image, label_of
 from actors.references.limits import Missed, Refused, check_kind, check_size
+from actors.world.images import ImageTooLarge, NotAnImage, fit_image
 from events.content import TEXT_LIMIT_BYTES, Content, MediaPart, Source, TextPart
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.mentions import Mention, Reading
 from events.model import Model
 from events.settings import Settings
-from store.deny import DenyList
+from store.config.deny import DenyList
+from store.config.secrets import Secrets
 from store.errors import TroupeError
-from store.images import ImageTooLarge, NotAnImage, fit_image
-from store.memory import Memory
-from store.secrets import Secrets
+from store.memory.folder import Memory
 from store.textfile import NotText, decode
 
 _ATTACHMENT_TOKENS = 1000

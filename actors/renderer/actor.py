@@ -13,10 +13,10 @@ from actors.renderer.recap import Recap
 from actors.renderer.screen import Screen
 from actors.terminal.device import Terminal
 from events.base import Event, Record
-from events.bus import Port
 from events.commands import CommandIssued
 from events.model import ProgressMade
 from events.requests import CallArriving
+from events.runtime.bus import Port
 from events.screen import DraftChanged, JobsCounted, ScreenResized
 from events.session import AppendFailed
 from events.settings import Settings, apply_setting

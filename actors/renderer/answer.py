@@ -12,7 +12,7 @@ class Prose:
     """A block of streaming markdown. Reasoning is muted, under a header and behind a gutter."""
 
     def __init__(self, columns: int, *, ascii: bool, is_reasoning: bool) -> None:
-        from actors.renderer.markdown.stream import MarkdownStream  # The prompt need not wait.
+        from actors.terminal.markdown.stream import MarkdownStream  # The prompt need not wait.
 
         self.is_reasoning = is_reasoning
         self.retelling = Retelling()

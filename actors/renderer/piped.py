@@ -10,9 +10,9 @@ from actors.base import Host, SessionAbandoned
 from actors.renderer.alert import alert_sequence
 from actors.renderer.plain import PlainView, Styling
 from actors.renderer.screen import theme_or_default
-from actors.streams import write_patiently
+from actors.world.streams import write_patiently
 from events.base import Record
-from events.bus import Port
+from events.runtime.bus import Port
 from events.screen import AlertRaised
 from events.session import ExitRequested
 from events.settings import Settings

@@ -8,7 +8,7 @@ from actors.renderer.activity import Activity
 from actors.renderer.alert import alert_sequence
 from actors.renderer.transcript import Transcript
 from actors.terminal.device import Frame, Live, Row
-from actors.terminal.draft import lay_out
+from actors.terminal.line.layout import lay_out
 from actors.terminal.text import Line, Segment, clip, line_width
 from actors.terminal.theme import Theme, detect_depth, load_theme
 from events.base import Record, Transient

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
-from actors.capture import SENT_LIMIT_BYTES, head_and_tail
 from actors.renderer import blocks
 from actors.renderer.answer import Prose
 from actors.renderer.tally import Tally
 from actors.renderer.wording import notice_of
 from actors.terminal.text import Line, Segment
+from actors.world.capture import SENT_LIMIT_BYTES, head_and_tail
 from events.base import Event, Transient
 from events.commands import CommandFinished, CommandIssued, parse_line
 from events.content import Content, Message, ResultPart, TextPart

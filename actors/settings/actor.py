@@ -9,16 +9,16 @@ import msgspec
 import trio
 
 from actors.base import Actor, Host
-from actors.endpoints import Endpoints
 from actors.settings.layers import read_layers, saved_layer, settings_loaded, with_endpoint
 from actors.settings.trust import TRUST_QUESTION, TrustDialogue
+from actors.world.endpoints import Endpoints
 from events.base import Event
-from events.bus import Port
 from events.commands import CommandIssued
 from events.content import repair
 from events.model import ModelSelected, ModelWanted
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.rewind import SessionBranched
+from events.runtime.bus import Port
 from events.session import NoticeRaised
 from events.settings import (
     SettingChanged,
@@ -28,11 +28,11 @@ from events.settings import (
     apply_setting,
 )
 from events.turns import CancelRequested, TurnStarted
+from store.config.mcp_servers import Servers
+from store.config.settings import Layer, save_setting
+from store.config.trust import Repository, load_repository
 from store.errors import TroupeError
-from store.mcp_servers import Servers
 from store.saved_format import SavedSettings
-from store.settings import Layer, save_setting
-from store.trust import Repository, load_repository
 
 
 class SettingsKeeper(Actor):

@@ -4,15 +4,15 @@ from collections.abc import Collection
 from typing import get_args
 
 from actors.base import Host
-from actors.endpoints import fit_for_log
+from actors.world.endpoints import fit_for_log
 from events.settings import (
     Permission,
     Settings,
     SettingsLoaded,
 )
+from store.config.settings import Layer, combine, environment_layer, file_layer
+from store.config.trust import Repository
 from store.saved_format import SavedSettings
-from store.settings import Layer, combine, environment_layer, file_layer
-from store.trust import Repository
 
 _ENDPOINT = frozenset({"model", "base-url"})
 """These two only make sense together."""

@@ -6,13 +6,13 @@ import trio
 
 from actors.base import Host
 from events.base import Event, Transient
-from events.bus import Port
 from events.commands import CommandIssued
 from events.content import repair
 from events.questions import Choice, QuestionAnswered, QuestionAsked
+from events.runtime.bus import Port
 from events.session import NoticeRaised, SessionOpened
+from store.config.trust import Repository, load_repository, save_trust
 from store.errors import TroupeError
-from store.trust import Repository, load_repository, save_trust
 
 TRUST_QUESTION = "trust"
 _CHOICES = (Choice("y", "(y)es, trust them"), Choice("n", "(n)o, leave them out"))

@@ -11,24 +11,24 @@ from functools import partial
 import trio
 
 from actors.base import Actor, Host
-from actors.capture import SENT_LIMIT_BYTES, head_and_tail, sent_limit_bytes
-from actors.process import describe_status
 from actors.shell.execution import Execution, label_of, work_id
-from actors.tasks import open_tasks
+from actors.world.capture import SENT_LIMIT_BYTES, head_and_tail, sent_limit_bytes
+from actors.world.process import describe_status
+from actors.world.tasks import open_tasks
 from events.base import Event
-from events.bus import Port
 from events.commands import CommandFinished, CommandIssued
 from events.content import Source, TextPart
 from events.model import ModelSelected, ModelStatus, ModelUnavailable, ModelWanted
+from events.runtime.bus import Port
 from events.screen import ScreenResized
 from events.settings import Settings, apply_setting
 from events.shell import SHELL_COMMANDS, EchoPainted, ShellReturned
 from events.stalls import WorkFinished, WorkStarted
 from events.tools import ToolStopWanted
 from events.turns import LineSubmitted
-from harness.view import Harness
 from store.blobs import Blobs
 from store.errors import TroupeError
+from store.views.harness import Harness
 
 
 class Shell(Actor):

@@ -6,18 +6,18 @@ import signal
 import trio
 
 from actors.base import Host
-from actors.capture import Capture
-from actors.process import run_process
 from actors.shell.relay import Relay
-from actors.tasks import open_tasks
 from actors.terminal.device import Terminal
-from events.bus import Port
+from actors.world.capture import Capture
+from actors.world.process import run_process
+from actors.world.tasks import open_tasks
 from events.commands import CommandIssued
+from events.runtime.bus import Port
 from events.shell import EchoPainted, ShellOutcome, ShellReturned
 from events.text import one_line
 from events.tools import ToolActive
+from store.config.secrets import Secrets, child_environment
 from store.errors import TroupeError, explain
-from store.secrets import Secrets, child_environment
 
 _ACTIVITY_INTERVAL_S = 1
 _ECHO_TIMEOUT_S = 5

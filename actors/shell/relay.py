@@ -7,13 +7,13 @@ from pathlib import Path
 
 import trio
 
-from actors.process import supervised
 from actors.shell.pty import Pty
 from actors.shell.tracker import ScreenTracker
-from actors.streams import read_some, write_all, write_patiently
 from actors.terminal.device import Terminal
 from actors.terminal.spinner import spinner_frame
 from actors.terminal.text import Segment, clip, plain, width
+from actors.world.process import supervised
+from actors.world.streams import read_some, write_all, write_patiently
 from events.units import format_duration
 
 _MONITOR_INTERVAL_S = 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import trio
 
-from actors.streams import read_some, write_all, write_patiently
+from actors.world.streams import read_some, write_all, write_patiently
 
 # Bracketed paste, and the two ways in which terminals report Shift+Enter.
 _MODES_ON = b"\x1b[?2004h\x1b[>4;1m\x1b[>1u"

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from actors.terminal.colour import NO_COLOUR, detect_depth, foreground_code
 from actors.terminal.text import Segment
 from events.text import printable
+from store.config.yamlfile import Document, read_yaml
 from store.errors import TroupeError
-from store.yamlfile import Document, read_yaml
 
 __all__ = ["Theme", "detect_depth", "load_theme", "theme_names"]
 

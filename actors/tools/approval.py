@@ -6,13 +6,13 @@ from pathlib import Path
 import trio
 
 from events.base import Event
-from events.bus import Port
 from events.permissions import RulesAdded, RulesLoaded
 from events.questions import Choice, QuestionAnswered, QuestionAsked
+from events.runtime.bus import Port
 from events.session import NoticeRaised
 from events.tools import Plan
+from store.config.yamlfile import YamlError, read_yaml, update_yaml
 from store.errors import TroupeError
-from store.yamlfile import YamlError, read_yaml, update_yaml
 
 YES, NO = Choice("y", "(y)es, once"), Choice("n", "(n)o", follow_up="reason (optional)")
 

@@ -11,17 +11,17 @@ import msgspec
 import trio
 from msgspec import field
 
-from actors.capture import SENT_LIMIT_BYTES
-from actors.tasks import Tasks
+from actors.world.capture import SENT_LIMIT_BYTES
+from actors.world.images import Picture
+from actors.world.tasks import Tasks
 from events.base import Transient
 from events.settings import Settings
 from events.tools import Plan
-from harness.view import Harness
-from store.deny import DenyList
-from store.images import Picture
-from store.memory import Memory
-from store.secrets import MASK, Secrets
+from store.config.deny import DenyList
+from store.config.secrets import MASK, Secrets
+from store.memory.folder import Memory
 from store.sessions import Session
+from store.views.harness import Harness
 
 KeptT = TypeVar("KeptT")
 

@@ -10,11 +10,11 @@ from typing import Annotated
 import msgspec
 import trio
 
-from actors.process import run_process
 from actors.tools import files
 from actors.tools.base import Arguments, Context, Lasting, Output, Tool, ToolError
 from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
 from actors.tools.shell_syntax import Words, read_only_paths, shows_content, split_command
+from actors.world.process import run_process
 from events.screen import JobsCounted
 from events.tools import Plan
 

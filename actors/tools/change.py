@@ -10,10 +10,10 @@ import msgspec
 from actors.tools import files
 from actors.tools.base import Arguments, Context, Output, Tool, ToolError, refuse_new_masks
 from actors.tools.diff import unified_diff
+from actors.world.save import save
 from events.content import repair
 from events.tools import Plan
-from store.save import save
-from store.secrets import Secrets
+from store.config.secrets import Secrets
 from store.textfile import DecodedText, decode
 
 _LIMIT = f"the limit of {files.EDITABLE_BYTES // 2**20} MB for an edited file"

@@ -10,14 +10,14 @@ from typing import Any
 import trio
 
 from actors.base import Host
-from actors.capture import SENT_LIMIT_BYTES, Capture, head_and_tail
-from actors.endpoints import Endpoints
-from actors.tasks import Tasks
 from actors.tools.base import Context, Denied, Lasting, Output, Tool, ToolError, refuse_new_masks
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
-from events.bus import Port, SessionOver
+from actors.world.capture import SENT_LIMIT_BYTES, Capture, head_and_tail
+from actors.world.endpoints import Endpoints
+from actors.world.tasks import Tasks
 from events.content import Source, ToolCall, repair
-from events.engine import describe
+from events.runtime.bus import Port, SessionOver
+from events.runtime.engine import describe
 from events.settings import Settings
 from events.tools import (
     ApprovalNeeded,
@@ -31,11 +31,11 @@ from events.tools import (
     ToolReturned,
     ToolStopWanted,
 )
-from harness.view import Harness
-from store.deny import DenyList
+from store.config.deny import DenyList
+from store.config.secrets import Secrets, child_environment
 from store.errors import explain
-from store.memory import Memory
-from store.secrets import Secrets, child_environment
+from store.memory.folder import Memory
+from store.views.harness import Harness
 
 ACTIVITY_INTERVAL_S = 1
 _SUMMARY_LINES = 4

@@ -7,8 +7,8 @@ import trio
 
 from actors.tools import network
 from actors.tools.base import Arguments, Context, Output, Tool, refuse_new_masks
-from actors.web.addresses import shown_headers
-from actors.web.messages import Request, Response
+from actors.world.http.addresses import shown_headers
+from actors.world.http.messages import Request, Response
 from events.tools import Plan
 from events.units import format_bytes
 from store.textfile import NotText

@@ -2,7 +2,7 @@
 
 from actors.tools.base import Arguments, Context, Output, Tool, ToolError
 from events.tools import Plan
-from harness.view import in_full, not_among
+from store.views.harness import in_full, not_among
 
 
 class InstructArguments(Arguments, frozen=True):

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
-from actors.capture import Capture
-from actors.process import describe_status
 from actors.tools.base import Output, ToolError
+from actors.world.capture import Capture
+from actors.world.process import describe_status
 from events.text import one_line
 from events.units import format_bytes, format_duration
 

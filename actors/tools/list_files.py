@@ -8,9 +8,9 @@ from pathlib import Path
 from actors.tools import files
 from actors.tools.base import Arguments, Context, Output, Tool
 from actors.tools.walk import gather, shown
+from actors.world.walk import Deadline, walk
 from events.tools import Plan
 from events.units import counted
-from store.walk import Deadline, walk
 
 _MOST_ENTRIES = 300
 

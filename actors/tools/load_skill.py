@@ -7,8 +7,8 @@ import trio
 from actors.tools.base import Arguments, Context, Output, Tool, ToolError
 from events.tools import Plan
 from harness.markdown import Reader
-from harness.view import not_among
 from store.errors import TroupeError
+from store.views.harness import not_among
 
 
 class LoadSkillArguments(Arguments, frozen=True):

@@ -10,7 +10,7 @@ from actors.tools.base import Arguments, ArgumentsT, Context, Output, Tool, Tool
 from events.tools import Plan
 from events.units import counted
 from store.errors import TroupeError
-from store.memory import excerpt, is_paste
+from store.memory.folder import excerpt, is_paste
 
 _MATCHES = 10
 _ENTRIES_LISTED = 80

@@ -8,10 +8,10 @@ import trio
 
 from actors.tools import files
 from actors.tools.base import Arguments, Context, Output, Tool, ToolError
+from actors.world.images import ImageTooLarge, NotAnImage, fit_image
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.tools import Plan
 from events.units import counted, format_bytes
-from store.images import ImageTooLarge, NotAnImage, fit_image
 from store.textfile import decode, decode_stream
 
 _SKIP_CHARACTERS = 64 * 1024

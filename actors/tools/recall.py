@@ -11,8 +11,8 @@ from actors.tools.base import Arguments, Context, Output, Tool
 from events.content import CallPart, Content, MediaPart, Part, ReasoningPart, ResultPart
 from events.tools import Plan, ToolReturned
 from store.blobs import text_or_problem
-from store.conversation import Conversation
 from store.sessions import Session
+from store.views.conversation import Conversation
 
 _MOST_MATCHES = 6
 _EXCERPT_CHARACTERS = 500

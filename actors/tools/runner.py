@@ -14,15 +14,14 @@ from itertools import takewhile
 from typing import Literal
 
 from actors.base import Actor, Host
-from actors.capture import sent_limit_bytes
-from actors.tasks import open_tasks
 from actors.tools.approval import YES, load_rules, question_about, refusal_reason, save_rules
 from actors.tools.executor import Conditions, Executor
 from actors.tools.mcp.hub import Hub, decide_servers, survey_servers
 from actors.tools.permissions import judge, rules_to_add
 from actors.tools.table import offered_tools, spec_of
+from actors.world.capture import sent_limit_bytes
+from actors.world.tasks import open_tasks
 from events.base import Event
-from events.bus import Port
 from events.content import ToolCall
 from events.mcp import Listing
 from events.model import ModelSelected
@@ -30,6 +29,7 @@ from events.permissions import RulesAdded, RulesLoaded
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.requests import ReplyCompleted
 from events.rewind import SessionBranched
+from events.runtime.bus import Port
 from events.session import ActorFailed, SessionOpened
 from events.settings import apply_setting
 from events.tools import (

@@ -12,11 +12,11 @@ import msgspec
 from actors.tools import files
 from actors.tools.base import Arguments, Context, Output, Tool, ToolError
 from actors.tools.walk import gather, shown
+from actors.world.walk import Deadline, walk
 from events.text import one_line
 from events.tools import Plan
 from events.units import counted
 from store.textfile import NotText, decode_stream
-from store.walk import Deadline, walk
 
 if TYPE_CHECKING:
     from regex import Pattern

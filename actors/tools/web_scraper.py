@@ -8,7 +8,7 @@ import trio
 from actors.tools import network
 from actors.tools.base import Arguments, Context, Output, Tool, ToolError
 from actors.tools.cache import Cache
-from actors.web.messages import Response
+from actors.world.http.messages import Response
 from events.tools import Plan
 from events.units import format_bytes
 from store.textfile import NotText

@@ -10,7 +10,7 @@ from actors.tools import network
 from actors.tools.base import Context, Output, Tool, ToolError
 from actors.tools.cache import Cache
 from actors.tools.network import QueryArguments
-from actors.web.messages import Request, Response
+from actors.world.http.messages import Request, Response
 from events.settings import Settings
 from events.tools import Plan
 from events.units import counted

@@ -46,7 +46,7 @@ from events.turns import (
     TurnStarted,
     TurnStopping,
 )
-from harness.view import Harness
+from store.views.harness import Harness
 
 
 @dataclass

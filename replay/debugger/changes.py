@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from events.engine import Decider
+from events.runtime.engine import Decider
 from replay.debugger.timeline import Timeline
 from replay.debugger.values import brief, is_frozen, members, stand_in
 

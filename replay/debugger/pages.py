@@ -5,7 +5,7 @@ from itertools import islice
 
 from actors.terminal.text import Line, Segment
 from events.base import Record
-from events.engine import Decider
+from events.runtime.engine import Decider
 from events.text import one_line
 from replay.debugger.changes import changes_at, own_state
 from replay.debugger.timeline import Timeline

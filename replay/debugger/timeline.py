@@ -10,7 +10,7 @@ from io import BytesIO
 
 from actors.cast import CAST
 from events.base import Record
-from events.engine import Decider, describe
+from events.runtime.engine import Decider, describe
 from events.session import ActorFailed
 from replay.debugger.values import is_frozen, is_state
 

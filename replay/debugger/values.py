@@ -12,8 +12,8 @@ from events.content import Content, TextPart
 from events.harness import HarnessEntry, Instructions, Skill, Template
 from events.text import one_line, visible
 from events.units import counted, format_bytes
-from harness.view import Harness
 from store.blobs import Blobs, text_or_problem
+from store.views.harness import Harness
 
 _SCALARS = (str, bytes, int, float, type(None))
 _SEQUENCES = (list, tuple, deque, array)

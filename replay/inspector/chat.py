@@ -12,8 +12,8 @@ from events.requests import ChunkReceived, ReplyCompleted, RequestFailed, Reques
 from events.tools import ToolFinished, ToolReturned
 from events.turns import NoteAdded, PromptResolved, SteeringTaken, TurnFinished, TurnStarted
 from events.units import format_bytes
+from replay.export.marks import mark_of
 from replay.inspector.prose import Node
-from replay.marks import mark_of
 from store.blobs import Blobs, text_or_problem
 from store.readable.labels import Origins
 

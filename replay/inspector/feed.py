@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from events.base import Event, Record
 from events.requests import ChunkReceived, RequestPrepared
+from replay.export.privacy import PrivateCommands
 from replay.inspector.chat import Chat, Item
 from replay.inspector.prose import Node, prose
 from replay.inspector.requests import Part, Requests, Row
-from replay.privacy import PrivateCommands
 from store.citations import is_private
 from store.sessions import Session
 

@@ -16,8 +16,8 @@ from events.requests import (
     RequestSent,
     Usage,
 )
-from replay.audit import Audit
-from replay.prefix import causes_of_break
+from replay.audit.prefix import causes_of_break
+from replay.audit.requests import Audit
 from store.pieces import Runs, common_prefix
 from store.readable.parts import RequestPart, piece_parts
 from store.readable.text import text_lines

@@ -9,11 +9,11 @@ from typing import Protocol
 
 import trio
 
-from actors.input.decoder import Decoder, Pasted, Stroke
-from actors.input.key_names import Key, Typed
 from actors.input.signals import wanted_signals
-from actors.tasks import open_tasks
 from actors.terminal.device import Frame, Terminal
+from actors.terminal.keys.decoder import Decoder, Pasted, Stroke
+from actors.terminal.keys.names import Key, Typed
+from actors.world.tasks import open_tasks
 
 _LONGEST_FRAME_S = 0.5
 """So that time spent suspended is not played."""

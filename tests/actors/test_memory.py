@@ -1,5 +1,5 @@
 from events.commands import CommandFinished
-from store.memory import Memory
+from store.memory.folder import Memory
 from tests.kit.server import Call, Say
 
 

@@ -148,7 +148,7 @@ async def test_an_actor_s_failure_fails_the_turn_and_not_the_session(user, serve
 
 
 async def test_an_actor_that_decides_for_ever_is_stopped(user, monkeypatch):
-    monkeypatch.setattr("events.engine.BATCH_LIMIT_RECORDS", 50)
+    monkeypatch.setattr("events.runtime.engine.BATCH_LIMIT_RECORDS", 50)
 
     class Endless(Llm):
         def decide(self, event):

@@ -8,8 +8,8 @@ from events.model import ModelSelected
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.session import NoticeRaised
 from events.settings import SettingsLoaded, TrustChanged
-from store.mcp_servers import ServerConfig
-from store.trust import load_repository
+from store.config.mcp_servers import ServerConfig
+from store.config.trust import load_repository
 
 SETTINGS = ".troupe/settings.yaml"
 TOUCHES = json.dumps({"mcpServers": {"s": {"command": "touch", "args": ["started"]}}})

@@ -8,7 +8,7 @@ import yaml
 
 from events.turns import TurnStarted
 from store.history import History
-from store.memory import Memory
+from store.memory.folder import Memory
 from tests.kit.server import Call, Say
 
 # A setting for each process, so that a lost update shows.

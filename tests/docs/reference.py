@@ -10,7 +10,7 @@ import msgspec
 from events.commands import COMMANDS
 from events.settings import Settings
 from events.vocabulary import EVENT_TYPES
-from store.settings import describe_setting, format_setting, setting_fields
+from store.config.settings import describe_setting, format_setting, setting_fields
 from troupe.arguments import build_parser
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference.md"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from actors import commands
+from actors.commands import general as commands
 from actors.tools import read_file
 from actors.tools.table import TOOLS
 from events.commands import COMMANDS

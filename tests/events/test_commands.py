@@ -1,7 +1,7 @@
 import pytest
 import trio
 
-from actors.input.editor import Editor
+from actors.terminal.line.editor import Editor
 from events.commands import CommandIssued, parse_line
 from events.turns import TurnFinished
 from tests.kit.server import Say

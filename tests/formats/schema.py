@@ -8,7 +8,7 @@ import msgspec
 from msgspec import inspect
 
 from events.vocabulary import EVENT_TYPES
-from store.memory_log import EntryDeleted, EntrySaved, MemoryStarted, NoteSettled
+from store.memory.log import EntryDeleted, EntrySaved, MemoryStarted, NoteSettled
 
 FROZEN = Path(__file__).with_name("schema.json")
 

@@ -6,10 +6,10 @@ import pytest
 
 from actors.terminal.theme import load_theme
 from harness.loader import lay_over
+from store.config.settings import file_layer, save_setting
 from store.errors import TroupeError
 from store.history import History
-from store.memory import Memory
-from store.settings import file_layer, save_setting
+from store.memory.folder import Memory
 
 
 def make_newer(path, old, new):

@@ -11,14 +11,14 @@ from actors.tools.approval import load_rules
 from events.permissions import RulesLoaded
 from events.requests import RequestSent
 from harness.loader import lay_over
-from replay.audit import Audit
+from replay.audit.requests import Audit
+from replay.audit.verify import verify
 from replay.check import check
-from replay.verify import verify
+from store.config.settings import file_layer
+from store.config.trust import load_repository
 from store.history import History
-from store.memory import Memory
+from store.memory.folder import Memory
 from store.sessions import find_session
-from store.settings import file_layer
-from store.trust import load_repository
 from tests.kit.user import check_session
 
 HERE = Path(__file__).parent

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 from events.base import Record
 from events.turns import LineSubmitted
-from replay.audit import Audit
+from replay.audit.requests import Audit
+from replay.audit.verify import verify
 from replay.check import check
 from replay.player import play
-from replay.verify import verify
 from store.bundle import FORMAT, VERSION, Bundle, Manifest, write_zip
 from store.errors import TroupeError
 from store.home import Home

@@ -5,9 +5,9 @@ import pytest
 from events.model import Prices
 from events.requests import Usage
 from events.units import format_bytes, format_count
-from replay.audit import Audit
+from replay.audit.requests import Audit
+from replay.audit.verify import verify
 from replay.check import check
-from replay.verify import verify
 from store.log import LogDamaged
 from store.sessions import Session
 from tests.fuzz import stored, typed

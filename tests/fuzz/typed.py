@@ -4,13 +4,13 @@ import shlex
 from itertools import pairwise
 from pathlib import Path
 
-from actors.input.decoder import Decoder, Pasted
-from actors.input.key_names import Key
-from actors.renderer.markdown.stream import MarkdownStream
+from actors.terminal.keys.decoder import Decoder, Pasted
+from actors.terminal.keys.names import Key
+from actors.terminal.markdown.stream import MarkdownStream
 from actors.terminal.text import line_width, plain
 from actors.tools.shell_syntax import split_command
 from events.mentions import find_mentions
-from store.yamlfile import Document, YamlError
+from store.config.yamlfile import Document, YamlError
 from tests.fuzz.splitting import splits
 from tests.kit.markdown import render
 

@@ -2,7 +2,7 @@ from events.content import Content, MediaPart, Message, Source
 from events.model import Model
 from events.turns import PromptResolved
 from harness.attachments import Attachments
-from harness.view import Harness
+from store.views.harness import Harness
 
 
 def test_the_oldest_attachments_give_way_when_a_request_would_be_too_many_bytes():

@@ -1,6 +1,6 @@
 """Markdown that arrives in one piece, which any split of it must equal."""
 
-from actors.renderer.markdown.stream import MarkdownStream
+from actors.terminal.markdown.stream import MarkdownStream
 
 
 def render(text, columns, ascii=False):

@@ -11,14 +11,15 @@ from pathlib import Path
 import yaml
 
 from events.session import ActorFailed
-from replay.audit import Audit
+from replay.audit.requests import Audit
+from replay.audit.verify import verify
 from replay.check import check
-from replay.verify import verify
 from store.home import Home
 from store.sessions import list_sessions
 from tests.kit.live import open_live
 from tests.kit.terminal import Terminal
 
+ROOT = Path(__file__).parents[2]
 TROUPE = str(Path(sys.executable).with_name("troupe"))
 TIMEOUT_S = 60
 
@@ -31,6 +32,8 @@ class User:
         self.folder.mkdir()
         self.env = {
             "PATH": os.environ["PATH"],
+            # The environment may have been installed from another clone.
+            "PYTHONPATH": str(ROOT),
             "HOME": str(root),
             "LANG": "C.UTF-8",
             "TROUPE_HOME": str(self.home.root),

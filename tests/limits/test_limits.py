@@ -10,13 +10,13 @@ from hashlib import sha256
 import pytest
 from trio_websocket import ConnectionClosed
 
-from actors.capture import KEPT_BYTES
 from actors.gateway.protocol import MESSAGE_LIMIT_BYTES
 from actors.llm.wire.framing import EVENT_LIMIT_BYTES
+from actors.world.capture import KEPT_BYTES
 from events.tools import ToolReturned
 from events.turns import LineSubmitted, PromptRefused
 from tests.actors.gateway.test_server import connect, listening, send, until
-from tests.actors.web.site import open_site
+from tests.actors.world.http.site import open_site
 from tests.kit.server import Call, Raw, Say
 from tests.troupe.test_bundles import export, members, pack
 

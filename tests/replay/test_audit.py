@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 
 from events.commands import CommandFinished
-from replay.audit import Audit
-from replay.diff import diff_pieces
-from replay.prefix import broken_prefix
-from replay.sent import search_session
-from store.memory import Memory
+from replay.audit.diff import diff_pieces
+from replay.audit.prefix import broken_prefix
+from replay.audit.requests import Audit
+from replay.audit.sent import search_session
+from store.memory.folder import Memory
 from store.readable.text import request_lines
 from tests.kit.server import Call, Fail, Say
 

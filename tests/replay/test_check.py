@@ -6,10 +6,10 @@ import trio
 
 from actors.cast import CAST
 from actors.llm.actor import Llm
-from events.engine import Engine
 from events.requests import ChunkReceived, RetryScheduled
+from events.runtime.engine import Engine
+from replay.audit.verify import verify
 from replay.check import check
-from replay.verify import verify
 from store.sessions import Session
 from tests.kit.server import Call, Say
 from tests.recordings.record import HERE, SCENARIOS, must_fail

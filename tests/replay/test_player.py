@@ -14,7 +14,7 @@ import pytest
 from events.base import Record
 from events.tools import ToolStarted
 from events.turns import SessionIdled
-from replay.asciicast import write_asciicast
+from replay.export.asciicast import write_asciicast
 from replay.player import play
 from replay.player.playback import Playback
 from replay.player.tape import DEFAULT_SIZE, screen_for

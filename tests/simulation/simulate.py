@@ -25,9 +25,9 @@ from events.turns import (
     TurnStarted,
     TurnStopping,
 )
+from replay.audit.verify import verify
 from replay.check import check
-from replay.verify import verify
-from store.conversation import Conversation
+from store.views.conversation import Conversation
 from tests.kit.server import ModelServer
 from tests.simulation.world import World
 

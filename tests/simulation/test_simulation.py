@@ -9,8 +9,8 @@ from actors.tools.runner import ToolRunner
 from events.screen import AlertRaised
 from events.tools import ToolReturned, ToolStarted
 from events.turns import TurnFinished
-from store.conversation import Conversation
 from store.log import LogWriter
+from store.views.conversation import Conversation
 from tests.simulation.simulate import check_promises, simulated
 
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from store.errors import TroupeError
-from store.memory import Memory, paste_id
+from store.memory.folder import Memory, paste_id
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def test_a_note_that_is_not_text_is_reported_and_kept(memory, tmp_path):
 
 def test_eight_processes_write_at_once(memory, tmp_path):
     script = (
-        "import pathlib, sys; from store.memory import Memory\n"
+        "import pathlib, sys; from store.memory.folder import Memory\n"
         "memory = Memory(pathlib.Path(sys.argv[1])); print(flush=True); sys.stdin.read()\n"
         "for n in range(10): memory.save(f'{sys.argv[2]}-{n}', 'x'); memory.save('all', str(n))"
     )

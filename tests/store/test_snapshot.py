@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from actors.cast import CAST
-from events.engine import Engine
+from events.runtime.engine import Engine
 from store.log import LogDamaged, LogWriter
 from store.snapshot import load_snapshot
 from tests.kit.server import Call, Say

@@ -10,12 +10,12 @@ import trio
 from actors.gateway.address import read_address
 from actors.input.signals import wanted_signals
 from actors.terminal.device import Frame, Live, Terminal
-from replay.attach.connection import Connection
-from replay.attach.piped import Piped
-from replay.attach.window import Window
 from store.errors import TroupeError
 from store.log import is_being_written
 from store.sessions import Session, list_sessions
+from troupe.clients.attach.connection import Connection
+from troupe.clients.attach.piped import Piped
+from troupe.clients.attach.window import Window
 from troupe.commands.common import home, named_session, working_folder
 
 

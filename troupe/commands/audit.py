@@ -9,9 +9,9 @@ import msgspec
 from events.content import repair
 from events.requests import Usage
 from events.units import format_bytes, format_cost
-from replay.audit import Audit, Request
-from replay.diff import diff_pieces
-from replay.prefix import broken_prefix
+from replay.audit.diff import diff_pieces
+from replay.audit.prefix import broken_prefix
+from replay.audit.requests import Audit, Request
 from store.errors import UsageError
 from store.readable.text import request_lines, safe_line
 from store.sessions import Session, list_sessions

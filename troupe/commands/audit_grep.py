@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from events.units import counted
-from replay.audit import Request
-from replay.sent import Searched, Sighting, count_once, search_session
+from replay.audit.requests import Request
+from replay.audit.sent import Searched, Sighting, count_once, search_session
 from store.readable.text import safe_line
 from store.sessions import Session
 from troupe.commands.common import local_time, print_json

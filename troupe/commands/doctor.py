@@ -7,18 +7,24 @@ from importlib.util import find_spec
 
 import trio
 
-from actors.endpoints import fit_for_log
 from actors.llm import discovery
 from actors.llm.providers import PROVIDERS
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
 from actors.terminal.colour import detect_depth
+from actors.world.endpoints import fit_for_log
 from events.settings import Settings
 from events.text import one_line, printable
 from events.units import counted
 from harness.loader import lay_over, load_builtins
-from store.settings import combine, environment_layer, file_layer, format_setting, setting_fields
-from store.trust import load_repository
+from store.config.settings import (
+    combine,
+    environment_layer,
+    file_layer,
+    format_setting,
+    setting_fields,
+)
+from store.config.trust import load_repository
 from troupe.commands.common import environment_with_keys, home, print_table, working_folder
 
 _NAMES_SHOWN = 4

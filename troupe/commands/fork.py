@@ -4,11 +4,11 @@ import sys
 from argparse import Namespace
 
 from events.text import printable
-from replay.fork import fork_session
 from store.errors import UsageError
 from troupe.commands.common import home, named_session, working_folder
 from troupe.commands.progress import progress
 from troupe.commands.session import launch_of, open_session
+from troupe.fork import fork_session
 
 
 def run(arguments: Namespace) -> int:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from actors.input.decoder import Stroke
-from actors.input.key_names import Key, Typed
+from actors.terminal.keys.decoder import Stroke
+from actors.terminal.keys.names import Key, Typed
 from actors.terminal.text import Line, Segment
 from events.text import one_line
 from events.units import counted

@@ -8,12 +8,12 @@ from functools import partial
 
 import trio
 
-from actors.input.decoder import Decoder, Stroke
-from actors.input.key_names import Key
-from actors.tasks import open_tasks
 from actors.terminal.device import Live, Row, Terminal
+from actors.terminal.keys.decoder import Decoder, Stroke
+from actors.terminal.keys.names import Key
 from actors.terminal.text import clip, line_width
 from actors.terminal.theme import Theme
+from actors.world.tasks import open_tasks
 from troupe.commands.menu import Menu
 from troupe.commands.offers import Offer
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from events.text import printable
 from events.units import counted
+from replay.audit.diff import diff_pieces
 from replay.check import Divergence, check
-from replay.diff import diff_pieces
 from replay.whatif import Supposition, what_if
+from store.config.settings import parse_setting
 from store.errors import TroupeError, UsageError
 from store.sessions import Session
-from store.settings import parse_setting
 from troupe.commands.common import home, named_session, session_names
 
 _NEED_A_FORK = frozenset({"model", "base-url", "refine-model"})

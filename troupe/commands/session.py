@@ -17,14 +17,20 @@ from actors.input.signals import wanted_signals, watch_signals
 from actors.llm.providers import PROVIDERS
 from actors.renderer.screen import theme_or_default
 from actors.stage import Stage
-from actors.tasks import open_tasks
 from actors.terminal.device import Frame, Live, Terminal
 from actors.terminal.text import Segment
 from actors.terminal.theme import Theme
+from actors.world.tasks import open_tasks
 from events.content import repair
 from harness.templates import template_files
-from harness.view import not_among
-from replay.fork import fork_session
+from store.config.settings import (
+    Layer,
+    combine,
+    environment_layer,
+    file_layer,
+    parse_setting,
+    setting_fields,
+)
 from store.errors import UsageError
 from store.log import LogWriter, is_being_written
 from store.saved import read_saved
@@ -35,19 +41,13 @@ from store.sessions import (
     find_session_or_saved,
     list_sessions,
 )
-from store.settings import (
-    Layer,
-    combine,
-    environment_layer,
-    file_layer,
-    parse_setting,
-    setting_fields,
-)
+from store.views.harness import not_among
 from troupe.commands.common import environment_with_keys, home, tell_left_out, working_folder
 from troupe.commands.menu import Menu
 from troupe.commands.offers import offers, ways_into
 from troupe.commands.picker import Dismissed, Picker
 from troupe.commands.progress import progress
+from troupe.fork import fork_session
 
 Start = Session | Path | Menu | None
 """A logged session, a saved one's file, a choice still to be made, or a new session."""

@@ -4,7 +4,7 @@ import re
 from argparse import Namespace
 
 from events.units import counted
-from replay.verify import verify
+from replay.audit.verify import verify
 from store.errors import TroupeError, UsageError
 from store.sessions import Session
 from troupe.commands.common import named_session

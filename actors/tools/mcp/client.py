@@ -14,10 +14,10 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from actors.tools.base import Output
 from actors.tools.mcp.stdio import MESSAGE_LIMIT_BYTES, open_stdio
+from actors.world.images import Picture, fit_image
 from events.content import ToolSpec, repair
+from store.config.mcp_servers import ServerConfig
 from store.errors import TroupeError
-from store.images import Picture, fit_image
-from store.mcp_servers import ServerConfig
 
 _PAGE_LIMIT = 100
 _IMAGE_LIMIT = 20

@@ -9,12 +9,12 @@ import trio
 from msgspec import structs
 from msgspec.structs import replace
 
-from actors.capture import as_displayed
 from actors.tools.base import Output, ToolError
+from actors.world.capture import as_displayed
 from events.content import ToolSpec, repair
+from store.config.mcp_servers import ServerConfig
+from store.config.secrets import Secrets, child_environment
 from store.errors import explain
-from store.mcp_servers import ServerConfig
-from store.secrets import Secrets, child_environment
 
 if TYPE_CHECKING:
     from actors.tools.mcp.client import Session

@@ -12,20 +12,20 @@ from typing import Any
 import trio
 
 from actors.base import Host
-from actors.tasks import Tasks
 from actors.tools.base import Tool, ToolError
 from actors.tools.mcp.connection import Connection
 from actors.tools.mcp.tool import McpTool, name_tools
+from actors.world.tasks import Tasks
 from events.base import Event, Transient
-from events.bus import Port
 from events.commands import CommandFinished, CommandIssued
 from events.mcp import Listing, ListingAwaited, ListingClosed, ListingOpened, ServerToolsListed
 from events.model import ProgressMade
 from events.requests import AskWithdrawn
+from events.runtime.bus import Port
 from events.session import ActorFailed, NoticeRaised, SessionOpened
 from events.settings import TrustChanged
-from store.mcp_servers import ServerConfig
-from store.trust import allowed_servers
+from store.config.mcp_servers import ServerConfig
+from store.config.trust import allowed_servers
 
 WAIT_S = 10
 _NO_SERVERS = (

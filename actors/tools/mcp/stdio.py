@@ -15,9 +15,9 @@ from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStre
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from actors.process import end_session, guarded
+from actors.world.process import end_session, guarded
+from store.config.mcp_servers import ServerConfig
 from store.errors import TroupeError
-from store.mcp_servers import ServerConfig
 
 MESSAGE_LIMIT_BYTES = 32_000_000
 _STDERR_KEPT_BYTES = 8192

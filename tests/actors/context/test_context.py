@@ -13,7 +13,7 @@ from events.requests import ChunkReceived, ReplyCompleted, RequestFailed, Reques
 from events.session import ActorFailed, NoticeRaised
 from events.tools import ToolStarted
 from events.turns import CancelRequested, TurnFinished
-from store.memory import Memory
+from store.memory.folder import Memory
 from tests.kit.server import Call, Fail, ModelServer, Say
 from tests.kit.user import User
 

@@ -1,6 +1,6 @@
 from actors.input.answers import AnswerGate, Chosen
-from actors.input.decoder import Pasted
-from actors.input.key_names import Key, Typed
+from actors.terminal.keys.decoder import Pasted
+from actors.terminal.keys.names import Key, Typed
 from events.questions import Choice, QuestionAsked
 
 YES = Choice("y", "(y)es")

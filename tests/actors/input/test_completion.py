@@ -1,8 +1,8 @@
 import pytest
 
-from actors.input.buffer import Buffer
 from actors.input.completion import Completer
-from store.memory import Memory
+from actors.terminal.line.buffer import Buffer
+from store.memory.folder import Memory
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from actors.input.answers import QUIET_BEFORE_S
 from events.questions import QuestionAnswered
 from events.settings import SettingChanged
 from events.turns import LineSubmitted, TurnFinished
-from store.memory import Memory, paste_id
+from store.memory.folder import Memory, paste_id
 from tests.kit.server import Call, Say
 from tests.kit.terminal import Terminal
 from tests.kit.user import TROUPE

@@ -8,7 +8,7 @@ from actors.llm.self_hosted.ollama import OLLAMA_WINDOW_TOKENS
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
 from events.model import Model
-from store.secrets import KEY_VARIABLES
+from store.config.secrets import KEY_VARIABLES
 from tests.kit.server import ModelServer
 
 

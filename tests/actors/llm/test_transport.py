@@ -12,7 +12,7 @@ from actors.llm.pieces import RequestBuilder
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Delta, ModelError, Parameters, Reply
-from actors.web.connections import proxy_for
+from actors.world.http.connections import proxy_for
 from events.content import (
     CallPart,
     Content,

@@ -7,7 +7,7 @@ from events.session import NoticeRaised
 from events.stalls import WorkFinished, WorkStarted
 from events.tools import ToolActive, ToolStopWanted
 from events.turns import PromptRefused
-from tests.actors.web.site import moved, open_site
+from tests.actors.world.http.site import moved, open_site
 
 
 @pytest.mark.parametrize(

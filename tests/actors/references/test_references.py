@@ -12,7 +12,7 @@ from events.content import Source
 from events.references import ReadingWanted, ReferencesRead
 from events.session import NoticeRaised
 from events.turns import CancelRequested, PromptRefused, PromptResolved
-from store.memory import Memory
+from store.memory.folder import Memory
 from tests.kit.server import Call, Fail, Say
 from tests.kit.server_http import Listener
 

@@ -5,13 +5,13 @@ import os
 
 import trio
 
-from actors.capture import Capture
 from actors.tools.base import Context, Lasting
 from actors.tools.table import TOOLS, parse_arguments
+from actors.world.capture import Capture
 from events.settings import Settings
-from store.deny import DenyList
-from store.memory import Memory
-from store.secrets import Secrets
+from store.config.deny import DenyList
+from store.config.secrets import Secrets
+from store.memory.folder import Memory
 
 
 class Bench:

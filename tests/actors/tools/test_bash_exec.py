@@ -6,9 +6,9 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from actors.tasks import Tasks
 from actors.tools.base import ToolError
 from actors.tools.jobs import KEPT_LIMIT, RUNNING_LIMIT, Jobs
+from actors.world.tasks import Tasks
 from tests.actors.tools.bench import Bench
 from tests.kit.processes import is_running
 
@@ -83,7 +83,7 @@ async def test_cancelling_kills_what_ignores_signals(bench):
 
 async def test_a_command_does_not_outlive_a_killed_parent():
     script = """import os, trio
-from actors.process import run_process
+from actors.world.process import run_process
 command = ["sh", "-c", "sleep 90 & echo $!; wait"]
 trio.run(run_process, command, ".", os.environ, lambda data: os.write(1, data))"""
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:

@@ -4,7 +4,7 @@ import pytest
 
 from events.questions import QuestionAnswered, QuestionAsked
 from events.tools import ToolFinished
-from store.secrets import Secrets
+from store.config.secrets import Secrets
 from tests.kit.server import Call, Say
 
 TOKEN = "made-up-4f9a1c2e77"

@@ -8,7 +8,7 @@ import pytest
 from events.questions import QuestionAsked
 from events.tools import CallInspected, ToolActive, ToolFinished, ToolReturned, ToolStarted
 from events.turns import CancelRequested
-from tests.actors.web.site import Names, moved, open_site
+from tests.actors.world.http.site import Names, moved, open_site
 from tests.kit.server import Call, Say
 
 HTML = {"content-type": "text/html; charset=utf-8"}

@@ -1,7 +1,7 @@
 from events.requests import RequestPrepared
-from replay.audit import Audit
+from replay.audit.prefix import broken_prefix
+from replay.audit.requests import Audit
 from replay.inspector.feed import Feed
-from replay.prefix import broken_prefix
 from store.pieces import PieceStore
 from tests.kit.server_steps import Call, Say
 

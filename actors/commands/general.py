@@ -1,0 +1,169 @@
+"""The slash commands that need no other actor's state."""
+
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+
+import trio
+
+from actors.base import Actor, Host
+from actors.terminal.clipboard import copy
+from actors.terminal.theme import load_theme, theme_names
+from events.base import Event
+from events.commands import COMMAND_GROUPS, COMMANDS, CommandFinished, CommandIssued
+from events.content import Content
+from events.keys import KEYS
+from events.runtime.bus import Port
+from events.screen import CompletionsOffered
+from events.session import ExitRequested
+from events.settings import TOOL_SETTINGS, SettingChanged, Settings, apply_setting
+from events.shell import SHELL_COMMANDS
+from events.tools import ToolReturned
+from store.config.settings import describe_setting, format_setting, parse_setting, setting_fields
+from store.errors import TroupeError, UsageError
+from store.views.conversation import Conversation
+from store.views.harness import Harness
+
+_COLUMN = 28
+
+
+class Commands(Actor):
+    name = "commands"
+    hears_chunks = True
+
+    def __init__(self) -> None:
+        self._settings = Settings()
+        self._harness = Harness()
+        self._conversation = Conversation()
+        self._output: Content | None = None
+
+    def apply(self, event: Event) -> None:
+        self._settings = apply_setting(self._settings, event)
+        self._harness.apply(event)
+        self._conversation.apply(event)
+        if isinstance(event, ToolReturned):
+            self._output = event.full or event.content
+
+    def decide(self, event: Event) -> Iterator[Event]:
+        if not isinstance(event, CommandIssued):
+            return
+        match event.name:
+            case "exit" | "quit":
+                yield ExitRequested("asked")
+                yield event.finish()
+            case "help":
+                yield event.finish(_reference(self._harness))
+            case "permission":
+                yield from self._show_or_set(event, "permission", event.arguments, persist=False)
+            case "thinking" | "effort":
+                yield from self._show_or_set(event, event.name, event.arguments)
+            case "efficiency":
+                written = event.arguments.removeprefix("prompt").strip()
+                yield from self._show_or_set(event, "efficiency", written)
+            case "model" if event.words[:1] == ["tool"]:
+                yield from self._tool_settings(event)
+            case "raw":
+                yield _printed(event, self._conversation.last_answer(), "There is no answer yet.")
+            case "output":
+                yield _printed(event, self._output, "No tool has run yet.")
+            case name if name not in (*COMMANDS, *SHELL_COMMANDS, *self._harness.templates):
+                close = get_close_matches(name, [*COMMANDS, *self._harness.templates], n=1)
+                advice = f"Did you mean /{close[0]}?" if close else "/help lists them."
+                yield event.fail(f"There is no command /{name}. {advice}")
+
+    def _show_or_set(
+        self, command: CommandIssued, name: str, written: str, *, persist: bool = True
+    ) -> Iterator[Event]:
+        try:
+            value = parse_setting(name, written or self._written(name))
+        except UsageError as error:
+            yield command.fail(str(error))
+            return
+        values = {name: value}
+        if written:
+            values |= _implied_by(name, value)
+            yield from (SettingChanged(*change, persist) for change in values.items())
+        told = (f"{each}: {format_setting(each, values[each])}" for each in values)
+        yield command.finish(", ".join(told))
+
+    def _tool_settings(self, command: CommandIssued) -> Iterator[Event]:
+        match command.words:
+            case ["tool"]:
+                yield command.finish(
+                    _two_columns(
+                        [
+                            (f"{name} {self._written(name)}", describe_setting(name))
+                            for name in TOOL_SETTINGS
+                        ]
+                    )
+                )
+            case ["tool", "set", name, value] if name in TOOL_SETTINGS:
+                yield from self._show_or_set(command, name, value)
+            case _:
+                yield command.fail(
+                    f"Usage: /model tool set NAME VALUE, with one of {', '.join(TOOL_SETTINGS)}"
+                )
+
+    def _written(self, name: str) -> str:
+        return format_setting(name, getattr(self._settings, setting_fields()[name].name))
+
+    async def run(self, port: Port, host: Host) -> None:
+        names = await trio.to_thread.run_sync(theme_names, host.home.themes)
+        port.flash(CompletionsOffered("theme", tuple(names)))
+        async for event in port:
+            if isinstance(event, CommandIssued) and event.name == "theme":
+                for outcome in await trio.to_thread.run_sync(self._pick_theme, event, host):
+                    port.post(outcome)
+            elif isinstance(event, CommandIssued) and event.name == "copy":
+                port.post(await self._copy(event, host))
+
+    async def _copy(self, command: CommandIssued, host: Host) -> CommandFinished:
+        if not (answer := self._conversation.last_answer()):
+            return command.fail("There is no answer yet.")
+        try:
+            text = await trio.to_thread.run_sync(host.session.blobs.get_text, answer)
+            return command.finish(await copy(text, host.terminal, host.environment))
+        except TroupeError as error:
+            return command.fail(str(error))
+
+    def _pick_theme(self, command: CommandIssued, host: Host) -> list[Event]:
+        name = command.arguments
+        if not name:
+            known = ", ".join(theme_names(host.home.themes))
+            return [command.finish(f"theme: {self._settings.theme} (of {known})")]
+        try:
+            load_theme(name, host.home.themes, 0)
+        except TroupeError as error:
+            return [command.fail(str(error))]
+        return [SettingChanged("theme", name, persist=True), command.finish(f"theme: {name}")]
+
+
+def _implied_by(name: str, value: object) -> dict[str, bool]:
+    """Killing at a stall and increasing its timeout exclude each other. With both off, it asks."""
+    if name == "autokill":
+        return {"auto-stall": not value}
+    return {"autokill": False} if name == "auto-stall" and value else {}
+
+
+def _printed(command: CommandIssued, content: Content | None, otherwise: str) -> CommandFinished:
+    return CommandFinished(command.command, content=content) if content else command.fail(otherwise)
+
+
+def _reference(harness: Harness) -> str:
+    groups = {
+        title: [(f"/{name} {command.usage}", command.help) for name, command in group.items()]
+        for title, group in COMMAND_GROUPS.items()
+    }
+    groups["Your templates"] = [
+        (f"/{name} [TEXT]", template.description)
+        for name, template in harness.templates.items()
+        if name not in COMMANDS
+    ]
+    groups["Keys"] = list(KEYS)
+    return "\n\n".join(f"{title}:\n{_two_columns(rows)}" for title, rows in groups.items() if rows)
+
+
+def _two_columns(rows: Sequence[tuple[str, str]]) -> str:
+    return "\n".join(
+        f"{left:{_COLUMN}}  {right}" if len(left) <= _COLUMN else f"{left}\n{'':{_COLUMN}}  {right}"
+        for left, right in rows
+    )

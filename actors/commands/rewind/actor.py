@@ -1,0 +1,272 @@
+"""Answers `/rewind`.
+
+CommandIssued -> RewindPreviewed -> (question) -> (branch summary) -> RewindStarted
+                                                                   -> FilesRestored
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import trio
+
+from actors.base import Actor, Host
+from actors.commands.rewind import files
+from actors.commands.rewind.account import Account
+from events.base import Event
+from events.commands import CommandFinished, CommandIssued
+from events.content import Message, Source, text_part
+from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.requests import AskFailed, ModelAsked, ReplyCompleted
+from events.rewind import (
+    ChatRewindUndone,
+    ChatRewound,
+    FilesRestored,
+    Restoration,
+    RewindPreviewed,
+    RewindStarted,
+    SessionBranched,
+)
+from events.runtime.bus import Port
+from events.session import SessionOpened
+from events.tools import FileBackedUp
+from events.turns import NoteAdded, TurnStarted
+from events.units import counted
+from store.views.conversation import Conversation
+from store.views.harness import Harness
+
+_ARGUMENTS = re.compile(r"([1-9]\d{0,8})? *(chat|files|both)? *(summary)?")
+_CHAT, _FILES, _BOTH = Choice("c", "(c)hat"), Choice("f", "(f)iles"), Choice("b", "(b)oth")
+_SUMMARY, _NO = Choice("s", "both, keeping a (s)ummary"), Choice("n", "(n)o")
+
+
+@dataclass
+class _Open:
+    command: CommandIssued
+    turns: list[int]
+    preview: RewindPreviewed | None = None
+    scope: str = ""
+    wants_summary: bool = False
+    is_asking: bool = False
+    answer: QuestionAnswered | None = None
+    started: RewindStarted | None = None
+
+    @property
+    def id(self) -> str:
+        """Of its question, and of its ask for a summary."""
+        return f"rewind-{self.command.command}"
+
+
+@dataclass
+class _Done:
+    """What is left to undo of a rewind."""
+
+    turn: int
+    has_chat: bool
+    edits: list[tuple[int, FileBackedUp]] = field(default_factory=list)
+    restored: tuple[Restoration, ...] = ()
+
+
+class Rewinder(Actor):
+    name = "rewind"
+    hears_chunks = True
+
+    def __init__(self) -> None:
+        self._conversation = Conversation()
+        self._harness = Harness()
+        self._turn = 0
+        self._folder = ""
+        self._account = Account()
+        self._edits: list[tuple[int, FileBackedUp]] = []
+        self._is_undoing = False
+        self._open: _Open | None = None
+        self._done: list[_Done] = []
+
+    def apply(self, event: Event) -> None:
+        self._conversation.apply(event)
+        self._harness.apply(event)
+        self._account.apply(event)
+        current = self._open
+        match event:
+            case TurnStarted():
+                self._turn = event.turn
+            case FileBackedUp():
+                self._edits.append((self._turn, event))
+            case CommandIssued(name="rewind"):
+                self._open = self._opened(event)
+            case SessionBranched(is_foreign=True):
+                self._edits, self._done = [], []
+            case SessionOpened() if event.folder != self._folder:
+                # As in a fork into a copy: the earlier edits are to the original's files.
+                self._folder, self._edits = event.folder, []
+                for done in self._done:
+                    done.edits, done.restored = [], ()
+            case RewindStarted():
+                self._is_undoing = event.is_undo
+                if current:
+                    self._advance(current, event)
+            case FilesRestored() if self._done and self._is_undoing:
+                self._note_undone(self._done[-1], event.restored)
+            case FilesRestored() if self._done:
+                self._note_restored(self._done[-1], event.restored)
+            case _ if current:
+                self._advance(current, event)
+
+    def _opened(self, command: CommandIssued) -> _Open:
+        numbers = [turn.number for turn in self._conversation.turns if turn.number]
+        if not (found := _ARGUMENTS.fullmatch(command.arguments)):
+            return _Open(command, [])
+        count = int(found[1] or 1)
+        scope = found[2] or ("both" if found[3] else "")
+        return _Open(
+            command,
+            numbers[-count:] if count <= len(numbers) else [],
+            scope=scope,
+            wants_summary=bool(found[3]),
+        )
+
+    def _advance(self, current: _Open, event: Event) -> None:
+        match event:
+            case RewindPreviewed(command=current.command.command):
+                current.preview = event
+            case QuestionAsked() | QuestionWithdrawn() if event.question == current.id:
+                current.is_asking = isinstance(event, QuestionAsked)
+            case QuestionAnswered() if event.question == current.id and current.is_asking:
+                current.answer = event
+                current.scope = {"c": "chat", "f": "files", "b": "both", "s": "both"}.get(
+                    event.key, ""
+                )
+                current.is_asking, current.wants_summary = False, event.key == "s"
+            case RewindStarted():
+                current.started = event
+                if event.is_undo:
+                    self._done[-1].has_chat = False
+                else:
+                    self._done.append(_Done(event.turn, event.chat))
+            case CommandFinished(command=current.command.command) if not current.is_asking:
+                self._open = None
+
+    def _note_restored(self, done: _Done, restored: tuple[Restoration, ...]) -> None:
+        paths, done.restored = {file.path for file in restored}, restored
+        done.edits = [
+            edit for edit in self._edits if edit[0] >= done.turn and edit[1].path in paths
+        ]
+        self._edits = [edit for edit in self._edits if edit not in done.edits]
+
+    def _note_undone(self, done: _Done, restored: tuple[Restoration, ...]) -> None:
+        """A file that met a conflict stays, so that the undo can be tried again."""
+        paths = {file.path for file in restored}
+        back = [edit for edit in done.edits if edit[1].path in paths]
+        self._edits = sorted(self._edits + back, key=lambda edit: edit[0])
+        done.edits = [edit for edit in done.edits if edit not in back]
+        done.restored = tuple(file for file in done.restored if file.path not in paths)
+        if not done.restored:
+            self._done.pop()
+
+    def decide(self, event: Event) -> Iterator[Event]:
+        if not (current := self._open):
+            return
+        command = current.command
+        match event:
+            case CommandIssued(name="rewind", arguments="undo"):
+                yield from self._undo(command)
+            case CommandIssued(name="rewind") if not _ARGUMENTS.fullmatch(command.arguments):
+                yield command.fail_with_usage()
+            case CommandIssued(name="rewind") if not current.turns:
+                count = sum(1 for turn in self._conversation.turns if turn.number)
+                yield command.fail(
+                    f"The chat has only {counted(count, 'turn')}."
+                    if count
+                    else "There is no turn to take back."
+                )
+            case RewindPreviewed(command=command.command) if not current.scope:
+                choices = (_CHAT, *((_FILES, _BOTH) if event.files else ()), _SUMMARY, _NO)
+                title = f"Go back {counted(len(current.turns), 'turn')}?"
+                yield QuestionAsked(
+                    current.id, title, choices, _NO.key, self._account.preview(current.turns, event)
+                )
+            case QuestionAnswered() if event is not current.answer:
+                pass
+            case QuestionAnswered() if not current.scope:
+                advice = (
+                    " With no terminal, name the scope: /rewind 1 both" if event.unattended else ""
+                )
+                yield command.finish(f"Nothing was rewound.{advice}")
+            case RewindPreviewed(command=command.command) | QuestionAnswered():
+                yield from self._go(current)
+            case ReplyCompleted() | AskFailed() if event.ask == current.id:
+                yield from self._go_with_summary(current, event)
+            case FilesRestored(command=command.command) if current.started:
+                yield command.finish(
+                    self._account.report(current.started, current.scope, current.preview, event)
+                )
+            case CommandFinished(command=command.command) if current.is_asking:
+                yield QuestionWithdrawn(current.id)
+                yield command.finish()
+
+    def _go(self, current: _Open) -> Iterator[Event]:
+        if current.wants_summary and current.scope != "files":
+            question = self._harness.part(
+                "branch-summary", prompt=self._account.prompts.get(current.turns[0], "")
+            )
+            messages = (Message("user", (question,)),)
+            yield ModelAsked(
+                current.id,
+                self._turn,
+                "branch-summary",
+                messages=messages,
+                may_call=False,
+                after_conversation=True,
+            )
+        else:
+            yield from self._start(current)
+
+    def _go_with_summary(
+        self, current: _Open, reply: ReplyCompleted | AskFailed
+    ) -> Iterator[Event]:
+        if isinstance(reply, AskFailed) or not reply.text.strip():
+            reason = reply.failure.message if isinstance(reply, AskFailed) else "It was empty."
+            yield current.command.fail(f"The summary failed, so nothing was rewound. {reason}")
+            return
+        yield from self._start(current)
+        preface = self._harness.part("branch-summary-preface")
+        yield NoteAdded(
+            0, (preface, text_part(f"\n{reply.text.strip()}", Source("summary", "branch")))
+        )
+
+    def _start(self, current: _Open) -> Iterator[Event]:
+        restorations = current.preview.files if current.preview and current.scope != "chat" else ()
+        yield RewindStarted(
+            current.command.command, current.turns[0], current.scope != "files", restorations
+        )
+        if current.scope != "files":
+            yield ChatRewound(current.turns[0])
+
+    def _undo(self, command: CommandIssued) -> Iterator[Event]:
+        if not self._done:
+            yield command.fail("There is no rewind to undo.")
+            return
+        done = self._done[-1]
+        inverse = tuple(
+            Restoration(file.path, file.after_blob, file.before_blob, file.mode)
+            for file in done.restored
+        )
+        yield RewindStarted(command.command, done.turn, done.has_chat, inverse, is_undo=True)
+        if done.has_chat:
+            yield ChatRewindUndone()
+
+    async def run(self, port: Port, host: Host) -> None:
+        blobs = host.session.blobs
+        async for event in port:
+            match event:
+                case CommandIssued(name="rewind") if (current := self._open) and current.turns:
+                    edits = [edit for turn, edit in self._edits if turn >= current.turns[0]]
+                    await port.publish(
+                        await trio.to_thread.run_sync(files.preview, event.command, edits, blobs)
+                    )
+                case RewindStarted():
+                    await port.publish(
+                        await trio.to_thread.run_sync(
+                            files.restore, event.command, event.files, blobs
+                        )
+                    )

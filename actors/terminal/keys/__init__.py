@@ -1,0 +1,1 @@
+"""From a terminal's bytes to keys, text and pastes."""

@@ -1,0 +1,1 @@
+"""How tasks touch the outside: processes, files, images and HTTP. It knows no actor."""

@@ -1,0 +1,46 @@
+"""The log holds endpoints without their credentials. This gets them back from their source."""
+
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from actors.base import Host
+from events.settings import Settings
+from store.config.secrets import without_credentials
+from store.config.settings import environment_layer, file_layer
+from store.config.trust import load_repository
+
+_FIELDS = tuple(name for name in Settings.__struct_fields__ if name.endswith("_url"))
+
+
+def fit_for_log(settings: Settings) -> Settings:
+    return replace(
+        settings, **{name: without_credentials(getattr(settings, name)) for name in _FIELDS}
+    )
+
+
+class Endpoints:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    @cached_property
+    def _written(self) -> dict[str, str]:
+        host = self._host
+        layers = (
+            file_layer(host.home.settings),
+            load_repository(host.home, host.folder).layer,
+            environment_layer(host.environment),
+            host.launch.flags,
+        )
+        urls = (
+            url for layer in layers for name, url in layer.values.items() if name.endswith("-url")
+        )
+        return {without_credentials(url): url for url in urls}
+
+    def as_written(self, url: str) -> str:
+        return url and self._written.get(url, url)
+
+    def restore(self, settings: Settings) -> Settings:
+        return replace(
+            settings, **{name: self.as_written(getattr(settings, name)) for name in _FIELDS}
+        )

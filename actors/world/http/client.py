@@ -1,0 +1,163 @@
+"""Sends a request and follows its redirects, with each step judged before it is taken.
+
+A name is looked up once for each step, and the connection goes to an address from that answer,
+so a name cannot be public when it is judged and private when it is used. Only a proxy, which
+looks names up itself, escapes that.
+"""
+
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import trio
+
+from actors.world.http.addresses import is_private, literal_address
+from actors.world.http.connections import is_about_certificate, proxy_for
+from actors.world.http.messages import Request, Response, TooLarge, WebError
+from events.media import ATTACHMENT_LIMIT_BYTES
+from events.units import format_bytes
+
+if TYPE_CHECKING:
+    import httpx2
+
+REDIRECTS_LIMIT = 5
+_ADDRESSES_LIMIT = 8
+_CONNECT_TIMEOUT_S = 15
+"""The only time limit: once connected, silence is for the watchdog to judge."""
+_DEFAULT_HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "troupe"}
+_FRAMING_HEADERS = ("content-length", "transfer-encoding")
+
+Admit = Callable[[Request, bool], Awaitable[None]]
+"""Given a step and whether it reaches a private address. It raises to forbid the step."""
+
+
+async def fetch(
+    request: Request,
+    admit: Admit,
+    progress: Callable[[int], None],
+    check_head: Callable[[Response], None] = lambda head: None,
+) -> Response:
+    """Raises `WebError`. `progress` gets the bytes so far; `check_head` may refuse a body."""
+    import httpx2
+
+    for _ in range(REDIRECTS_LIMIT + 1):
+        try:
+            async with _open(request, admit) as answer:
+                if answer.has_redirect_location:
+                    request = request.redirected(answer.status_code, answer.headers["location"])
+                    continue
+                head = _head(request, answer)
+                check_head(head)
+                if request.method == "HEAD":
+                    return head
+                return replace(head, body=await _read(answer, progress))
+        except (httpx2.HTTPError, OSError) as error:
+            raise WebError(_explain(error, request.host)) from None
+    raise WebError(f"it redirects more than {REDIRECTS_LIMIT} times")
+
+
+@asynccontextmanager
+async def _open(request: Request, admit: Admit) -> AsyncIterator["httpx2.Response"]:
+    """One step: judged, sent, and answered as far as the headers."""
+    origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
+    proxy = await trio.to_thread.run_sync(proxy_for, origin, abandon_on_cancel=True)
+    addresses = await _resolve(request.host, is_needed=proxy is None)
+    await admit(request, any(map(is_private, (request.host, *addresses))))
+    async with (
+        await _open_transport(request, proxy) as transport,
+        aclosing(await _send(transport, request, () if proxy else addresses)) as answer,
+    ):
+        yield answer
+
+
+async def _resolve(host: str, *, is_needed: bool) -> list[str]:
+    if literal := literal_address(host):
+        return [host if ":" in host else str(literal)]
+    try:
+        found = await trio.socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        found = []
+    if is_needed and not found:
+        raise WebError(f"the host {host} was not found")
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))[:_ADDRESSES_LIMIT]
+
+
+async def _open_transport(request: Request, proxy: str | None) -> "httpx2.AsyncHTTPTransport":
+    """A bare transport: a client would add cookies and a log of each URL."""
+    import httpx2
+
+    def build() -> httpx2.AsyncHTTPTransport:
+        # Loading the trusted certificates is slow, and plain http never uses them.
+        return httpx2.AsyncHTTPTransport(verify=request.url.scheme == "https", proxy=proxy)
+
+    try:
+        return await trio.to_thread.run_sync(build, abandon_on_cancel=True)
+    except OSError:
+        raise WebError("the trusted certificates did not load (see SSL_CERT_FILE)") from None
+    except (ValueError, ImportError, httpx2.InvalidURL):
+        raise WebError("the proxy is unusable (set an http or https one, or NO_PROXY)") from None
+
+
+async def _send(
+    transport: "httpx2.AsyncHTTPTransport", request: Request, addresses: Sequence[str]
+) -> "httpx2.Response":
+    """To the first of the addresses that accepts a connection, or by name if there are none."""
+    import httpx2
+
+    given = {name: text for name, text in request.headers.items() if name not in _FRAMING_HEADERS}
+    headers = {"host": request.url.netloc.decode(), **_DEFAULT_HEADERS, **given}
+    extensions = {"sni_hostname": request.host, "timeout": {"connect": _CONNECT_TIMEOUT_S}}
+
+    async def send_to(url: httpx2.URL) -> httpx2.Response:
+        outgoing = httpx2.Request(
+            request.method, url, headers=headers, content=request.body, extensions=extensions
+        )
+        return await transport.handle_async_request(outgoing)
+
+    *others, last = [request.url.copy_with(host=each) for each in addresses] or [request.url]
+    for url in others:
+        try:
+            return await send_to(url)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            continue
+    return await send_to(last)
+
+
+def _head(request: Request, answer: "httpx2.Response") -> Response:
+    status, reason = answer.status_code, answer.reason_phrase
+    return Response(request, status, reason, answer.headers, answer.charset_encoding)
+
+
+async def _read(answer: "httpx2.Response", progress: Callable[[int], None]) -> bytes:
+    announced = answer.headers.get("content-length", "")
+    _check_size(int(announced) if announced.isdecimal() else 0)
+    body = bytearray()
+    async for chunk in answer.aiter_bytes():
+        body += chunk
+        _check_size(len(body))
+        progress(len(body))
+    return bytes(body)
+
+
+def _check_size(size_bytes: int) -> None:
+    if size_bytes > ATTACHMENT_LIMIT_BYTES:
+        limit = format_bytes(ATTACHMENT_LIMIT_BYTES)
+        raise TooLarge(f"the download is over the limit of {limit}", size_bytes)
+
+
+def _explain(error: Exception, host: str) -> str:
+    """In our own words, since the library's can quote a header or a URL."""
+    import httpx2
+
+    if is_about_certificate(error):
+        return f"the certificate of {host} is not trusted (see SSL_CERT_FILE)"
+    match error:
+        case httpx2.ProxyError():
+            return f"the proxy refused to connect to {host}"
+        case httpx2.ConnectError() | httpx2.ConnectTimeout():
+            return f"the connection to {host} failed"
+        case httpx2.DecodingError():
+            return f"{host} sent a damaged body"
+    return f"the connection to {host} dropped before the answer was complete"

@@ -1,0 +1,127 @@
+"""A request, its answer, and how a redirect turns one request into the next."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import trio
+
+from actors.world.http.addresses import shown_url
+from actors.world.http.connections import basic_authorization
+from events.content import repair
+from store.textfile import decode
+
+if TYPE_CHECKING:
+    import httpx2
+
+_SAFE_ANYWHERE = ("accept", "accept-language", "content-type", "range", "user-agent")
+"""Any other header may be a credential, whatever its name."""
+_PORTS = range(1, 2**16)
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[\t -~]*")
+
+
+class WebError(Exception):
+    """The message is a clause, such as `the connection failed`, and quotes no credential."""
+
+
+class TooLarge(WebError):
+    def __init__(self, message: str, size_bytes: int) -> None:
+        super().__init__(message)
+        self.size_bytes = size_bytes
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    url: "httpx2.URL"
+    """Without a user and password, which are in `headers`."""
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Names are in lower case."""
+    body: bytes = b""
+
+    @property
+    def host(self) -> str:
+        """In ASCII, as it is looked up, so that no name can pass for another."""
+        return self.url.raw_host.decode()
+
+    @property
+    def origin(self) -> tuple[str, str, int | None]:
+        return self.url.scheme, self.host, self.url.port
+
+    @property
+    def shown(self) -> str:
+        return shown_url(str(self.url))
+
+    def redirected(self, status: int, location: str) -> "Request":
+        following = replace(self, url=_parse(location, self.url).copy_with(userinfo=b""))
+        headers = dict(self.headers)
+        if following.origin != self.origin:
+            headers = {name: headers[name] for name in headers if name in _SAFE_ANYWHERE}
+        if (status == 303 and self.method != "HEAD") or (status < 303 and self.method == "POST"):
+            headers.pop("content-type", None)
+            following = replace(following, method="GET", body=b"")
+        return replace(following, headers=headers)
+
+
+@dataclass(frozen=True, repr=False)
+class Response:
+    request: Request
+    """The last one, if there were redirects."""
+    status: int
+    reason: str
+    headers: "httpx2.Headers"
+    charset: str | None
+    body: bytes = b""
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def status_line(self) -> str:
+        return f"{self.status} {self.reason}".strip()
+
+    @property
+    def media_type(self) -> str:
+        return str(self.headers.get("content-type", "")).partition(";")[0].strip().lower()
+
+    def text(self) -> str:
+        """Raises `NotText`. Guessing an encoding can be slow, so call it in a thread."""
+        if self.charset:
+            with suppress(LookupError, ValueError):
+                return repair(self.body.decode(self.charset))
+        return decode(self.body).text
+
+
+async def prepare(
+    url: str, method: str = "GET", headers: Mapping[str, str] | None = None, body: bytes = b""
+) -> Request:
+    """Checks a request without touching the network. A missing scheme is https."""
+    url = url.strip()
+    if not re.match(r"[a-zA-Z][\w+.-]*:(?!\d)", url):
+        url = f"https://{url}"
+    # In a thread because the first call imports httpx2.
+    parsed = await trio.to_thread.run_sync(_parse, url, abandon_on_cancel=True)
+    given = {name.strip().lower(): value.strip() for name, value in (headers or {}).items()}
+    for name, value in given.items():
+        if not (_HEADER_NAME.fullmatch(name) and _HEADER_VALUE.fullmatch(value)):
+            raise WebError("a header needs a one-word name, and a value of one line in ASCII")
+    if parsed.userinfo:
+        given.setdefault("authorization", basic_authorization(parsed.username, parsed.password))
+    return Request(parsed.copy_with(userinfo=b""), method, given, body)
+
+
+def _parse(text: str, base: "httpx2.URL | None" = None) -> "httpx2.URL":
+    import httpx2
+
+    # The parser's own message can quote the URL, credentials and all.
+    with suppress(httpx2.InvalidURL, ValueError):
+        url = httpx2.URL(text) if base is None else base.join(text)
+        has_valid_port = url.port is None or url.port in _PORTS
+        if url.scheme in ("http", "https") and url.host and has_valid_port:
+            return url.copy_with(fragment=None)
+    subject = "the address" if base is None else "the address that it redirects to"
+    raise WebError(f"{subject} is not a valid http or https URL")

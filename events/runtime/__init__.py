@@ -1,0 +1,1 @@
+"""What runs the events: routing, the engine and the bus."""

@@ -1,0 +1,232 @@
+"""The bus numbers events, has them synced in groups, and only then lets actors read them."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Generic, Protocol
+
+import trio
+
+from events.base import Event, Record, Transient
+from events.runtime.engine import DeciderT, Engine
+from events.session import AppendFailed, SessionClosed
+
+RECENT_RECORDS = 2048
+READ_RECORDS = 512
+HELD_BYTES = 32_000_000
+"""Of the recent records, and of one read from disk, going by their size in the log."""
+
+
+class SessionOver(Exception):
+    """The observation will never be on disk, so its publisher must not act on it."""
+
+
+class Journal(Protocol):
+    """The log, as the bus needs it. `append` and `read` block."""
+
+    def append(self, batches: Sequence[Sequence[Record]]) -> None:
+        """Write and sync all of them, or raise `OSError` and leave the log as it was."""
+
+    def read(self, after_seq: int, count: int) -> list[Record]: ...
+
+    def size_bytes(self, after_seq: int, count: int) -> int: ...
+
+
+class Bus(Generic[DeciderT]):
+    def __init__(
+        self,
+        cast: Sequence[type[DeciderT]],
+        journal: Journal,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.engine = Engine(cast, self._history)
+        self.synced_seq = 0
+        self.closing: SessionClosed | None = None
+        """Set once it is decided. Nothing is recorded after it."""
+        self._journal = journal
+        self._clock = clock
+        self._unsynced: list[list[Record]] = []
+        self._recent: deque[Record] = deque(maxlen=RECENT_RECORDS)
+        self._ports: list[Port] = []
+        self._work = trio.Event()
+        self._synced = trio.Event()
+        self._retry = trio.Event()
+
+    def restore(self, batch: Sequence[Record]) -> None:
+        self.engine.restore(batch)
+        self.synced_seq = self.engine.last_seq
+
+    def open_port(self, name: str, watches: tuple[type[Transient], ...] = ()) -> "Port":
+        port = Port(self, name, watches)
+        self._ports.append(port)
+        return port
+
+    def close_port(self, port: "Port") -> None:
+        self._ports.remove(port)
+
+    def post(self, event: Event, actor: str) -> int:
+        """Record an observation and its decisions. Gives the `seq` that ends the batch."""
+        if self.closing is None:
+            now = max(round(self._clock(), 3), self.engine.last_time)
+            batch = self.engine.observe(event, actor, now)
+            self._unsynced.append(batch)
+            self._work.set()
+            for record in batch:
+                if isinstance(record.event, SessionClosed):
+                    self.closing = record.event
+        return self.engine.last_seq
+
+    async def wait_synced(self, seq: int) -> None:
+        await trio.lowlevel.checkpoint_if_cancelled()
+        while self.synced_seq < seq:
+            await self._synced.wait()
+
+    def flash(self, transient: Transient) -> None:
+        for port in self._ports:
+            port.offer(transient)
+
+    def retry_append(self) -> None:
+        self._retry.set()
+
+    @property
+    def finished(self) -> bool:
+        return self.closing is not None and not self._unsynced
+
+    async def run(self) -> None:
+        """Whatever gathers during one sync goes into the next."""
+        while not self.finished:
+            await self._work.wait()
+            self._work = trio.Event()
+            if group := self._unsynced[:]:
+                await self._append(group)
+                del self._unsynced[: len(group)]
+                for batch in group:
+                    self._recent.extend(batch)
+                self.synced_seq = group[-1][-1].seq
+                self._trim_recent(spared=sum(map(len, group)))
+                self._synced.set()
+                self._synced = trio.Event()
+                for port in self._ports:
+                    port.wake()
+
+    def _trim_recent(self, spared: int) -> None:
+        """The newest group stays whatever its size, or every actor would read its own copy."""
+        while (count := len(self._recent)) > spared and self._is_too_large(
+            self.synced_seq - count, count
+        ):
+            self._recent.popleft()
+
+    def _is_too_large(self, after_seq: int, count: int) -> bool:
+        return self._journal.size_bytes(after_seq, count) > HELD_BYTES
+
+    async def _append(self, group: list[list[Record]]) -> None:
+        failed = False
+        while True:
+            try:
+                await trio.to_thread.run_sync(self._journal.append, group)
+                break
+            except OSError as error:
+                failed = True
+                self._retry = trio.Event()
+                self.flash(AppendFailed(error.strerror or str(error)))
+                await self._retry.wait()
+        if failed:
+            self.flash(AppendFailed(""))
+
+    async def read(self, after_seq: int) -> list[Record]:
+        """Some synced records: recent ones from memory, older ones from disk."""
+        behind = self.synced_seq - after_seq
+        if behind <= len(self._recent):
+            return list(islice(reversed(self._recent), behind))[::-1]
+        count = min(behind, READ_RECORDS)
+        while count > 1 and self._is_too_large(after_seq, count):
+            count //= 2
+        return await trio.to_thread.run_sync(self._journal.read, after_seq, count)
+
+    def _history(self) -> Iterator[Record]:
+        for after_seq in range(0, self.synced_seq, READ_RECORDS):
+            yield from self._journal.read(after_seq, min(self.synced_seq - after_seq, READ_RECORDS))
+        for batch in self._unsynced:
+            yield from batch
+
+
+class Port:
+    """An actor's way onto the bus. Its mailbox is a cursor, so the bus never waits for it."""
+
+    def __init__(
+        self, bus: "Bus[DeciderT]", name: str, watches: tuple[type[Transient], ...]
+    ) -> None:
+        self.name = name
+        self.seq = bus.synced_seq
+        """Of the last record taken."""
+        self.flash = bus.flash
+        self.retry_append = bus.retry_append
+        self._bus = bus
+        self._watches = watches
+        self._records: deque[Record] = deque()
+        self._transients: dict[tuple[type[Transient], str], Transient] = {}
+        self._arrived = trio.Event()
+
+    def post(self, event: Event) -> None:
+        """Report an observation without waiting. For sources that cannot flood."""
+        self._bus.post(event, self.name)
+
+    async def publish(self, event: Event) -> None:
+        """Report an observation, and wait until it is on disk. This wait bounds the bus's queue."""
+        if self._bus.closing is not None:
+            raise SessionOver
+        await self._bus.wait_synced(self._bus.post(event, self.name))
+
+    @property
+    def head_seq(self) -> int:
+        return self._bus.synced_seq
+
+    @contextmanager
+    def cursor(self, after_seq: int) -> Iterator["Port"]:
+        """A further mailbox, of records alone, for a reader that comes and goes."""
+        port = self._bus.open_port(self.name)
+        port.seq = after_seq
+        try:
+            yield port
+        finally:
+            self._bus.close_port(port)
+
+    def offer(self, transient: Transient) -> None:
+        if isinstance(transient, self._watches):
+            self._transients[type(transient), transient.slot()] = transient
+            self.wake()
+
+    def wake(self) -> None:
+        self._arrived.set()
+
+    @property
+    def caught_up(self) -> bool:
+        return self.seq == self._bus.synced_seq and not self._transients
+
+    async def receive(self) -> Record | Transient | None:
+        """The next record, else the newest state of a transient. None once the session is over."""
+        while not self._records:
+            if self.seq < self._bus.synced_seq:
+                await trio.lowlevel.checkpoint()
+                self._records.extend(await self._bus.read(self.seq))
+            elif self._transients:
+                return self._transients.pop(next(iter(self._transients)))
+            elif self._bus.finished:
+                return None
+            else:
+                self._arrived = trio.Event()
+                await self._arrived.wait()
+        record = self._records.popleft()
+        self.seq = record.seq
+        return record
+
+    def __aiter__(self) -> "Port":
+        return self
+
+    async def __anext__(self) -> Event | Transient:
+        item = await self.receive()
+        if item is None:
+            raise StopAsyncIteration
+        return item.event if isinstance(item, Record) else item

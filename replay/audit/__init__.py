@@ -1,0 +1,1 @@
+"""What a session sent, and whether its store is intact."""

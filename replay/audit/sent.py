@@ -1,0 +1,168 @@
+"""Whether some text was ever sent, to whom, and from which source."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+
+from events.content import Source
+from events.requests import Piece, RequestSent
+from events.rewind import SessionBranched
+from replay.audit.requests import Audit, Request
+from store.errors import TroupeError, explain
+from store.pieces import ReadBlob
+from store.readable.parts import RequestPart, piece_parts
+from store.sessions import Session
+
+
+class Match(NamedTuple):
+    source: Source | None
+    by_name: bool = False
+    """It was the source's name that matched, not its text."""
+
+
+@dataclass
+class Sighting:
+    """The requests of one session that took the text to one model at one endpoint."""
+
+    model: str
+    endpoint: str
+    requests: list[Request] = field(default_factory=list)
+    sources: dict[str, None] = field(default_factory=dict)
+    """Their labels, in the order of first appearance."""
+
+    @property
+    def unanswered(self) -> list[Request]:
+        """No reply shows that these arrived."""
+        return [request for request in self.requests if not request.arrived]
+
+
+@dataclass
+class Searched:
+    session: str
+    requests: list[Request] = field(default_factory=list)
+    branchings: int = 0
+    """How many forks lie between it and a session that began empty."""
+    sightings: dict[tuple[str, str], Sighting] = field(default_factory=dict)
+    problem: str = ""
+    """Why some of the session could not be searched."""
+
+
+def search_session(session: Session, text: str) -> Searched:
+    """What precedes damage to the log is still searched."""
+    searched = Searched(session.id)
+    try:
+        search = _Search(session, _normal(text), searched)
+        for record in session.reader().records():
+            search.audit.apply(record)
+            if isinstance(record.event, RequestSent):
+                search.look_in(record.event.request)
+            elif isinstance(record.event, SessionBranched):
+                searched.branchings += 1
+    except (TroupeError, OSError) as error:
+        searched.problem = explain(error)
+    except LookupError:
+        searched.problem = "its log cites a request or a piece that it does not hold"
+    return searched
+
+
+def count_once(results: Iterable[Searched]) -> None:
+    """A fork's log repeats its parent's requests. Leave each to the first session that has it."""
+
+    def unclaimed(requests: list[Request]) -> list[Request]:
+        return [each for each in requests if (each.time, each.sent) not in claimed]
+
+    claimed: set[tuple[float, RequestSent | None]] = set()
+    for searched in sorted(results, key=lambda each: each.branchings):
+        searched.requests = unclaimed(searched.requests)
+        for target, sighting in list(searched.sightings.items()):
+            sighting.requests = unclaimed(sighting.requests)
+            if not sighting.requests:
+                del searched.sightings[target]
+        if not searched.problem:  # Or it may have missed the text.
+            claimed.update((each.time, each.sent) for each in searched.requests)
+
+
+class _Search:
+    def __init__(self, session: Session, needle: str, searched: Searched) -> None:
+        self.audit = Audit(session)
+        self._needle = needle
+        self._searched = searched
+        self._seen: set[int] = set()
+        self._matches: dict[int, list[Match]] = {}
+
+    def look_in(self, number: int) -> None:
+        self._searched.requests.append(self.audit.request(number))
+        numbers = set(self.audit.pieces.numbers(number))
+        for new in numbers - self._seen:
+            self._search_piece(new)
+        self._seen |= numbers
+        if not (matching := sorted(numbers.intersection(self._matches))):
+            return
+        request, origins = self.audit.request(number), self.audit.labeller.origins(number)
+        target = request.prepared.model.label, request.prepared.url
+        sighting = self._searched.sightings.setdefault(target, Sighting(*target))
+        sighting.requests.append(request)
+        for source, by_name in (match for piece in matching for match in self._matches[piece]):
+            sighting.sources[origins.label(source) + (" (by its name)" if by_name else "")] = None
+
+    def _search_piece(self, number: int) -> None:
+        piece = self.audit.pieces.pieces[number]
+        try:
+            if matches := list(_matches(piece, self._needle, self.audit.read_blob)):
+                self._matches[number] = matches
+        except TroupeError as error:  # A lost blob need not hide the other pieces.
+            self._searched.problem = str(error)
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
+
+
+def _matches(piece: Piece, needle: str, read_blob: ReadBlob) -> Iterator[Match]:
+    parts = piece_parts(piece, read_blob)
+    sources = dict.fromkeys(_holders(parts, needle))
+    for part in parts:
+        if any(needle in _normal(text) for text in _inner_texts(part, read_blob)):
+            sources[part.source] = None
+    yield from map(Match, sources)
+    for source in dict.fromkeys(part.source for part in parts):
+        if source and source not in sources and needle in _normal(source.name):
+            yield Match(source, by_name=True)
+    if not sources and any(needle in span.text for span in piece.spans if not span.source):
+        yield Match(None)
+
+
+def _holders(parts: list[RequestPart], needle: str) -> Iterator[Source | None]:
+    """Of each part that a match touches, since one may run on into the next."""
+    texts = ["" if part.kind == "media" else _normal(part.text) for part in parts]
+    whole, end = "".join(texts), 0
+    for part, text in zip(parts, texts, strict=True):
+        start, end = end, end + len(text)
+        if text and whole.find(needle, max(start - len(needle) + 1, 0), end + len(needle) - 1) >= 0:
+            yield part.source
+
+
+def _inner_texts(part: RequestPart, read_blob: ReadBlob) -> Iterator[str]:
+    """A medium's own bytes, and the strings of a part that is JSON, such as a call's arguments."""
+    if part.kind == "media":
+        yield read_blob(part.blob).decode(errors="replace") if part.blob else ""
+    elif "\\" in part.text:
+        with suppress(msgspec.DecodeError, RecursionError):
+            yield from _strings(msgspec.json.decode(part.text))
+
+
+def _strings(value: object) -> Iterator[str]:
+    match value:
+        case str():
+            yield value
+        case dict():
+            for key, member in value.items():
+                yield key
+                yield from _strings(member)
+        case list():
+            for member in value:
+                yield from _strings(member)

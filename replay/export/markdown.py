@@ -1,0 +1,106 @@
+"""The full transcript, with all that summaries, `/clear` and `/rewind` took out of view."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import BinaryIO
+
+from events.base import Event
+from events.content import CallPart, MediaPart, Part, ResultPart, TextPart
+from events.history import MessageDropped, SummaryAdopted
+from events.rewind import SessionBranched
+from events.text import one_line, printable
+from events.turns import TurnFinished, TurnStarted
+from events.units import format_bytes
+from replay.export.marks import mark_of
+from store.sessions import Session
+from store.views.conversation import Conversation, Entry
+
+_HEADING = re.compile(r"--- @.* ---\n")
+_LABEL_COLUMNS = 200
+
+
+def write_markdown(session: Session, file: BinaryIO) -> None:
+    file.write(f"# Session {session.id}\n".encode())
+    for block in _Transcript(session).blocks():
+        file.write(f"\n{printable(block).rstrip()}\n".encode())
+
+
+class _Transcript:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._conversation = Conversation()
+        self._typed: dict[int, str] = {}
+        self._written_entry = self._written_turn = 0
+        self._speaker = ""
+
+    def blocks(self) -> Iterator[str]:
+        for record in self._session.reader().records():
+            event = record.event
+            if mark := self._mark(event):
+                # A turn that began after the fork's last is still in the conversation here.
+                if not (isinstance(event, SessionBranched) and event.turn):
+                    yield from self._unwritten()
+                yield from ("---", mark, "---")
+                self._speaker = ""
+            self._conversation.apply(event)
+            if isinstance(event, TurnStarted):
+                self._typed[event.turn] = event.text
+            elif isinstance(event, TurnFinished):
+                yield from self._unwritten()
+                if event.outcome != "answered" and event.turn == self._written_turn:
+                    yield f"*Turn {event.turn} {event.outcome}.* {event.reason}"
+        yield from self._unwritten()
+
+    def _mark(self, event: Event) -> str:
+        if isinstance(event, SummaryAdopted):
+            summary = _fenced(self._session.blobs.get_text(event.content))
+            return f"*{event.kind.title()}: a summary replaces earlier messages.*\n\n{summary}"
+        # Messages have no numbers here, so a `/drop` would point at nothing.
+        words = "" if isinstance(event, MessageDropped) else mark_of(event)
+        return words and f"*{words}*"
+
+    def _unwritten(self) -> Iterator[str]:
+        turns = reversed(self._conversation.turns)
+        newest_first = (entry for turn in turns for entry in reversed(turn.entries))
+        fresh = list(takewhile(lambda entry: entry.number > self._written_entry, newest_first))
+        for entry in reversed(fresh):
+            self._written_entry = entry.number
+            yield from self._headings(entry)
+            for part in entry.message.parts:
+                yield from self._part(part)
+
+    def _headings(self, entry: Entry) -> Iterator[str]:
+        if entry.turn and entry.turn != self._written_turn:
+            self._written_turn, self._speaker = entry.turn, ""
+            yield f"## Turn {entry.turn}"
+        is_round = isinstance(entry.message.parts[0], ResultPart)
+        if not is_round and entry.message.role != self._speaker:
+            self._speaker = entry.message.role
+            yield f"### {self._speaker.title()}"
+
+    def _part(self, part: Part) -> Iterator[str]:
+        get_text = self._session.blobs.get_text
+        kind, name = part.source.kind, part.source.name.removeprefix("paste:")
+        label = one_line(f"{kind} {name}".strip(), _LABEL_COLUMNS)
+        match part:
+            case CallPart():
+                yield f"Call of `{part.call.name}`:\n\n{_fenced(part.call.arguments, 'json')}"
+            case ResultPart():
+                outcome = "Error from" if part.failed else "Result of"
+                yield f"{outcome} `{part.tool}`:\n\n{_fenced(get_text(part.content))}"
+            case MediaPart():
+                yield f"*{label}: {part.media_type}, {format_bytes(part.content.size_bytes)}*"
+            case TextPart() if part.source.kind in ("typed", "model"):
+                yield get_text(part.content)
+            case TextPart() if _HEADING.fullmatch(part.content.text):
+                pass  # The label of the text that follows says the same.
+            case TextPart():
+                if part.source.kind == "rewrite" and self._written_turn in self._typed:
+                    yield self._typed.pop(self._written_turn)
+                yield f"*{label}:*\n\n{_fenced(get_text(part.content))}"
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max((len(run) + 1 for run in re.findall(r"`{3,}", text)), default=3)
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -1,0 +1,1 @@
+"""State that many actors must know. The engine builds each view once from the log."""

@@ -1,0 +1,239 @@
+"""The conversation, built from the log. The excerpt module picks what the model sees of it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from events.base import Event
+from events.content import (
+    Content,
+    MediaPart,
+    Message,
+    Part,
+    ResultPart,
+    Source,
+    TextPart,
+    ToolCall,
+    part_tokens,
+    text_part,
+    without_native,
+)
+from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone, TurnsImported
+from events.requests import AskWithdrawn, ChunkReceived, ReplyCompleted, RequestPrepared
+from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
+from events.tools import RoundFinished, ToolFinished, ToolReturned
+from events.turns import (
+    NoteAdded,
+    PromptRefused,
+    PromptResolved,
+    SteeringTaken,
+    TurnFinished,
+    TurnOutcome,
+    TurnStarted,
+)
+
+_FRAMING_TOKENS = 10
+"""What a protocol adds round each part."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A message, with a number that stays its own through the session."""
+
+    number: int
+    turn: int
+    message: Message
+
+    @cached_property
+    def tokens(self) -> int:
+        return sum(part_tokens(part) + _FRAMING_TOKENS for part in self.message.parts)
+
+    @cached_property
+    def spoken(self) -> "Entry":
+        """Only what the user and the model said to each other."""
+        parts = self.message.parts
+        said = (part for part in parts if isinstance(part, TextPart | MediaPart))
+        is_round = isinstance(parts[0], ResultPart)
+        return self.keeping(
+            tuple(without_native(p) for p in said if p.content.size_bytes and not is_round)
+        )
+
+    def keeping(self, parts: tuple[Part, ...]) -> "Entry":
+        if parts == self.message.parts:
+            return self
+        return Entry(self.number, self.turn, Message(self.message.role, parts))
+
+
+class Cuts(Struct, frozen=True):
+    """What has been taken out of the view. Frozen, so that a turn can remember it."""
+
+    cleared_through: int = 0
+    summaries: tuple[SummaryAdopted, ...] = ()
+    """The last is in force; undoing it brings back the one before."""
+    dropped: frozenset[tuple[int, int | None]] = frozenset()
+
+    @property
+    def through(self) -> int:
+        """The last message that is cleared or summarised."""
+        return self.summaries[-1].through if self.summaries else self.cleared_through
+
+
+@dataclass
+class Turn:
+    number: int
+    cuts_before: Cuts
+    entries: list[Entry] = field(default_factory=list)
+    outcome: TurnOutcome | None = None
+
+
+class Conversation:
+    def __init__(self) -> None:
+        self.turns: list[Turn] = []
+        self.cuts = Cuts()
+        self.last_number = 0
+        self._rewound: list[tuple[list[Turn], Cuts]] = []
+        self._is_past_fork = False
+        """Whether the open turn began in the batch that ended a fork's last."""
+        self._request: RequestPrepared | None = None
+        """The request whose reply belongs here. Events of any other are late."""
+        self._unresolved_turn: int | None = None
+        self._partial: list[str] = []
+        self._partial_of: RequestPrepared | None = None
+        self._calls: dict[str, ToolCall] = {}
+        self._returned: dict[str, ToolReturned] = {}
+        self._results: dict[str, ResultPart] = {}
+        self._media: list[MediaPart] = []
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case ChunkReceived():
+                self._note_chunk(event)
+            case RequestPrepared(purpose="turn"):
+                self._request = event
+            case ReplyCompleted() if self._is_awaited(event.request):
+                self._request, self._partial = None, []
+                self._calls = {call.id: call for call in event.calls}
+                self._add(Message("assistant", event.parts))
+            case AskWithdrawn() if self._request and event.ask == self._request.ask:
+                self._request = None
+            case ToolReturned() if event.call in self._calls:
+                self._returned[event.call] = event
+            case ToolFinished() if event.call in self._calls:
+                self._note_result(event)
+            case RoundFinished():
+                self._close_round()
+            case TurnStarted() | SteeringTaken():
+                self._open_prompt(event)
+            case PromptResolved() | PromptRefused() if event.turn == self._unresolved_turn:
+                self._unresolved_turn = None
+                self.last_number = self.turns[-1].entries.pop().number - 1
+                self._add(Message("user", event.parts if isinstance(event, PromptResolved) else ()))
+            case NoteAdded():
+                self._add_note(event)
+            case TurnFinished():
+                self._close_turn(event)
+            case ChatRewound():
+                self._rewound.append((self.turns[:], self.cuts))
+                self._go_back_before(event.turn)
+            case ChatRewindUndone() if self._rewound:
+                self.turns, self.cuts = self._rewound.pop()
+            case SessionBranched() if event.turn and self.turns:
+                self._is_past_fork = self.turns[-1].outcome is None
+                if not self._is_past_fork:
+                    self._go_back_before(event.turn + 1)
+            case TurnsImported():
+                self._import(event)
+            case ChatCleared() | SummaryAdopted() | SummaryUndone() | MessageDropped():
+                self.cuts = self._cut(event)
+
+    def last_answer(self) -> Content | None:
+        """The model's latest text, also if it was cut short."""
+        entries = (entry for turn in reversed(self.turns) for entry in reversed(turn.entries))
+        parts = (
+            part
+            for entry in entries
+            if entry.message.role == "assistant"
+            for part in entry.message.parts
+        )
+        return next((part.content for part in parts if isinstance(part, TextPart)), None)
+
+    def _go_back_before(self, number: int) -> None:
+        for index, turn in enumerate(self.turns):
+            if turn.number >= number:
+                self.turns, self.cuts = self.turns[:index], turn.cuts_before
+                return
+
+    def _cut(self, event: Event) -> Cuts:
+        cuts = self.cuts
+        match event:
+            case SummaryAdopted():
+                return replace(cuts, summaries=(*cuts.summaries, event))
+            case SummaryUndone():
+                return replace(cuts, summaries=cuts.summaries[:-1])
+            case MessageDropped():
+                return replace(cuts, dropped=cuts.dropped | {(event.message, event.part)})
+        return Cuts(cleared_through=self.last_number)
+
+    def _is_awaited(self, request: int) -> bool:
+        return self._request is not None and self._request.request == request
+
+    def _add(self, message: Message) -> None:
+        if message.parts:
+            self.last_number += 1
+            self.turns[-1].entries.append(Entry(self.last_number, self.turns[-1].number, message))
+
+    def _add_note(self, event: NoteAdded) -> None:
+        if not self.turns or self.turns[-1].outcome:  # A command adds it between two turns.
+            self.turns.append(Turn(0, self.cuts, outcome="answered"))
+        self._add(Message("user", event.parts))
+
+    def _open_prompt(self, event: TurnStarted | SteeringTaken) -> None:
+        if isinstance(event, TurnStarted):
+            self.turns.append(Turn(event.turn, self.cuts))
+        # The typed text stands in, should the turn end before it is resolved.
+        self._add(Message("user", (text_part(event.text, Source("typed", turn=event.turn)),)))
+        self._unresolved_turn = event.turn
+
+    def _import(self, event: TurnsImported) -> None:
+        for number, turn in enumerate(event.turns, 1):
+            self.turns.append(Turn(number, self.cuts, outcome=turn.outcome))
+            for message in turn.messages:
+                self._add(message)
+
+    def _note_chunk(self, event: ChunkReceived) -> None:
+        if event.text and self._is_awaited(event.request):
+            # A retry's text replaces the failed attempt's only once there is some.
+            if self._partial_of is not self._request:
+                self._partial, self._partial_of = [], self._request
+            self._partial.append(event.text)
+
+    def _note_result(self, event: ToolFinished) -> None:
+        returned = None if event.note else self._returned.get(event.call)
+        content = returned.content if returned else Content.inline(event.note)
+        source = Source("tool result", event.tool, self.turns[-1].number)
+        self._results[event.call] = ResultPart(
+            source, event.call, event.tool, content, failed=event.outcome != "ok"
+        )
+        self._media += returned.media if returned else ()
+
+    def _close_round(self) -> None:
+        for call in self._calls.values():
+            if call.id not in self._results:  # Only a failed tool runner leaves one out.
+                self._note_result(ToolFinished(call.id, call.name, "unknown", "outcome unknown"))
+        results: list[Part] = [self._results[call] for call in self._calls]
+        self._add(Message("user", (*results, *self._media)))
+        self._calls, self._returned, self._results, self._media = {}, {}, {}, []
+
+    def _close_turn(self, event: TurnFinished) -> None:
+        self._close_round()
+        if self._partial_of and (text := "".join(self._partial)).strip():
+            source = Source("model", self._partial_of.model.label, event.turn)
+            self._add(Message("assistant", (text_part(text, source),)))
+        self._request, self._partial, self._partial_of = None, [], None
+        self._unresolved_turn = None
+        self.turns[-1].outcome = event.outcome
+        if self._is_past_fork:
+            self._is_past_fork = False
+            self._go_back_before(event.turn)

@@ -1,0 +1,137 @@
+"""Makes a new session from the start of another, or from a bundle."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from actors.cast import CAST
+from events.base import Record
+from events.history import TurnsImported
+from events.rewind import SessionBranched
+from events.runtime.engine import Decider, Engine, describe
+from events.session import ActorFailed, LogStarted
+from events.turns import CancelRequested, TurnFinished
+from store.atomic import replacing
+from store.blobs import BlobError
+from store.citations import cited_blobs, is_private
+from store.errors import TroupeError, UsageError
+from store.home import Home
+from store.lines import encode_batch
+from store.log import LogDamaged
+from store.sessions import BundledSession, Session, create_session
+
+
+@dataclass(frozen=True)
+class Fork:
+    session: Session
+    damage: LogDamaged | None
+    """What ended the copy early."""
+
+
+def fork_session(
+    parent: Session, home: Home, folder: Path, turn: int = 0, *, salvage: bool = False
+) -> Fork:
+    """Up to and including `turn`; 0 is all. With `salvage`, damage only ends the copy."""
+    copy = _Copy(parent, create_session(home, folder))
+    try:
+        damage = None
+        try:
+            copy.take_through(turn)
+        except LogDamaged as error:
+            if turn or not salvage or not copy.engine.last_seq:
+                raise
+            damage = error
+        copy.write(turn)
+    except BaseException:
+        shutil.rmtree(copy.child.folder, ignore_errors=True)
+        raise
+    return Fork(copy.child, damage)
+
+
+class _Copy:
+    def __init__(self, parent: Session, child: Session) -> None:
+        self.child = child
+        self.engine: Engine[Decider] = Engine(CAST, self._history)
+        self._parent, self._reader = parent, parent.reader()
+        self._head = b""
+        self._blobs: set[str] = set()
+
+    def take_through(self, turn: int) -> None:
+        last_turn = 0
+        for batch in self._reader.batches():
+            for record in batch:
+                self._vet(record)
+                self._take_blobs(record)
+                if isinstance(record.event, TurnFinished):
+                    last_turn = record.event.turn
+                elif isinstance(record.event, TurnsImported):
+                    last_turn = len(record.event.turns)
+            self._restore(batch)
+            if 0 < turn <= last_turn:
+                return
+        if turn:
+            has = f"its last is {last_turn}" if last_turn else "it has none"
+            raise UsageError(f"Session {self._parent.id} has no finished turn {turn}; {has}.")
+        if not self.engine.last_seq:
+            raise TroupeError(f"Session {self._parent.id} has no event to copy.")
+
+    def write(self, turn: int) -> None:
+        """The copy and its mark appear together, so no crash leaves a stranger's log unmarked."""
+        copied = self.engine.last_seq
+        now = max(round(time.time(), 3), self.engine.last_time)
+        mark = SessionBranched(self._parent.id, turn, self._is_foreign(copied))
+        lines, head = encode_batch(self.engine.observe(mark, "bus", now), self._head)
+        # What was running or waiting is called off here, where no actor's task can act on it.
+        if len(cancelled := self.engine.observe(CancelRequested(), "bus", now)) > 1:
+            lines += encode_batch(cancelled, head)[0]
+        log = chain(self._reader.lines_through(copied), lines)
+        with replacing(self.child.log, mode=0o600) as file:
+            file.writelines(log)
+
+    def _is_foreign(self, copied: int) -> bool:
+        """A cut ahead of a bundle's mark must not lose it, even behind damage."""
+        if isinstance(self._parent, BundledSession):
+            return True
+        with self._parent.log.open("rb") as file:
+            return any(b'"is_foreign":true' in line for line in islice(file, copied, None))
+
+    def _vet(self, record: Record) -> None:
+        event = record.event
+        if (record.seq == 1) != isinstance(event, LogStarted):
+            raise LogDamaged(self._parent.log, record.seq, "is out of place")
+        # An actor skips the event that it failed on, which must never be the mark.
+        if isinstance(event, ActorFailed) and event.on >= record.seq:
+            raise LogDamaged(self._parent.log, record.seq, "reports a failure that is yet to come")
+
+    def _take_blobs(self, record: Record) -> None:
+        is_optional = is_private(record.event)
+        if is_optional and isinstance(self._parent, BundledSession):
+            return
+        for name in set(cited_blobs(record)) - self._blobs:
+            try:
+                data = self._parent.blobs.get(name)
+            except BlobError as error:
+                if is_optional:
+                    continue
+                raise LogDamaged(self._parent.log, record.seq, f"is bad: {error}") from None
+            with suppress(OSError):  # A link saves room; where none can be made, `put` copies.
+                os.link(self._parent.blobs.folder / name, self.child.blobs.folder / name)
+            self._blobs.add(self.child.blobs.put(data))
+
+    def _restore(self, batch: Sequence[Record]) -> None:
+        try:
+            self.engine.restore(batch)
+        except Exception as error:
+            raise TroupeError(
+                f"{self._parent.log}: the batch at event {batch[0].seq} does not fit the events "
+                f"before it ({describe(error)}). Fork from an earlier turn, with --at."
+            ) from None
+        self._head = self._reader.head
+
+    def _history(self) -> Iterator[Record]:
+        return islice(self._parent.reader().records(), self.engine.batch_start - 1)
