@@ -2,7 +2,7 @@ from contextlib import closing
 
 import trio
 
-from events import bus as bus_module
+from events.runtime import bus as bus_module
 from events.runtime.bus import Bus
 from events.turns import LineSubmitted
 from store.log import LogWriter
