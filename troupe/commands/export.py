@@ -28,10 +28,10 @@ class Format:
 
 
 FORMATS = {
-    "bundle": Format((".troupe",), "replay.bundle:write_bundle", is_text=False),
-    "markdown": Format((".md", ".markdown"), "replay.markdown:write_markdown"),
+    "bundle": Format((".troupe",), "replay.export.bundle:write_bundle", is_text=False),
+    "markdown": Format((".md", ".markdown"), "replay.export.markdown:write_markdown"),
     "html": Format((".html", ".htm"), "replay.inspector.document:write_html"),
-    "asciicast": Format((".cast",), "replay.asciicast:write_asciicast"),
+    "asciicast": Format((".cast",), "replay.export.asciicast:write_asciicast"),
 }
 
 
