@@ -1,1 +1,1 @@
-"""What is on disk (the log, blobs, settings) and the folds that rebuild state from the log."""
+"""What is on disk (the log, blobs, settings), and the state that is built from the log."""

@@ -1,4 +1,4 @@
-"""Writes that a crash leaves either done or not begun."""
+"""Atomic file writes: after a crash, a file has either its old content or its new content."""
 
 import os
 import secrets
@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 @contextmanager
 def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
-    """A new file, which durably takes the place of `path` if the block ends well.
+    """Open a temporary file, which is synced and renamed to `path` if the block succeeds.
 
     The folder must exist. Without `mode`, an existing file keeps its own and a new one follows
     the umask.

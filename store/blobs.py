@@ -28,7 +28,7 @@ class Blobs:
         return name
 
     def get(self, name: str) -> bytes:
-        # The name may come from a stranger's log.
+        # The name may come from an untrusted log, so it must not be able to name another file.
         if not re.fullmatch(r"[0-9a-f]{64}", name):
             raise BlobError(f"{name!r} is not the name of a blob")
         data = self._read(name)
@@ -49,7 +49,7 @@ class Blobs:
             return Content.inline(data.decode())
         try:
             blob = self.put(data)
-        except OSError:  # As on a full disk. The log waits for room, so inline text is not lost.
+        except OSError:  # For example, a full disk. The log waits for space, so inline is safe.
             return Content() if private else Content.inline(data.decode())
         return Content(blob=blob, size_bytes=len(data), tokens=estimate_tokens(len(data)))
 
@@ -58,7 +58,7 @@ class Blobs:
 
 
 def text_or_problem(blobs: Blobs, content: Content) -> str:
-    """For showing: a missing blob must not stop a screen."""
+    """Read text for display. A missing blob gives an error message in place of its text."""
     try:
         return blobs.get_text(content)
     except BlobError as error:

@@ -1,4 +1,4 @@
-"""A session in one zip file. It may be a stranger's, so it is read in place and never unpacked."""
+"""A session in one zip file. Bundles are untrusted, so they are read in place, never unpacked."""
 
 import re
 import zipfile
@@ -33,7 +33,7 @@ class Manifest(msgspec.Struct, frozen=True):
     version: int
     session: str = ""
     left_out: tuple[str, ...] = ()
-    """Private blobs. It serves for messages alone: `verify` goes by the log."""
+    """The private blobs that were omitted. Only messages use this; `verify` reads the log."""
 
 
 def is_bundle(path: Path) -> bool:
@@ -75,7 +75,7 @@ class Bundle:
     def _open(self, name: str) -> Iterator[IO[bytes]]:
         if name not in self._zip.NameToInfo:
             raise self._damaged(f"it has no {name}")
-        # The other methods unpack without a bound.
+        # zipfile puts no limit on how much the other compression methods unpack.
         if self._zip.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise self._damaged(f"{name} is packed by an unknown method")
         if not 0 <= self._zip.getinfo(name).header_offset < self.path.stat().st_size:

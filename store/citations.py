@@ -11,12 +11,12 @@ from store.lines import record_json
 
 
 def cited_blobs(record: Record) -> Iterator[str]:
-    """Every field whose name ends in `blob` cites one. Text cannot pose as a field."""
+    """Yield the value of every field named `*blob`. Quotes in text are escaped, so cannot match."""
     return (name.decode() for name in re.findall(rb'blob":"([^"]+)"', record_json(record)))
 
 
 def is_private(event: Event) -> bool:
-    """Whether its blobs are file backups or the output of `!!`."""
+    """Whether the event's blobs are private: file backups, or the output of `!!`."""
     if isinstance(event, ShellReturned):
         return event.private
     return isinstance(event, FileBackedUp | RewindPreviewed | RewindStarted | FilesRestored)

@@ -2,7 +2,7 @@
 
 
 class TroupeError(Exception):
-    """Its message names the cause and the next step, and is shown as it is."""
+    """An error shown to the user unchanged. Its message names the cause and the next step."""
 
     status = 1
 
@@ -12,7 +12,7 @@ class UsageError(TroupeError):
 
 
 def explain(error: BaseException) -> str:
-    """An `OSError` without its number; any other error as it is."""
+    """Return an error's message for the user, without the errno of an `OSError`."""
     if not isinstance(error, OSError):
         return str(error)
     reason = error.strerror or str(error)

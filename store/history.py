@@ -13,13 +13,13 @@ _READ_BYTES = 8_000_000
 
 
 class History:
-    """Both methods block, and may raise `OSError`."""
+    """The prompt history of one folder. Both methods block, and may raise `OSError`."""
 
     def __init__(self, project_dir: Path) -> None:
         self.path = project_dir / "prompt-history.jsonl"
 
     def load(self) -> list[str]:
-        """The newest entries, oldest first. A torn line costs only itself."""
+        """Return the most recent entries, oldest first. A half-written line is skipped."""
         try:
             with self.path.open("rb") as file:
                 file.seek(max(file.seek(0, os.SEEK_END) - _READ_BYTES, 0))
@@ -36,7 +36,7 @@ class History:
         make_private_folder(self.path.parent)
         fd = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         try:
-            # One write, so two sessions never interleave. The newline ends a torn line before it.
+            # A single write keeps sessions from interleaving. The newline ends any torn line.
             os.write(fd, b"\n" + msgspec.json.encode(text))
         finally:
             os.close(fd)

@@ -24,7 +24,7 @@ def make_private_folder(path: Path) -> Path:
 
 @contextmanager
 def locked_folder(folder: Path) -> Iterator[None]:
-    """For read, change and rename: a lock on the file itself would be lost with the rename."""
+    """Lock a folder while a file in it is replaced. A lock on the file would not survive that."""
     fd = os.open(make_private_folder(folder), os.O_RDONLY)
     try:
         fcntl.flock(fd, fcntl.LOCK_EX)
@@ -77,6 +77,6 @@ class Home(Struct, frozen=True):
         return self.root / "vault"
 
     def project(self, folder: Path) -> Path:
-        """Readable by its name, and unique by the hash of the whole path."""
+        """A working folder's data directory: its name, made unique by a hash of its path."""
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", folder.name).strip("-")[:40] or "folder"
         return self.vault / f"{name}-{sha256(os.fsencode(folder)).hexdigest()[:8]}"

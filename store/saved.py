@@ -28,44 +28,44 @@ class SavedError(TroupeError):
 
 
 class _Header(msgspec.Struct, frozen=True):
-    """What every version has."""
+    """The fields that every version of the format has."""
 
     format: str = ""
     version: int = 0
 
 
 def saved_path(folder: Path, name: str) -> Path:
-    """The name as it is, where a file may have it. No two names share a path."""
+    """The file for a saved name, escaped only where needed. No two names share a path."""
     name = repair(name)
     stem = _ESCAPED.sub(lambda found: "%2E" if found[0] == "." else quote(found[0], ""), name)
     path = folder / FOLDER / f"{stem}.json"
     if len(stem.encode()) <= _STEM_LIMIT_BYTES and not _is_another_spelling(path):
         return path
     start = stem.encode()[: _STEM_LIMIT_BYTES // 2].decode(errors="ignore")
-    # Escaping never yields `%-`, so no short name can meet this one.
+    # Escaping never produces `%-`, so this cannot collide with a short name's path.
     return path.parent / f"{start}%-{sha256(name.encode()).hexdigest()[:32]}.json"
 
 
 def _is_another_spelling(path: Path) -> bool:
-    """Some file systems take `Plan` and `plan` for one file."""
+    """Whether a case-insensitive file system resolves `path` to a file spelt differently."""
     return os.path.lexists(path) and all(each.name != path.name for each in path.parent.iterdir())
 
 
 def name_of(path: Path, saved: Saved) -> str:
-    """A file that was renamed goes by its new name."""
+    """The name to show: the one stored in the file, or the file's own if it has been renamed."""
     is_original = saved_path(path.parent.parent, saved.name).name == path.name
     return saved.name if is_original else unquote(repair(path.stem))
 
 
 def list_saved(folder: Path) -> list[Path]:
-    """The files that may be saved sessions. None is opened."""
+    """List the files that may be saved sessions, without opening them."""
     with suppress(OSError):
         return [path for path in (folder / FOLDER).glob("*.json") if _is_own_file(path)]
     return []
 
 
 def find_saved(folder: Path, name: str) -> Path | None:
-    """By its name, or else by its path."""
+    """Find a saved session by its name, or failing that by its path."""
     with suppress(OSError):  # Such as a name that is too long for a path.
         if _is_own_file(path := saved_path(folder, name)):
             return path
@@ -106,7 +106,7 @@ def _is_saved_session(path: Path) -> bool:
 
 
 def read_saved(path: Path) -> Saved:
-    """Only a file that can be resumed as it stands."""
+    """Read and validate a saved session. Raises `SavedError` unless it can be resumed."""
     try:
         text = _text(path)
         # Unlike msgspec, this parser names a line, and lets a repeated key be seen.

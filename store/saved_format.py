@@ -1,6 +1,6 @@
-"""What a saved session holds, and its way from and back to a log's messages.
+"""The format of a saved session, and its conversion from and to a log's messages.
 
-The file may come from anyone, so it cites no blob and states no size: both are worked out here.
+The file is untrusted, so it holds no blob names or sizes. Both are computed on import.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,43 +34,46 @@ _Label = Annotated[str, Meta(max_length=500, pattern=r"\A[^\x00-\x1f]*\Z")]
 
 
 class _Strict(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A misspelt key would otherwise pass for one that was left out."""
+    """Rejects unknown keys, so that a misspelt key is not mistaken for an omitted one."""
 
 
-class _Part(_Strict, frozen=True, tag_field="part", kw_only=True):
+class _SavedPartBase(_Strict, frozen=True, tag_field="part", kw_only=True):
     source: str
     source_name: str = ""
 
 
-class Text(_Part, frozen=True, tag="text"):
+class SavedText(_SavedPartBase, frozen=True, tag="text"):
     text: str
 
 
-class Reasoning(_Part, frozen=True, tag="reasoning"):
+class SavedReasoning(_SavedPartBase, frozen=True, tag="reasoning"):
     text: str
 
 
-class Media(_Part, frozen=True, tag="media"):
+class SavedMedia(_SavedPartBase, frozen=True, tag="media"):
     media_type: Annotated[str, Meta(pattern=r"\A[\w.+-]{1,80}/[\w.+-]{1,80}\Z")]
     tokens: Annotated[int, Meta(ge=0, le=10_000_000)]
     data: Annotated[bytes, _Filled]
 
 
-class Call(_Part, frozen=True, tag="call"):
+class SavedCall(_SavedPartBase, frozen=True, tag="call"):
     id: Annotated[str, _Filled]
     tool: Annotated[str, _Filled]
     arguments: str
 
 
-class Result(_Part, frozen=True, tag="result"):
+class SavedResult(_SavedPartBase, frozen=True, tag="result"):
     id: str
     tool: str
     text: str
     failed: bool = False
 
 
-SavedPart = Text | Reasoning | Media | Call | Result
-_PARTS_OF_ROLE = {"user": (Text, Media, Result), "assistant": (Text, Reasoning, Call)}
+SavedPart = SavedText | SavedReasoning | SavedMedia | SavedCall | SavedResult
+_PARTS_OF_ROLE = {
+    "user": (SavedText, SavedMedia, SavedResult),
+    "assistant": (SavedText, SavedReasoning, SavedCall),
+}
 
 
 class SavedMessage(_Strict, frozen=True):
@@ -100,7 +103,7 @@ class Saved(_Strict, frozen=True):
 
 
 def flaws(turns: Sequence[SavedTurn]) -> Iterator[str]:
-    """What would make a provider refuse the conversation."""
+    """Yield each problem that would make a provider reject the conversation."""
     seen: set[str] = set()
     for number, turn in enumerate(turns, 1):
         if turn.messages[0].role != "user":
@@ -110,11 +113,11 @@ def flaws(turns: Sequence[SavedTurn]) -> Iterator[str]:
             parts = message.parts
             if not all(isinstance(part, _PARTS_OF_ROLE[message.role]) for part in parts):
                 yield f"turn {number} gives the {message.role} a part that only the other side has"
-            leading = [part.id for part in parts[: len(awaited)] if isinstance(part, Result)]
-            result_count = sum(isinstance(part, Result) for part in parts)
+            leading = [part.id for part in parts[: len(awaited)] if isinstance(part, SavedResult)]
+            result_count = sum(isinstance(part, SavedResult) for part in parts)
             if sorted(leading) != sorted(awaited) or result_count != len(awaited):
                 yield f"in turn {number}, the tool results do not match the calls before them"
-            awaited = [part.id for part in parts if isinstance(part, Call)]
+            awaited = [part.id for part in parts if isinstance(part, SavedCall)]
             for call in awaited:
                 if call in seen:
                     yield f"turn {number} uses the call id {call[:80]!r} a second time"
@@ -124,7 +127,7 @@ def flaws(turns: Sequence[SavedTurn]) -> Iterator[str]:
 
 
 def prompt_among(texts: Iterable[tuple[str, str]]) -> str:
-    """Of a message's texts, each after its kind of source: what stands for it on a screen."""
+    """Pick the text to show as a message's prompt, from its (source kind, text) pairs."""
     by_kind: dict[str, list[str]] = {}
     for kind, text in texts:
         by_kind.setdefault(kind, []).append(text)
@@ -144,26 +147,28 @@ def _export_part(part: Part, blobs: Blobs) -> SavedPart:
     kind, name = part.source.kind, part.source.name
     match part:
         case TextPart():
-            return Text(blobs.get_text(part.content), source=kind, source_name=name)
+            return SavedText(blobs.get_text(part.content), source=kind, source_name=name)
         case ReasoningPart():
-            return Reasoning(blobs.get_text(part.content), source=kind, source_name=name)
+            return SavedReasoning(blobs.get_text(part.content), source=kind, source_name=name)
         case MediaPart(content=content):
             data = blobs.get(content.blob) if content.blob else content.text.encode()
-            return Media(part.media_type, content.tokens, data, source=kind, source_name=name)
+            return SavedMedia(part.media_type, content.tokens, data, source=kind, source_name=name)
         case CallPart(call=call):
-            return Call(call.id, call.name, call.arguments, source=kind, source_name=name)
+            return SavedCall(call.id, call.name, call.arguments, source=kind, source_name=name)
         case ResultPart():
             text = blobs.get_text(part.content)
-            return Result(part.call_id, part.tool, text, part.failed, source=kind, source_name=name)
+            return SavedResult(
+                part.call_id, part.tool, text, part.failed, source=kind, source_name=name
+            )
 
 
 def import_turns(turns: Sequence[SavedTurn], blobs: Blobs) -> tuple[ImportedTurn, ...]:
-    """Long content is in `blobs` when this returns.
+    """Convert saved turns to a log's form, and store their long content in `blobs`.
 
-    Calls get ids of their own kind, since the new session may be handed the old ones again.
+    Tool calls get fresh ids, because the model may use the old ones again in the new session.
     """
     parts = (part for turn in turns for message in turn.messages for part in message.parts)
-    calls = (part for part in parts if isinstance(part, Call))
+    calls = (part for part in parts if isinstance(part, SavedCall))
     ids = {call.id: f"saved_{number}" for number, call in enumerate(calls, 1)}
 
     def imported(message: SavedMessage, turn: int) -> Message:
@@ -180,15 +185,15 @@ def import_turns(turns: Sequence[SavedTurn], blobs: Blobs) -> tuple[ImportedTurn
 def _import_part(part: SavedPart, turn: int, ids: dict[str, str], blobs: Blobs) -> Part:
     source = Source(part.source, part.source_name, turn)
     match part:
-        case Text():
+        case SavedText():
             return TextPart(source, blobs.put_text(part.text))
-        case Reasoning():
+        case SavedReasoning():
             return ReasoningPart(source, blobs.put_text(part.text))
-        case Media():
+        case SavedMedia():
             content = Content("", blobs.put(part.data), len(part.data), part.tokens)
             return MediaPart(source, content, part.media_type)
-        case Call():
+        case SavedCall():
             return CallPart(source, ToolCall(ids[part.id], part.tool, part.arguments))
-        case Result():
+        case SavedResult():
             content = blobs.put_text(part.text)
             return ResultPart(source, ids[part.id], part.tool, content, part.failed)

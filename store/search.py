@@ -30,25 +30,25 @@ _PREVIEW_BEFORE, _PREVIEW_AFTER = 20, 40
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchHit:
     preview: str
     saved_names: tuple[str, ...]
 
 
-def search(session: Session, text: str) -> Found | None:
-    """The first match, whatever its case and its line breaks."""
+def search(session: Session, text: str) -> SearchHit | None:
+    """Find the first match, ignoring case and differences in white space."""
     pattern = re.compile(r"\s+".join(map(re.escape, text.split())), re.IGNORECASE)
     for content in _said(session):
         with suppress(BlobError):
             if found := pattern.search(said := session.blobs.get_text(content)):
                 start, end = max(found.start() - _PREVIEW_BEFORE, 0), found.end() + _PREVIEW_AFTER
                 preview = "..." * (start > 0) + said[start:end] + "..." * (end < len(said))
-                return Found(" ".join(preview.split()), _saved_names(session))
+                return SearchHit(" ".join(preview.split()), _saved_names(session))
     return None
 
 
 def _events(session: Session) -> Iterator[Event]:
-    """Decodes few lines and checks no hash, so it is quick, and reads on past damage."""
+    """Decode only the relevant lines. No hash is checked, so this is fast and survives damage."""
     with session.log.open("rb") as file:
         for line in _wanted_lines(file):
             with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
@@ -96,7 +96,7 @@ def _spoken(parts: tuple[Part, ...]) -> Iterator[Content]:
 
 
 def _saved_names(session: Session) -> tuple[str, ...]:
-    """From the log, as the folder with the saved files may have moved."""
+    """List the names given to `/save`. They come from the log, as the files may have moved."""
     names: dict[int, str] = {}
     for event in _events(session):
         if isinstance(event, CommandIssued) and event.name == "save":

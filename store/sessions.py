@@ -36,7 +36,7 @@ class Overview(msgspec.Struct, frozen=True):
     turns: int
     last_activity: float
     origin: str
-    """The session that it is a fork of, if any."""
+    """The id of the session that this one was forked from, or empty."""
 
 
 class Session(msgspec.Struct, frozen=True):
@@ -67,7 +67,7 @@ class Session(msgspec.Struct, frozen=True):
                 yield log
 
     def overview(self) -> Overview:
-        """Reads a few lines, so that listing takes no longer for long sessions."""
+        """Summarise the session by decoding a few lines, so that listing long ones stays fast."""
         with self._whole_log() as log:
             imported = _find(log, TurnsImported, before=SessionOpened)
             first, last = _find(log, TurnStarted), _find(log, TurnStarted, last=True)
@@ -98,7 +98,7 @@ class Session(msgspec.Struct, frozen=True):
 
 
 class BundledSession(Session, frozen=True):
-    """Read in place. Its `folder` and its `log` are the bundle's file."""
+    """A session that is read from inside a bundle. `folder` and `log` are the bundle's path."""
 
     bundle: Bundle
 
@@ -123,7 +123,7 @@ class BundledSession(Session, frozen=True):
 
 
 def _needle(kind: type[Event]) -> bytes:
-    # Quotes inside a JSON string are escaped, so text cannot pose as this field.
+    # Quotes inside a JSON string are escaped, so no message text can match this.
     return b'"type":"%b"' % kind.type_name().encode()
 
 
@@ -171,14 +171,14 @@ def delete_session(session: Session) -> None:
 
 
 def list_sessions(home: Home, folder: Path | None) -> list[Session]:
-    """Newest first; of every folder if none is given."""
+    """List the sessions of a folder, or of every folder if it is None, newest first."""
     project = home.project(folder).name if folder else "*"
     logs = home.vault.glob(f"{project}/sessions/*/{LOG_NAME}")
     return [Session(log.parent) for log in sorted(logs, key=lambda log: -log.stat().st_mtime_ns)]
 
 
 def find_session(home: Home, folder: Path, name: str | None) -> Session:
-    """A saved name stands for the session that saved it."""
+    """Find a session by name. A `/save` name resolves to the session that saved it."""
     found = find_session_or_saved(home, folder, name)
     if isinstance(found, Session):
         return found
@@ -193,9 +193,9 @@ def find_session(home: Home, folder: Path, name: str | None) -> Session:
 
 
 def find_session_or_saved(home: Home, folder: Path, name: str | None) -> Session | Path:
-    """By bundle file, whole id, saved name or path, or unique prefix, here before elsewhere.
+    """Resolve a bundle path, full id, saved name or path, or unique id prefix, in that order.
 
-    Without a name, the folder's latest.
+    This folder's sessions win over other folders'. With no name, return the folder's latest.
     """
     if name and is_bundle(folder / name):
         return BundledSession(folder / name, Bundle(folder / name))
@@ -205,7 +205,7 @@ def find_session_or_saved(home: Home, folder: Path, name: str | None) -> Session
             raise TroupeError(
                 "This folder has no session yet. `troupe sessions --all` lists the others."
             )
-        # A session that was opened and left again is never the one that is meant.
+        # Skip sessions that were opened and closed without a turn.
         return next((session for session in here if session.overview().turns), here[0])
     if all(session.id != name for session in here) and (path := find_saved(folder, name)):
         return path

@@ -8,7 +8,7 @@ from os.path import dirname, realpath
 
 
 class _OwnPackages:
-    """Our packages have common names, and a project on PYTHONPATH may have the same ones."""
+    """Imports troupe's own packages first. A project on PYTHONPATH may use the same names."""
 
     @staticmethod
     def find_spec(
@@ -20,7 +20,7 @@ class _OwnPackages:
 
 
 def main() -> int:
-    gc.disable()  # Until the imports are over, when there would be nothing to collect.
+    gc.disable()  # Imports create no garbage. `run` enables it again.
     sys.meta_path.insert(0, _OwnPackages)
     try:
         from troupe.cli import run

@@ -39,7 +39,7 @@ def _report(error: BaseException) -> int:
     match error:
         case KeyboardInterrupt():
             return 130
-        case BrokenPipeError():  # As under `| head`. Python would complain again at exit.
+        case BrokenPipeError():  # As with `| head`. Avoid a second error at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
         case TroupeError() | OSError():

@@ -30,13 +30,13 @@ from store.sessions import BundledSession, Session, create_session
 class Fork:
     session: Session
     damage: LogDamaged | None
-    """What ended the copy early."""
+    """The damage in the parent's log that ended the copy early, if any."""
 
 
 def fork_session(
     parent: Session, home: Home, folder: Path, turn: int = 0, *, salvage: bool = False
 ) -> Fork:
-    """Up to and including `turn`; 0 is all. With `salvage`, damage only ends the copy."""
+    """Copy through `turn`, or everything if it is 0. With `salvage`, copy up to any damage."""
     copy = _Copy(parent, create_session(home, folder))
     try:
         damage = None
@@ -81,12 +81,12 @@ class _Copy:
             raise TroupeError(f"Session {self._parent.id} has no event to copy.")
 
     def write(self, turn: int) -> None:
-        """The copy and its mark appear together, so no crash leaves a stranger's log unmarked."""
+        """Write the copy and its fork event atomically, so an imported log is never unmarked."""
         copied = self.engine.last_seq
         now = max(round(time.time(), 3), self.engine.last_time)
         mark = SessionBranched(self._parent.id, turn, self._is_foreign(copied))
         lines, head = encode_batch(self.engine.observe(mark, "bus", now), self._head)
-        # What was running or waiting is called off here, where no actor's task can act on it.
+        # Cancel whatever was running or queued now, while no actor's task can act on it.
         if len(cancelled := self.engine.observe(CancelRequested(), "bus", now)) > 1:
             lines += encode_batch(cancelled, head)[0]
         log = chain(self._reader.lines_through(copied), lines)
@@ -94,7 +94,7 @@ class _Copy:
             file.writelines(log)
 
     def _is_foreign(self, copied: int) -> bool:
-        """A cut ahead of a bundle's mark must not lose it, even behind damage."""
+        """Whether the parent came from a bundle, even if that is recorded after the copied part."""
         if isinstance(self._parent, BundledSession):
             return True
         with self._parent.log.open("rb") as file:
@@ -104,7 +104,7 @@ class _Copy:
         event = record.event
         if (record.seq == 1) != isinstance(event, LogStarted):
             raise LogDamaged(self._parent.log, record.seq, "is out of place")
-        # An actor skips the event that it failed on, which must never be the mark.
+        # An actor skips the event that it failed on. A log must not make it skip the fork event.
         if isinstance(event, ActorFailed) and event.on >= record.seq:
             raise LogDamaged(self._parent.log, record.seq, "reports a failure that is yet to come")
 

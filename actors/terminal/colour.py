@@ -69,7 +69,7 @@ def _nearest_of_256(rgb: Rgb) -> int:
 
 
 def _nearest_of_16(rgb: Rgb) -> int:
-    """By hue alone: by distance, every soft colour would turn gray."""
+    """Pick one of 16 colours by hue alone. By distance, every soft colour would become gray."""
     if _is_gray(rgb):
         return 90 if 64 <= max(rgb) < 192 else 39
     code = next(code for limit, code in _HUE_CODES if _hue_degrees(rgb) <= limit)

@@ -1,4 +1,4 @@
-"""The mark that turns while work goes on."""
+"""The spinner that is shown while work goes on."""
 
 _FRAMES, _ASCII_FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "|/-\\"
 

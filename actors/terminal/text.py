@@ -14,7 +14,7 @@ _CHARACTERS_PER_CELL_LIMIT = 16
 
 class Segment(NamedTuple):
     text: str
-    """Printable, with no newline."""
+    """The text must be printable and hold no newline."""
     style: str = ""
     """Theme roles separated by spaces; later ones win."""
 
@@ -27,7 +27,7 @@ def plain(line: Sequence[Segment]) -> str:
 
 
 def width(text: str) -> int:
-    """Terminal cells. A tab counts as one: expand tabs first where they matter."""
+    """The width in terminal cells. A tab counts as one, so expand tabs first where they matter."""
     if _is_one_cell_each(text):
         return len(text)
     from wcwidth import wcswidth
@@ -56,7 +56,7 @@ def expand_tabs(line: Sequence[Segment]) -> Line:
 
 
 def clip(line: Sequence[Segment], columns: int, ellipsis: str = "…") -> Line:
-    """At most `columns` wide, with tabs expanded and an ellipsis where text was cut."""
+    """Cut a line to `columns`, with tabs expanded and an ellipsis where text was cut."""
     line = expand_tabs(line)
     text = plain(line)
     if _fit(text, 0, columns) == len(text):
@@ -73,7 +73,7 @@ def wrap(
     first: Sequence[Segment] = (),
     rest: Sequence[Segment] = (),
 ) -> list[Line]:
-    """One or more rows of at most `columns`, prefix included. Only spaces at a break are lost.
+    """Wrap a line into rows of at most `columns`, prefix included. Spaces at a break are dropped.
 
     A row always takes one character, even where its prefix leaves no room for it.
     """
@@ -118,7 +118,7 @@ def _row_spans(text: str, room: int, later_room: int) -> Iterator[tuple[int, int
 
 
 def _break_before(text: str, start: int, limit: int) -> int:
-    """The last space or edge of a wide character; `limit` when one word fills the row."""
+    """Find the last break at a space or a wide character, or `limit` if one word fills the row."""
     indent = limit - start - len(text[start:limit].lstrip(" "))
     space = text.rfind(" ", start + indent, limit + 1)
     if not _is_one_cell_each(text[max(space, start) : limit + 1]):

@@ -29,7 +29,7 @@ _HEX = re.compile(r"#[0-9a-f]{6}")
 
 
 class Style(NamedTuple):
-    """SGR parameters."""
+    """A role's appearance, as the parameters of an SGR escape sequence."""
 
     colour: str = ""
     attributes: tuple[str, ...] = ()
@@ -68,12 +68,12 @@ class Theme:
 
 
 def theme_names(themes_dir: Path) -> list[str]:
-    """The built-in themes, then the user's."""
+    """List the built-in themes, then the user's."""
     return list(_files(BUILT_IN) | _files(themes_dir))
 
 
 def load_theme(name: str, themes_dir: Path, depth: int) -> Theme:
-    """A user's file wins over a built-in theme of the same name."""
+    """Load a theme by name. A user's file wins over a built-in theme of the same name."""
     files = _files(BUILT_IN) | _files(themes_dir)
     if name not in files:
         raise TroupeError(
@@ -103,7 +103,7 @@ def _files(folder: Path) -> dict[str, Path]:
 
 
 def _with_ancestors(document: Document) -> list[Document]:
-    """The base first. Only built-in themes can be extended, so there are no cycles."""
+    """List a theme's ancestors, base first, then itself. Only built-in themes can be extended."""
     built_in = _files(BUILT_IN)
     if document.path == built_in[_BASE]:
         return [document]

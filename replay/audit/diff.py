@@ -18,8 +18,8 @@ _WHOLE_PART_LINES = 12
 _SYNTAX_CONTEXT_BYTES = 40
 
 
-class Change(NamedTuple):
-    """A part was added, removed, or (with both) changed."""
+class PartChange(NamedTuple):
+    """One difference between two requests. An added part has no `before`, a removed no `after`."""
 
     before: RequestPart | None
     after: RequestPart | None
@@ -31,7 +31,7 @@ def diff_pieces(
     read_blob: ReadBlob,
     origins: tuple[Origins, Origins] | None = None,
 ) -> Iterator[str]:
-    """Lines that are safe to print; none if the bodies are equal."""
+    """Describe the differences in lines that are safe to print. Equal bodies give no lines."""
     joiner = Joiner(read_blob)
     old, new = joiner.join(before), joiner.join(after)
     if old == new:
@@ -44,11 +44,11 @@ def diff_pieces(
 
 
 def unnumbered(parts: Sequence[RequestPart]) -> list[RequestPart]:
-    """A part that only moved up is still the same part."""
+    """Drop the message numbers, so that a part that only moved still compares equal."""
     return [replace(part, message=0) for part in parts]
 
 
-def changes(before: Sequence[RequestPart], after: Sequence[RequestPart]) -> Iterator[Change]:
+def changes(before: Sequence[RequestPart], after: Sequence[RequestPart]) -> Iterator[PartChange]:
     shared = common_prefix(unnumbered(before), unnumbered(after))
     before, after = before[shared:], after[shared:]
     matcher = SequenceMatcher(None, unnumbered(before), unnumbered(after))
@@ -61,23 +61,23 @@ def _identity(part: RequestPart) -> Hashable:
     return part.section, part.role, part.kind, part.name, part.source
 
 
-def _paired(before: Sequence[RequestPart], after: Sequence[RequestPart]) -> Iterator[Change]:
+def _paired(before: Sequence[RequestPart], after: Sequence[RequestPart]) -> Iterator[PartChange]:
     matcher = SequenceMatcher(None, [*map(_identity, before)], [*map(_identity, after)])
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         old, new = before[old_start:old_end], after[new_start:new_end]
         if tag == "equal":
             pairs = zip(old, new, strict=True)
-            yield from (Change(a, b) for a, b in pairs if (a.text, a.blob) != (b.text, b.blob))
+            yield from (PartChange(a, b) for a, b in pairs if (a.text, a.blob) != (b.text, b.blob))
         else:
-            yield from (Change(part, None) for part in old)
-            yield from (Change(None, part) for part in new)
+            yield from (PartChange(part, None) for part in old)
+            yield from (PartChange(None, part) for part in new)
 
 
 def heading_of(part: RequestPart, origins: Origins) -> str:
     return f"{place_of(part)} {title_of(part, origins.label(part.source))}"
 
 
-def _change_lines(change: Change, earlier: Origins, later: Origins) -> Iterator[str]:
+def _change_lines(change: PartChange, earlier: Origins, later: Origins) -> Iterator[str]:
     old, new = change
     if old and new:
         yield f"changed {heading_of(new, later)}"
@@ -92,7 +92,7 @@ def _change_lines(change: Change, earlier: Origins, later: Origins) -> Iterator[
 
 def _line_diff(old: RequestPart, new: RequestPart) -> Iterator[str]:
     diff = unified_diff(text_lines(old), text_lines(new), n=1, lineterm="")
-    lines = list(islice(diff, 3, None))  # Without the names of files, and the first range.
+    lines = list(islice(diff, 3, None))  # Skips the two file headers and the first range.
     if not lines:
         yield "    (in bytes that are not shown, such as line ends)"
     for line in lines:

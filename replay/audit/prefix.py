@@ -13,7 +13,7 @@ from events.requests import RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound
 from events.settings import SettingChanged, SettingsLoaded
 from events.tools import ToolsOffered
-from replay.audit.diff import Change, changes, heading_of, unnumbered
+from replay.audit.diff import PartChange, changes, heading_of, unnumbered
 from replay.audit.requests import Audit, Request
 from store.pieces import common_prefix
 from store.readable.parts import RequestPart, request_parts
@@ -22,7 +22,7 @@ _SUMMARIES_NOTE = "summaries-note"
 _SUMMARISED = "the harness sections went to summaries (/efficiency prompt full keeps them whole)"
 _REFILLED = "the harness sections were sent in full again"
 _DERIVED_PARAMETER = "prompt_cache_key"
-"""It follows from the system prompt, so the cause lies there."""
+"""This parameter is computed from the system prompt, so it is never the cause of a change."""
 _TRIMMING = ("older than", "tool calls")
 _SETTINGS = {
     "thinking": "parameters",
@@ -42,7 +42,7 @@ class Break:
 
 
 def broken_prefix(audit: Audit, first: int, second: int) -> Break | None:
-    """None if the later request only adds to the earlier."""
+    """Find where and why the later request stops repeating the earlier. None if it only appends."""
     old = request_parts(audit.labeller.pieces_of(first), audit.read_blob)
     new = request_parts(audit.labeller.pieces_of(second), audit.read_blob)
     if not (causes := causes_of_break(audit, first, second, old, new)):
@@ -57,7 +57,7 @@ def broken_prefix(audit: Audit, first: int, second: int) -> Break | None:
 def causes_of_break(
     audit: Audit, first: int, second: int, old: Sequence[RequestPart], new: Sequence[RequestPart]
 ) -> tuple[str, ...]:
-    """Why the parts `new` of request `second` do not start with `old`. Empty if they do."""
+    """Explain why the parts `new` do not start with `old`. The result is empty if they do."""
     earlier, later = audit.request(first), audit.request(second)
     if switch := _switch(earlier.prepared, later.prepared):
         return (switch,)
@@ -78,7 +78,7 @@ def causes_of_break(
     return tuple(causes) or (_otherwise(later.prepared),)
 
 
-def _subject(change: Change) -> RequestPart:
+def _subject(change: PartChange) -> RequestPart:
     return next(part for part in (change.after, change.before) if part)
 
 

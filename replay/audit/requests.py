@@ -116,7 +116,7 @@ class Audit:
         return self.labeller.labelled(number, self.read_blob)
 
     def body(self, number: int) -> bytes:
-        """The exact bytes, checked against the hash that was taken as they were sent."""
+        """Join a request's exact bytes, and check them against the hash that was recorded."""
         sent = self.request(number).sent
         body = self._joiner.join(self.pieces.pieces_of(number))
         if sent and sha256(body).hexdigest() != sent.sha256:

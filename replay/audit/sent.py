@@ -18,10 +18,10 @@ from store.readable.parts import RequestPart, piece_parts
 from store.sessions import Session
 
 
-class Match(NamedTuple):
+class _SourceMatch(NamedTuple):
     source: Source | None
     by_name: bool = False
-    """It was the source's name that matched, not its text."""
+    """True if the text was found in the source's name rather than in its content."""
 
 
 @dataclass
@@ -32,11 +32,11 @@ class Sighting:
     endpoint: str
     requests: list[Request] = field(default_factory=list)
     sources: dict[str, None] = field(default_factory=dict)
-    """Their labels, in the order of first appearance."""
+    """The labels of the sources that held the text, in order of first appearance."""
 
     @property
     def unanswered(self) -> list[Request]:
-        """No reply shows that these arrived."""
+        """The requests that got no reply, so the log cannot show that they arrived."""
         return [request for request in self.requests if not request.arrived]
 
 
@@ -45,17 +45,17 @@ class Searched:
     session: str
     requests: list[Request] = field(default_factory=list)
     branchings: int = 0
-    """How many forks lie between it and a session that began empty."""
+    """The number of forks between this session and the original that it descends from."""
     sightings: dict[tuple[str, str], Sighting] = field(default_factory=dict)
     problem: str = ""
     """Why some of the session could not be searched."""
 
 
 def search_session(session: Session, text: str) -> Searched:
-    """What precedes damage to the log is still searched."""
+    """Search every request that a session sent. A damaged log is searched up to the damage."""
     searched = Searched(session.id)
     try:
-        search = _Search(session, _normal(text), searched)
+        search = _SessionSearch(session, _normal(text), searched)
         for record in session.reader().records():
             search.audit.apply(record)
             if isinstance(record.event, RequestSent):
@@ -70,7 +70,7 @@ def search_session(session: Session, text: str) -> Searched:
 
 
 def count_once(results: Iterable[Searched]) -> None:
-    """A fork's log repeats its parent's requests. Leave each to the first session that has it."""
+    """Remove the requests that a fork copied from its parent, so that each is counted once."""
 
     def unclaimed(requests: list[Request]) -> list[Request]:
         return [each for each in requests if (each.time, each.sent) not in claimed]
@@ -82,17 +82,17 @@ def count_once(results: Iterable[Searched]) -> None:
             sighting.requests = unclaimed(sighting.requests)
             if not sighting.requests:
                 del searched.sightings[target]
-        if not searched.problem:  # Or it may have missed the text.
+        if not searched.problem:  # A partial search may have missed the text.
             claimed.update((each.time, each.sent) for each in searched.requests)
 
 
-class _Search:
+class _SessionSearch:
     def __init__(self, session: Session, needle: str, searched: Searched) -> None:
         self.audit = Audit(session)
         self._needle = needle
         self._searched = searched
         self._seen: set[int] = set()
-        self._matches: dict[int, list[Match]] = {}
+        self._matches: dict[int, list[_SourceMatch]] = {}
 
     def look_in(self, number: int) -> None:
         self._searched.requests.append(self.audit.request(number))
@@ -122,22 +122,22 @@ def _normal(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
 
 
-def _matches(piece: Piece, needle: str, read_blob: ReadBlob) -> Iterator[Match]:
+def _matches(piece: Piece, needle: str, read_blob: ReadBlob) -> Iterator[_SourceMatch]:
     parts = piece_parts(piece, read_blob)
     sources = dict.fromkeys(_holders(parts, needle))
     for part in parts:
         if any(needle in _normal(text) for text in _inner_texts(part, read_blob)):
             sources[part.source] = None
-    yield from map(Match, sources)
+    yield from map(_SourceMatch, sources)
     for source in dict.fromkeys(part.source for part in parts):
         if source and source not in sources and needle in _normal(source.name):
-            yield Match(source, by_name=True)
+            yield _SourceMatch(source, by_name=True)
     if not sources and any(needle in span.text for span in piece.spans if not span.source):
-        yield Match(None)
+        yield _SourceMatch(None)
 
 
 def _holders(parts: list[RequestPart], needle: str) -> Iterator[Source | None]:
-    """Of each part that a match touches, since one may run on into the next."""
+    """Yield the source of every part that a match overlaps. A match can span several parts."""
     texts = ["" if part.kind == "media" else _normal(part.text) for part in parts]
     whole, end = "".join(texts), 0
     for part, text in zip(parts, texts, strict=True):
@@ -147,7 +147,7 @@ def _holders(parts: list[RequestPart], needle: str) -> Iterator[Source | None]:
 
 
 def _inner_texts(part: RequestPart, read_blob: ReadBlob) -> Iterator[str]:
-    """A medium's own bytes, and the strings of a part that is JSON, such as a call's arguments."""
+    """Yield text that a part holds in encoded form: a media file's bytes, or strings in JSON."""
     if part.kind == "media":
         yield read_blob(part.blob).decode(errors="replace") if part.blob else ""
     elif "\\" in part.text:

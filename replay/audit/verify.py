@@ -29,7 +29,7 @@ class _BlobCheck:
         self._unexcused: LogDamaged | None = None
 
     def apply(self, record: Record) -> None:
-        """Only what came from a bundle may lack a private blob, and a later event tells that."""
+        """Check the record's blobs. Private ones may be missing if a bundle left them out."""
         if isinstance(record.event, SessionBranched) and record.event.is_foreign:
             self._unexcused = None
         for name in cited_blobs(record):
@@ -48,7 +48,7 @@ class _BlobCheck:
 
 
 def verify(session: Session, on_record: Callable[[Record], None] | None = None) -> Verified:
-    """Raises `LogDamaged` for the first bad event."""
+    """Check the whole session, and raise `LogDamaged` at the first bad event."""
     reader, audit, blobs = session.reader(), Audit(session), _BlobCheck(session)
     for record in reader.records():
         try:

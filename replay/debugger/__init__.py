@@ -9,7 +9,7 @@ from actors.terminal.text import plain
 from events.settings import Settings
 from events.text import printable
 from replay.debugger.cursor import Cursor
-from replay.debugger.window import Window
+from replay.debugger.window import DebuggerWindow
 from replay.player.console import has_terminal, run_console
 from replay.player.tape import Tape
 from store.errors import UsageError
@@ -22,13 +22,15 @@ __all__ = ["debug"]
 def debug(
     session: Session, *, until: int | None, home: Home, environment: Mapping[str, str]
 ) -> int:
-    """Starts at event `until`, and gives the exit status."""
+    """Open the debugger at event `until`, and return the exit status."""
     tape = Tape.of(session)
     cursor = Cursor(tape.records, session.blobs, min(until or 1, len(tape.records)))
     if has_terminal(environment):
         terminal = Terminal(0, 1, environment)
         theme, _ = theme_or_default(Settings().theme, home.themes, environment)
-        status = run_console(Window(cursor, lambda: terminal.size, theme), terminal, environment)
+        status = run_console(
+            DebuggerWindow(cursor, lambda: terminal.size, theme), terminal, environment
+        )
     else:
         status = _run_script(cursor)
     tape.raise_damage()
@@ -36,7 +38,7 @@ def debug(
 
 
 def _run_script(cursor: Cursor) -> int:
-    """A command that fails ends the script, as the rest would start from the wrong event."""
+    """Run commands from stdin. Stop at a failure, since the rest would act on the wrong event."""
     _print_page(cursor)
     for number, line in enumerate(sys.stdin.buffer, 1):
         command = line.decode(errors="replace").strip()

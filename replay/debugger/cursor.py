@@ -1,4 +1,4 @@
-"""Where the debugger stands, and its commands. Keys and scripts both come down to these."""
+"""The debugger's position in the log, and the commands that keys and scripts both run."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -73,7 +73,7 @@ class Cursor:
         return list(event_page(self.record, self.records, self._timeline, self._blobs))
 
     def run(self, command: str) -> None:
-        """Raises `UsageError`, and then stays where it was."""
+        """Run one command. If it raises `UsageError`, the position is unchanged."""
         name, _, argument = command.strip().partition(" ")
         argument = argument.strip()
         if name == "state":

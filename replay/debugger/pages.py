@@ -27,7 +27,7 @@ def summary(record: Record, chars: int = _SUMMARY_CHARS) -> str:
 
 
 def cause_of(record: Record, records: Sequence[Record]) -> Record | None:
-    """A stranger's log may name any number, and only an earlier event can be a cause."""
+    """Look up the record's cause. A number that is not an earlier event's is ignored."""
     return records[record.cause - 1] if record.cause and 0 < record.cause < record.seq else None
 
 
@@ -58,7 +58,7 @@ def state_page(actor: Decider) -> Iterator[Line]:
     lines = []
     state = own_state(actor)
     for name, item in state.items():
-        # Each has its own bound, so that a long conversation does not hide what comes after it.
+        # Limit each attribute separately, so that a long one does not hide those after it.
         limit = _STATE_LINES // len(state)
         first, *rest = _bounded(outline({name: item}), limit, "go back for less")
         lines += [first.replace(f"[{name}]", name, 1), *rest]
@@ -81,7 +81,7 @@ def _causes(record: Record, records: Sequence[Record]) -> Iterator[Record]:
 
 
 def _decisions(record: Record, records: Sequence[Record]) -> Iterator[str]:
-    """All that follows from it, each indented under its own cause. They end with the batch."""
+    """List the decisions that followed from a record in its batch, indented under their causes."""
     effects: dict[int, list[Record]] = {record.seq: []}
     for index in range(record.seq, len(records)):
         if (later := records[index]).cause is None:

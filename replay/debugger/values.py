@@ -1,4 +1,4 @@
-"""Events and the state of actors, taken apart and put into words."""
+"""Formats events and actor state for the debugger."""
 
 import dataclasses
 from array import array
@@ -34,13 +34,13 @@ def is_frozen(value: object) -> bool:
 
 
 def is_state(value: object) -> bool:
-    """Locks, sockets and the like belong to an actor's task, and no event changes them."""
+    """Whether events can change a value. Locks, sockets and the like belong to an actor's task."""
     plain = (*_SCALARS, *_SEQUENCES, dict, set, frozenset, bytearray, type)
     return isinstance(value, plain) or type(value).__module__.startswith(_PACKAGES)
 
 
 def members(value: object) -> list[tuple[str, object]] | None:
-    """Each with its step in a path, such as `.name` or `[3]`. None if it has no parts."""
+    """List a value's members, each with its path step (`.name`, `[3]`). None for a plain value."""
     if isinstance(value, _SCALARS):
         return None
     if isinstance(value, Mapping):
@@ -61,14 +61,14 @@ def members(value: object) -> list[tuple[str, object]] | None:
 
 
 def _key_label(key: object) -> str:
-    """Two long keys that begin alike must not pass for one."""
+    """Shorten a dictionary key. A checksum keeps long keys with the same start distinct."""
     text = str(key)
     label = one_line(text, _TEXT_CHARS)
     return label if label == text else f"{label}#{crc32(text.encode(errors='replace')):08x}"
 
 
 def given_members(value: object) -> list[tuple[str, object]] | None:
-    """Without the fields that hold their default, as in the log."""
+    """Like `members`, but without the fields that hold their default, which the log omits too."""
     parts = members(value)
     if parts is None or not isinstance(value, msgspec.Struct):
         return parts
@@ -79,7 +79,7 @@ def given_members(value: object) -> list[tuple[str, object]] | None:
 
 
 def stand_in(value: object) -> str:
-    """The few words that replace the harness's text and other long content, or nothing."""
+    """A short placeholder for harness text and other long content. Empty for other values."""
     match value:
         case Harness():
             return f"<{len(value.entries)} entries, {counted(len(value.skills), 'skill')}>"
@@ -95,7 +95,7 @@ def stand_in(value: object) -> str:
 
 
 def brief(value: object, depth: int = 0) -> str:
-    """On one short line."""
+    """Describe a value on one short line."""
     if words := stand_in(value):
         return words
     if isinstance(value, str):
@@ -119,7 +119,7 @@ def brief(value: object, depth: int = 0) -> str:
 
 
 def in_full(value: object, blobs: Blobs, indent: str = "") -> Iterator[str]:
-    """An event's fields, with the text of the blobs that it cites."""
+    """List an event's fields in full, including the text of the blobs that it cites."""
     for step, item in given_members(value) or ():
         label = f"{indent}{step.removeprefix('.')}:"
         if isinstance(item, Content):
@@ -144,7 +144,7 @@ def _is_short_row(value: object, parts: list[tuple[str, object]]) -> bool:
 
 
 def outline(value: object, indent: str = "") -> Iterator[str]:
-    """An actor's state. Of a long list it shows the newest items."""
+    """Show state as an indented tree. A long list is cut to its newest items."""
     parts = given_members(value) or []
     if isinstance(value, (*_SEQUENCES, Mapping)) and len(parts) > _OUTLINE_ITEMS:
         yield f"{indent}… {len(parts) - _OUTLINE_ITEMS:,} earlier"

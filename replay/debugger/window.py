@@ -38,12 +38,12 @@ _TYPED_CHARS = 200
 _FAR_EVENTS = 2000
 
 
-class Window:
+class DebuggerWindow:
     def __init__(self, cursor: Cursor, size: Callable[[], os.terminal_size], theme: Theme) -> None:
         self.is_done = False
         self._cursor, self._size, self._theme = cursor, size, theme
         self._wrapped: tuple[int, list[Line]] | None = None
-        """The page at a width. It is made only when painted, so that a held key skips pages."""
+        """The width and the page wrapped to it. It is built on paint, so a held key skips pages."""
         self._announced_seq = 0
         self.wait_s = math.inf
         self._top = 0
@@ -52,7 +52,7 @@ class Window:
         self._problem = ""
 
     def elapse(self, elapsed_s: float) -> None:
-        """Nothing here moves with time."""
+        """Do nothing: the debugger changes only on a key press."""
 
     def press(self, key: str) -> None:
         self._problem = ""
@@ -124,7 +124,7 @@ class Window:
         seq = self._cursor.seq
         is_far, self._announced_seq = abs(seq - self._announced_seq) > _FAR_EVENTS, seq
         self.wait_s = 0 if is_far else math.inf
-        if is_far:  # Getting there takes a while, so one frame says so first.
+        if is_far:  # A long jump is slow, so show a notice for one frame first.
             return [[Segment(f"Bringing the actors to event {seq:,}…", "muted")]]
         if not self._wrapped or self._wrapped[0] != columns:
             rows = []

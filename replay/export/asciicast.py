@@ -60,7 +60,7 @@ def _public_records(session: Session) -> Iterator[Record]:
 
 
 def _with_built_in_theme(event: Event) -> Event:
-    """The file is for other people, and must not depend on who exports it."""
+    """Replace a custom theme with the default, so the file does not depend on who exports it."""
     match event:
         case SettingsLoaded() if event.settings.theme not in theme_names(BUILT_IN):
             return replace(event, settings=replace(event.settings, theme=Settings().theme))

@@ -10,7 +10,7 @@ from store.sessions import Session
 
 
 def write_bundle(session: Session, file: BinaryIO) -> None:
-    """Of a session that is open, it takes the batches that are whole by now."""
+    """Write the bundle. If the session is still running, only its complete batches are included."""
     reader = session.reader()
     shared: set[str] = set()
     private: set[str] = set()

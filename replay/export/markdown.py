@@ -22,11 +22,11 @@ _LABEL_COLUMNS = 200
 
 def write_markdown(session: Session, file: BinaryIO) -> None:
     file.write(f"# Session {session.id}\n".encode())
-    for block in _Transcript(session).blocks():
+    for block in _MarkdownWriter(session).blocks():
         file.write(f"\n{printable(block).rstrip()}\n".encode())
 
 
-class _Transcript:
+class _MarkdownWriter:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._conversation = Conversation()

@@ -9,7 +9,7 @@ _ORIGIN_COLUMNS = 200
 
 
 def mark_of(event: Event) -> str:
-    """Empty for other events, and for a summary, which each transcript shows with its text."""
+    """Describe the event. Empty for other events, and for summaries, which are shown in full."""
     match event:
         case SummaryUndone():
             return "The last summary was undone."

@@ -1,6 +1,7 @@
 """Keeps `!!` commands out of the inspector and the asciicast.
 
-One shows as its line, in a stall's question while it runs, and in `/queue` while it waits.
+A `!!` command's text can appear in three places: its own line, the watchdog's question while it
+runs, and the output of `/queue` while it waits.
 """
 
 import re
@@ -25,10 +26,10 @@ class PrivateCommands:
         self._lines: set[str] = set()
         self._running: set[int] = set()
         self._listing: int | None = None
-        """The latest `/queue`."""
+        """The id of the latest `/queue` command."""
 
     def censored(self, record: Record) -> Event | None:
-        """The event as it may be shown, if at all. Give it every record, in order."""
+        """Return the event as it may be shown, or None to hide it. Pass every record, in order."""
         match event := record.event:
             case LineSubmitted() | LineWithdrawn() if parse_line(event.text).command == _PRIVATE:
                 self._lines.add(event.text)

@@ -1,1 +1,1 @@
-"""The browser page: Python folds the log into updates, and the files in `page/` show them."""
+"""The browser page: Python turns the log into updates, and the files in `page/` show them."""

@@ -1,4 +1,4 @@
-"""The conversation as items that are only ever added to, so that a live page can follow it."""
+"""The conversation as an append-only list of items, so that a live page can follow it."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -20,15 +20,15 @@ from store.readable.labels import Origins
 Kind = Literal["turn", "user", "attached", "reasoning", "answer", "call", "result", "mark"]
 
 
-class Item(msgspec.Struct, omit_defaults=True):
+class ChatItem(msgspec.Struct, omit_defaults=True):
     kind: Kind
     title: str = ""
     text: str = ""
     prose: Node | None = None
     deferred: int = 0
-    """An answer without `prose`: the number by which the live page asks for it."""
+    """For an answer sent without `prose`, the number by which the live page can fetch it."""
     call: str = ""
-    """Joins a result to its call."""
+    """The id of the tool call, which the page uses to pair a result with its call."""
     request: int = 0
     seq: int = 0
 
@@ -37,17 +37,17 @@ class Chat:
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
         self._request = 0
-        """The turn's request that is being answered."""
+        """The number of the request whose reply is awaited, or 0."""
         self._partial: list[str] = []
         self._calls: dict[str, str] = {}
-        """Each open call, with what it has returned."""
+        """The output so far of each unfinished tool call, by the call's id."""
 
-    def items(self, record: Record) -> Iterator[Item]:
+    def items(self, record: Record) -> Iterator[ChatItem]:
         for item in self._items(record.event):
             item.seq = record.seq
             yield item
 
-    def _items(self, event: Event) -> Iterator[Item]:
+    def _items(self, event: Event) -> Iterator[ChatItem]:
         match event:
             case ChunkReceived():
                 if event.request == self._request:
@@ -59,57 +59,60 @@ class Chat:
                 self._calls = {call.id: "" for call in event.calls}
                 yield from self._parts(event.parts, event.request)
             case RequestFailed() if event.request == self._request:
-                yield Item("mark", f"Failed: {event.failure.message}", request=event.request)
+                yield ChatItem("mark", f"Failed: {event.failure.message}", request=event.request)
             case ToolReturned() if event.call in self._calls:
                 self._calls[event.call] = text_or_problem(self._blobs, event.content)
             case ToolFinished() if event.call in self._calls:
                 returned = self._calls.pop(event.call)
-                yield Item("result", event.outcome, event.note or returned, call=event.call)
+                yield ChatItem("result", event.outcome, event.note or returned, call=event.call)
             case TurnStarted():
-                yield from (Item("turn", f"Turn {event.turn}"), Item("user", text=event.text))
+                yield from (
+                    ChatItem("turn", f"Turn {event.turn}"),
+                    ChatItem("user", text=event.text),
+                )
             case SteeringTaken():
-                yield Item("user", text=event.text)
+                yield ChatItem("user", text=event.text)
             case PromptResolved() | NoteAdded():
                 yield from self._parts(p for p in event.parts if p.source.kind != "typed")
             case TurnFinished():
                 yield from self._ending(event)
             case TurnsImported():
                 for number, turn in enumerate(event.turns, 1):
-                    yield Item("turn", f"Turn {number}")
+                    yield ChatItem("turn", f"Turn {number}")
                     yield from self._parts(p for message in turn.messages for p in message.parts)
             case SummaryAdopted():
                 summary = text_or_problem(self._blobs, event.content)
-                yield Item("attached", f"A {event.kind} replaced earlier messages", summary)
+                yield ChatItem("attached", f"A {event.kind} replaced earlier messages", summary)
             case _ if words := mark_of(event):
-                yield Item("mark", words)
+                yield ChatItem("mark", words)
 
-    def _ending(self, event: TurnFinished) -> Iterator[Item]:
+    def _ending(self, event: TurnFinished) -> Iterator[ChatItem]:
         if text := "".join(self._partial).strip():
-            yield Item("answer", text=text, request=self._request)
+            yield ChatItem("answer", text=text, request=self._request)
         self._request, self._partial = 0, []
         if event.outcome != "answered":
-            yield Item("mark", f"Turn {event.turn} {event.outcome}. {event.reason}".rstrip())
+            yield ChatItem("mark", f"Turn {event.turn} {event.outcome}. {event.reason}".rstrip())
 
-    def _parts(self, parts: Iterable[Part], request: int = 0) -> Iterator[Item]:
+    def _parts(self, parts: Iterable[Part], request: int = 0) -> Iterator[ChatItem]:
         for part in parts:
             item = self._part(part)
             item.request = request
             if item.call or item.text.strip():
                 yield item
 
-    def _part(self, part: Part) -> Item:
+    def _part(self, part: Part) -> ChatItem:
         if isinstance(part, CallPart):
-            return Item("call", part.call.name, part.call.arguments, call=part.call.id)
+            return ChatItem("call", part.call.name, part.call.arguments, call=part.call.id)
         if isinstance(part, MediaPart):
             size = format_bytes(part.content.size_bytes)
-            return Item("attached", Origins().label(part.source), f"{part.media_type}, {size}")
+            return ChatItem("attached", Origins().label(part.source), f"{part.media_type}, {size}")
         text = text_or_problem(self._blobs, part.content)
         if isinstance(part, ResultPart):
-            return Item("result", "error" if part.failed else "ok", text, call=part.call_id)
+            return ChatItem("result", "error" if part.failed else "ok", text, call=part.call_id)
         if isinstance(part, ReasoningPart):
-            return Item("reasoning", "Reasoning", text)
+            return ChatItem("reasoning", "Reasoning", text)
         if part.source.kind == "model":
-            return Item("answer", text=text)
+            return ChatItem("answer", text=text)
         if part.source.kind == "typed":
-            return Item("user", text=text)
-        return Item("attached", Origins().label(part.source), text)
+            return ChatItem("user", text=text)
+        return ChatItem("attached", Origins().label(part.source), text)

@@ -1,4 +1,4 @@
-"""The page as one document, whose policy lets only its own script and style run."""
+"""The page as one HTML file, with a content security policy that allows only its own code."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _SCRIPTS = (
     *("dom", "session", "place", "list", "chat", "timeline"),
     *("request", "diff", "tokens", "events", "search", "keys", "main"),
 )
-"""They share one scope, in this order."""
+"""The scripts are concatenated in this order and share one scope."""
 
 
 def write_html(session: Session, file: BinaryIO) -> None:
@@ -34,7 +34,7 @@ def document(updates: Sequence[bytes], *, is_live: bool) -> bytes:
     if is_live:
         policy += "; connect-src 'self'"
     data = b'{"isLive":%b,"updates":[%b]}' % (msgspec.json.encode(is_live), b",".join(updates))
-    # In JSON a `<` is always inside a string. Without one, no text can end the data's element.
+    # Escape every `<` (in JSON it is always in a string), so no text can close the script element.
     inert = data.replace(b"<", rb"\u003c").decode()
     template = Template(_asset("page.html"))
     return template.substitute(policy=policy, style=style, script=script, data=inert).encode()

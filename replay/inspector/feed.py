@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from events.base import Event, Record
 from events.requests import ChunkReceived, RequestPrepared
 from replay.export.privacy import PrivateCommands
-from replay.inspector.chat import Chat, Item
+from replay.inspector.chat import Chat, ChatItem
 from replay.inspector.prose import Node, prose
-from replay.inspector.requests import Part, Requests, Row
+from replay.inspector.requests import PagePart, RequestRow, Requests
 from store.citations import is_private
 from store.sessions import Session
 
@@ -28,16 +28,16 @@ class Update(msgspec.Struct):
     session: str
     is_running: bool
     events: list[tuple[float, str, int, Event | Hidden]]
-    """Time, actor, cause and fields. They are numbered from 1 through the session."""
-    chat: list[Item]
-    parts: list[Part]
+    """Each event's time, actor, cause and fields. Its `seq` is its position among all updates."""
+    chat: list[ChatItem]
+    parts: list[PagePart]
     pieces: list[list[tuple[int, int]]]
-    requests: list[Row]
+    requests: list[RequestRow]
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Most of what a read builds is kept, so looking through it for garbage is wasted."""
+    """Pause garbage collection. A read keeps most of what it builds, so collecting is wasted."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -59,10 +59,10 @@ class Feed:
 
     @_collector_paused()
     def read(self, *, is_running: bool = False) -> Update:
-        """What has been written since the last call."""
+        """Return what has been appended to the log since the last call."""
         requests = self._requests
         known_parts, known_pieces = len(requests.parts), len(requests.pieces)
-        events, chat, rows = [], list[Item](), {}
+        events, chat, rows = [], list[ChatItem](), {}
         for record in self._reader.records():
             events.append((record.time, record.actor, record.cause or 0, self._shown(record)))
             chat += self._chat.items(record)
@@ -73,8 +73,8 @@ class Feed:
         parts, pieces = requests.parts[known_parts:], requests.pieces[known_pieces:]
         return Update(self._id, is_running, events, chat, parts, pieces, list(rows.values()))
 
-    def _add_prose(self, answers: list[Item]) -> None:
-        """Parsing markdown is most of a read, so a live page gets only what it opens on."""
+    def _add_prose(self, answers: list[ChatItem]) -> None:
+        """Parse the answers' markdown. It is slow, so a live page gets just the first and last."""
         for index, answer in enumerate(answers):
             if self._defers_prose and EAGER_ANSWERS <= index < len(answers) - EAGER_ANSWERS:
                 answer.deferred = len(self._deferred) + 1

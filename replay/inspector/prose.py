@@ -14,7 +14,7 @@ class Node(msgspec.Struct, array_like=True, omit_defaults=True):
     tag: str
     children: list["Node | str"]
     detail: str = ""
-    """A link's address, or a numbered list's start."""
+    """The address if this is a link, or the first number if it is a numbered list."""
 
 
 @cache

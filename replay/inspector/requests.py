@@ -1,4 +1,4 @@
-"""Requests for the page: each part and piece once, and a request as its runs of pieces."""
+"""Requests for the page. Each part and piece is sent once, and a request lists their numbers."""
 
 from collections.abc import Iterator
 
@@ -35,10 +35,10 @@ _GROUPS = {
     "skill": "project",
     **dict.fromkeys(("harness", "separator", "filler", "judge"), "harness"),
 }
-"""The band of the plot for each kind of source. The rest are what a prompt refers to."""
+"""The token plot's band for each kind of source. Unlisted kinds count as attached files."""
 
 
-class Part(msgspec.Struct, omit_defaults=True):
+class PagePart(msgspec.Struct, omit_defaults=True):
     section: str
     kind: str
     label: str
@@ -48,11 +48,11 @@ class Part(msgspec.Struct, omit_defaults=True):
     name: str = ""
     role: str = ""
     shortened: str = ""
-    """What is missing from it. `{message}` stands for its message's number."""
+    """Says what was cut from this part. The page replaces `{message}` with the message's number."""
 
 
-class Row(msgspec.Struct, omit_defaults=True):
-    """A request. It is sent again as it is answered."""
+class RequestRow(msgspec.Struct, omit_defaults=True):
+    """One request in the page's list. The row is sent again whenever its outcome changes."""
 
     n: int
     seq: int
@@ -65,9 +65,9 @@ class Row(msgspec.Struct, omit_defaults=True):
     runs: Runs
     left_out: tuple[str, ...]
     previous: int
-    """The last request with the same purpose."""
+    """The number of the same agent's previous request with the same purpose, or 0."""
     causes: tuple[str, ...]
-    """Why it does not start with all of that one. Empty if it does."""
+    """Why this request does not start with all of the previous one. Empty if it does."""
     outcome: str = ""
     last_seq: int = 0
     sent: RequestSent | None = None
@@ -77,20 +77,20 @@ class Row(msgspec.Struct, omit_defaults=True):
 
 class Requests:
     def __init__(self, session: Session) -> None:
-        self.parts: list[Part] = []
+        self.parts: list[PagePart] = []
         self.pieces: list[list[tuple[int, int]]] = []
-        """Of each part in a piece: its number, and its message counted within the piece."""
+        """For each piece, its parts as (index in `parts`, message number within the piece)."""
         self._audit = Audit(session)
         self._labeller = self._audit.labeller
         self._numbers: dict[RequestPart, int] = {}
         self._originals: list[RequestPart] = []
-        """What each of `parts` was made from."""
-        self._rows: dict[int, Row] = {}
+        """The request part that each entry of `parts` was made from."""
+        self._rows: dict[int, RequestRow] = {}
         self._latest_of_ask: dict[str, int] = {}
         self._latest_of_purpose: dict[str, tuple[int, list[int]]] = {}
 
-    def apply(self, record: Record) -> Row | None:
-        """The request that the record began or changed."""
+    def apply(self, record: Record) -> RequestRow | None:
+        """Take in a record, and return the row that it added or changed, if any."""
         self._audit.apply(record)
         match event := record.event:
             case RequestPrepared():
@@ -118,11 +118,11 @@ class Requests:
                 self.parts.append(self._part(part, request))
             yield self._numbers[original], part.message
 
-    def _part(self, part: RequestPart, request: int) -> Part:
+    def _part(self, part: RequestPart, request: int) -> PagePart:
         group = _GROUPS.get(part.source.kind, "files") if part.source else ""
         origins = self._labeller.origins(request)
         shortened = next(self._labeller.shortened([part], origins), "")
-        return Part(
+        return PagePart(
             part.section,
             part.kind,
             origins.label(part.source),
@@ -134,11 +134,11 @@ class Requests:
             shortened.replace(f"message {part.message}", "message {message}", 1),
         )
 
-    def _row(self, request: RequestPrepared, seq: int) -> Row:
+    def _row(self, request: RequestPrepared, seq: int) -> RequestRow:
         previous, old = self._latest_of_purpose.get(request.purpose, (0, []))
         new = self._audit.pieces.numbers(request.request)
         self._latest_of_purpose[request.purpose] = request.request, new
-        return Row(
+        return RequestRow(
             request.request,
             seq,
             request.turn,
@@ -156,7 +156,7 @@ class Requests:
     def _causes(
         self, previous: int, request: RequestPrepared, old: list[int], new: list[int]
     ) -> tuple[str, ...]:
-        """Trimming breaks the prefix at every turn, so whole requests are compared only rarely."""
+        """Explain a broken prefix. Trimming breaks it every turn, so avoid comparing everything."""
         # Parts are compared, as pieces also differ when a protocol's cache marker moves on.
         before, after = self._parts_in(old[request.shared :]), self._parts_in(new[request.shared :])
         same = common_prefix(before, after)

@@ -61,7 +61,7 @@ class Inspector(ThreadingHTTPServer):
         TCPServer.server_bind(self)  # `HTTPServer` also looks up a name, which can take seconds.
 
     def handle_error(self, request: object, client_address: object) -> None:
-        if not isinstance(error := sys.exception(), OSError):  # That is only a closed tab.
+        if not isinstance(error := sys.exception(), OSError):  # An OSError only means a closed tab.
             print(f"troupe: a request of the page failed: {error!r}", file=sys.stderr)
 
     def _read_log(self) -> None:
@@ -94,7 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.NOT_FOUND)
 
     def log_message(self, format: str, *args: object) -> None:
-        """Silent, as every path holds the token."""
+        """Log nothing, because every path contains the secret token."""
 
     def _is_admitted(self, token: str) -> bool:
         origin = f"http://{self.server.host}"

@@ -1,4 +1,4 @@
-"""A recorded session on the screen, as it was."""
+"""Plays a recorded session back on the screen."""
 
 import os
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ def play(
     home: Home,
     environment: Mapping[str, str],
 ) -> int:
-    """Gives the exit status. A damaged log plays as far as it is intact, and then raises."""
+    """Play the session and return the exit status. A damaged log plays up to the damage first."""
     tape = Tape.of(session, until)
     status = 0
     if has_terminal(environment):

@@ -1,4 +1,4 @@
-"""Runs a view on the terminal, outside any session: its keys, its repaints and its signals."""
+"""Runs the player or the debugger on the terminal: reads keys, repaints and handles signals."""
 
 import math
 import os
@@ -16,21 +16,21 @@ from actors.terminal.keys.names import Key, Typed
 from actors.world.tasks import open_tasks
 
 _LONGEST_FRAME_S = 0.5
-"""So that time spent suspended is not played."""
+"""Caps the time that passes between frames, so that playback does not skip after a suspend."""
 
 
-class View(Protocol):
+class ConsoleProgram(Protocol):
     @property
     def is_done(self) -> bool: ...
 
     @property
     def wait_s(self) -> float:
-        """How long its frame holds if no key comes."""
+        """How long the current frame stays valid if no key is pressed."""
 
     def elapse(self, elapsed_s: float) -> None: ...
 
     def press(self, key: str) -> None:
-        """A character, or the name of a key."""
+        """Handle a key press, given as a character or as the name of a key."""
 
     def frame(self) -> Frame: ...
 
@@ -39,13 +39,13 @@ def has_terminal(environment: Mapping[str, str]) -> bool:
     return os.isatty(0) and os.isatty(1) and environment.get("TERM") != "dumb"
 
 
-def run_console(view: View, terminal: Terminal, environment: Mapping[str, str]) -> int:
-    """Gives the exit status. However it ends, the terminal is as it was."""
+def run_console(view: ConsoleProgram, terminal: Terminal, environment: Mapping[str, str]) -> int:
+    """Run until the user quits, restore the terminal, and return the exit status."""
     return trio.run(_Console(view, terminal, Decoder(environment.get("TERM", ""))).run)
 
 
 class _Console:
-    def __init__(self, view: View, terminal: Terminal, decoder: Decoder) -> None:
+    def __init__(self, view: ConsoleProgram, terminal: Terminal, decoder: Decoder) -> None:
         self._view, self._terminal, self._decoder = view, terminal, decoder
         self._status = 0
         self._running = trio.CancelScope()

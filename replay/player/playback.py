@@ -1,4 +1,4 @@
-"""Where playback stands, and what its keys do. It has no clock and does no I/O."""
+"""The state of a playback and its response to keys. It has no clock and does no I/O."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -28,14 +28,14 @@ class Playback:
         self._turn_numbers = [started.turn for _, started in starts]
         self._screen = new_screen()
         self._unpainted: list[str] = []
-        """Finished lines of a screen that a jump back has replaced."""
+        """Lines that were finished but not yet painted when a jump back replaced the screen."""
         self._shown = 0
         self._played_s = 0.0
         self._is_paused = self._has_quit = False
 
     @property
     def is_done(self) -> bool:
-        """Paused at the end, it stays, so that the user can still go back."""
+        """Whether to exit. A playback paused at the end stays open, so the user can go back."""
         return self._has_quit or (self._shown == len(self._records) and not self._is_paused)
 
     @property
@@ -91,11 +91,11 @@ class Playback:
         self._played_s = self._pace.due_s[self._shown - 1]
 
     def _go_back_to(self, index: int) -> None:
-        """Scrollback cannot be taken back, so the turn plays again under a divider."""
+        """Play a turn again under a divider, since printed lines cannot be erased."""
         self._unpainted += self._screen.frame(0, last=True).finished
         self._screen, self._shown = self._new_screen(), self._turn_starts[index]
         for record in self._records[: self._shown]:
-            # Earlier answers are the slow part to lay out, and leave nothing that a turn needs.
+            # Skip earlier answers: they are slow to lay out, and the replayed turn needs none.
             if not isinstance(record.event, ChunkReceived):
                 self._screen.show(record, alerts=False)
         self._screen.frame(0)

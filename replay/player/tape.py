@@ -1,4 +1,4 @@
-"""What playback, the debugger and the asciicast read, and the pace at which it is shown."""
+"""The records that playback, the debugger and the asciicast read, and their timing."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -22,9 +22,9 @@ _LONGEST_GAP_S = 2.0
 @dataclass(frozen=True)
 class Tape:
     records: list[Record]
-    """Never empty."""
+    """There is always at least one record."""
     damage: LogDamaged | None
-    """What stopped the reading, if it was not the log's end."""
+    """The error that stopped the reading early, if the log is damaged."""
 
     @classmethod
     def of(cls, session: Session, until: int | None = None) -> "Tape":
@@ -44,7 +44,7 @@ class Tape:
 
 
 class Pace:
-    """When each record is due, with long gaps shortened."""
+    """The playback time at which each record is shown, with long gaps shortened."""
 
     def __init__(self, records: Sequence[Record]) -> None:
         self._records = records
@@ -52,7 +52,7 @@ class Pace:
         self.due_s = list(accumulate(gaps_s, initial=0.0))
 
     def recorded_time(self, shown: int, played_s: float) -> float:
-        """The session's clock after `shown` records. It runs fast through a shortened gap."""
+        """Convert playback time to the recorded clock, which runs fast in a shortened gap."""
         last = max(shown - 1, 0)
         time = self._records[last].time
         if last + 1 == len(self._records) or not (gap_s := self.due_s[last + 1] - self.due_s[last]):

@@ -1,4 +1,4 @@
-"""A request with each part's origin in words, and what it left out. Nothing here prints."""
+"""Labels each part of a request with where it came from, and lists what was left out."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +21,7 @@ _KINDS = {"typed": "typed text", "filler": "filler for an empty message"}
 
 @dataclass(frozen=True)
 class Origins:
-    """Where the harness's entries came from, at one moment."""
+    """Where the harness's entries came from when a request was prepared."""
 
     overrides: Mapping[str, str] = field(default_factory=dict)
     """The path of each entry that is not built in."""
@@ -74,7 +74,7 @@ class Labeller:
         self._requests: dict[int, _Noted] = {}
         self._origins = Origins()
         self._whole_bytes: dict[str, int] = {}
-        """Of each result that was cut, by the blob or text that the model got."""
+        """The original size of each truncated tool result, by the blob or text that was sent."""
         self._first_signed: dict[str, int] = {}
         """For each purpose, the first request whose reply was signed."""
 
@@ -126,7 +126,7 @@ class Labeller:
         return self._requests[number]
 
     def left_out(self, request: RequestPrepared) -> Iterator[str]:
-        """What the request omits altogether."""
+        """Describe what the request omits entirely."""
         for each in request.left_out:
             yield f"{counted(each.messages, 'message')}: {each.reason}"
         if self._first_signed.get(request.purpose, request.signed_from) < request.signed_from:
@@ -136,7 +136,7 @@ class Labeller:
             )
 
     def shortened(self, parts: Sequence[RequestPart], origins: Origins) -> Iterator[str]:
-        """What is missing from these parts, which need not be a whole request."""
+        """Describe what was cut from these parts, which need not be a whole request."""
         if any(part.source == Source("harness", "summaries-note") for part in parts):
             yield "the full text of the harness sections: summaries stand for it (/efficiency)"
         for part in parts:

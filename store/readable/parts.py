@@ -1,7 +1,7 @@
 """The parts of a request, read back from its pieces.
 
-A piece is a fragment of JSON. With a numbered mark in the place of each span that has a source,
-it parses; the keys round a mark then say what the span is, in any of the protocols.
+A piece is a fragment of JSON. To parse it, each span that has a source is replaced by a numbered
+marker. The keys around a marker then show what kind of span it is, in any of the protocols.
 """
 
 import re
@@ -34,19 +34,19 @@ class RequestPart(msgspec.Struct, frozen=True):
     section: Section
     kind: Kind
     text: str
-    """Decoded. For media, a description."""
+    """The decoded text, or a description if the part is media."""
     source: Source | None = None
-    """Only a parameter has none."""
+    """Where the text came from. It is None only for a parameter."""
     name: str = ""
-    """Of a parameter or a tool."""
+    """The name of the parameter or tool, if the part is one."""
     role: str = ""
     message: int = 0
-    """Counted from 1 as they were sent, without the system prompt."""
+    """The message's position in the request, from 1, not counting the system prompt."""
     blob: str = ""
 
 
 def request_parts(pieces: Sequence[Piece], read_blob: ReadBlob) -> list[RequestPart]:
-    """In the order of the body."""
+    """List a request's parts in the order that they have in its body."""
     parts: list[RequestPart] = []
     messages = 0
     for piece in pieces:
@@ -62,7 +62,7 @@ def piece_parts(piece: Piece, read_blob: ReadBlob) -> list[RequestPart]:
         parts = list(reader.parts())
         if not reader.unread:
             return parts
-    # A shape that is not known here must still hide nothing.
+    # The piece has an unknown shape. Show every span as text, so that nothing is hidden.
     return [_part(span, "text", "messages", read_blob) for span in piece.spans if span.source]
 
 
@@ -140,7 +140,7 @@ def _marked(number: int, span: Span) -> str:
 
 
 def _fields(fragment: str) -> dict[str, object]:
-    """It is some messages, one field, or the opening of the message list."""
+    """Parse a fragment: some messages, one top-level field, or the start of the message list."""
     closed = (
         f'{{"messages":[{fragment.removeprefix(",")}]}}',
         f"{{{fragment[1:]}}}",

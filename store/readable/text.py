@@ -1,4 +1,4 @@
-"""A labelled request as lines of text. Control characters are spelt out, so none is obeyed."""
+"""A labelled request as lines of text, with control characters escaped for the terminal."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _OPAQUE = re.compile(r"[A-Za-z0-9+/=_-]{80,}")
 
 
 def safe_line(text: str) -> str:
-    """A name with a newline in it must not pose as a line of the audit."""
+    """Escape controls and newlines, so that untrusted text cannot forge a line of the audit."""
     return visible(text).replace("\n", "\\n")
 
 
@@ -64,5 +64,5 @@ def _part_lines(labelled: LabelledPart) -> Iterator[str]:
         yield f"{title}: {part.text}"
     else:
         yield title
-        # Indented, so that no content can pose as a label.
+        # Content is indented, so that it cannot be mistaken for a label.
         yield from (f"    {line}" if line else "" for line in text_lines(part))

@@ -117,7 +117,7 @@ def _fields(request: Request) -> dict[str, object]:
 
 
 def _print_requests(requests: Sequence[Request]) -> None:
-    """Where the table would be too wide, each model and endpoint is named once, below it."""
+    """Print the table. If it is too wide, list the models and endpoints once, in a legend below."""
     targets = [(safe_line(r.prepared.model.label), safe_line(r.prepared.url)) for r in requests]
     header = ["n", "turn", "purpose", "model", "endpoint", *_MEASURES]
     rows = [_row(request, *target) for request, target in zip(requests, targets, strict=True)]

@@ -1,4 +1,4 @@
-"""What the commands share: where they are, and how they print."""
+"""Helpers that the commands share, to find sessions and to print results."""
 
 import os
 import sys
@@ -50,7 +50,7 @@ def tell_left_out(session: Session) -> None:
 
 
 def session_names(name: str | None) -> list[str | None]:
-    """A folder stands for the bundles in it."""
+    """Expand a folder to the bundles in it. Any other name is returned unchanged."""
     if not name or not Path(name).is_dir():
         return [name]
     bundles = sorted(path for path in Path(name).glob("*.troupe") if path.is_file())

@@ -20,7 +20,7 @@ from troupe.commands.progress import progress
 class Format:
     endings: tuple[str, ...]
     writer: str
-    """Names a function of a session and a binary file, which is imported on use."""
+    """The `module:function` that writes a session to a binary file. It is imported on first use."""
     is_text: bool = True
 
     def write(self, session: Session, file: BinaryIO) -> None:

@@ -13,7 +13,7 @@ from store.errors import TroupeError
 from store.home import Home
 from store.log import is_being_written
 from store.saved import list_saved, name_of, read_saved
-from store.saved_format import Text, prompt_among
+from store.saved_format import SavedText, prompt_among
 from store.sessions import Session, list_sessions
 
 Way = Literal["resume", "attach", "watch", "fork"]
@@ -60,6 +60,6 @@ def _last_activity(source: Session | Path) -> float:
 def _saved_offer(path: Path) -> Offer:
     saved = read_saved(path)
     parts = saved.turns[0].messages[0].parts if saved.turns else ()
-    prompt = prompt_among((part.source, part.text) for part in parts if isinstance(part, Text))
+    prompt = prompt_among((part.source, part.text) for part in parts if isinstance(part, SavedText))
     mark = f"saved: {name_of(path, saved)}"
     return Offer(path, prompt, len(saved.turns), _last_activity(path), mark)

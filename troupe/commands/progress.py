@@ -23,8 +23,8 @@ _LABEL_COLUMNS = 50
 _ERASE = "\r\x1b[K"
 
 
-class Progress:
-    """Set its fields at any time. A total of 0 is unknown."""
+class ProgressLine:
+    """The state of the progress line, which may be changed at any time. `total` is 0 if unknown."""
 
     def __init__(self, label: str) -> None:
         self.label = label
@@ -48,9 +48,9 @@ class Progress:
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Progress]:
-    """Print only after the block, which erases the line."""
-    shown = Progress(label)
+def progress(label: str) -> Iterator[ProgressLine]:
+    """Show progress during the block. Do not print inside it: the line is erased at its end."""
+    shown = ProgressLine(label)
     if not sys.stderr.isatty():
         yield shown
         return
@@ -65,7 +65,7 @@ def progress(label: str) -> Iterator[Progress]:
         drawer.join()
 
 
-def _draw(shown: Progress, ended: threading.Event) -> None:
+def _draw(shown: ProgressLine, ended: threading.Event) -> None:
     started = time.monotonic()
     if ended.wait(_QUIET_S):
         return

@@ -9,7 +9,7 @@ import msgspec
 from events.text import one_line
 from events.units import counted
 from store.errors import UsageError
-from store.search import Found, search
+from store.search import SearchHit, search
 from store.sessions import Overview, check_deletable, delete_session, list_sessions
 from troupe.commands.common import (
     home,
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _listed(arguments: Namespace) -> Iterator[tuple[Overview, Found | None]]:
+def _listed(arguments: Namespace) -> Iterator[tuple[Overview, SearchHit | None]]:
     sessions = list_sessions(home(), None if arguments.all else working_folder())
     with progress("Reading sessions") as shown:
         for session in shown.over(sessions):
@@ -52,7 +52,7 @@ def _listed(arguments: Namespace) -> Iterator[tuple[Overview, Found | None]]:
                 yield session.overview(), found
 
 
-def _print_rows(listed: list[tuple[Overview, Found | None]], *, with_folder: bool) -> None:
+def _print_rows(listed: list[tuple[Overview, SearchHit | None]], *, with_folder: bool) -> None:
     shown = [each for each in listed if each[0].turns] or listed
     rows = [_row(*each, with_folder=with_folder) for each in shown]
     header = [name for name in rows[0] if any(row[name] for row in rows)]
@@ -61,7 +61,7 @@ def _print_rows(listed: list[tuple[Overview, Found | None]], *, with_folder: boo
         print(f"--json also lists {counted(hidden, 'session')} without a turn.", file=sys.stderr)
 
 
-def _row(overview: Overview, found: Found | None, *, with_folder: bool) -> dict[str, str]:
+def _row(overview: Overview, found: SearchHit | None, *, with_folder: bool) -> dict[str, str]:
     return {
         "id": overview.id,
         "last activity": local_time(overview.last_activity),

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _seq_of_head(session: Session, prefix: str, last_seq: int) -> int:
-    """A head is the hash that ends a batch."""
+    """Find the event whose hash starts with `prefix`, among those that end a batch."""
     reader = session.reader()
     found = [
         reader.last_seq

@@ -1,1 +1,1 @@
-"""From a terminal's bytes to keys, text and pastes."""
+"""Decodes a terminal's bytes into keys, text and pastes."""

@@ -37,7 +37,7 @@ _UNFINISHED = re.compile(
 
 class Pasted(Struct, frozen=True):
     text: str
-    """With LF line ends."""
+    """The pasted text, with its line ends changed to LF."""
 
 
 class PasteRefused(Struct, frozen=True):
@@ -54,7 +54,7 @@ class Decoder:
         self._unread = ""
         self._in_paste = False
         self._pieces: list[str] = []
-        """Of the paste, or of the run of plain text that may prove to be one."""
+        """The text so far of a paste, or of a burst of plain text that may turn out to be one."""
         self._size_bytes = 0
 
     @property
@@ -75,7 +75,7 @@ class Decoder:
                 break
             index = after
         self._unread = text[index:]
-        # A key that comes by itself is typing, and must not wait.
+        # A character that arrives alone was typed, so deliver it without waiting.
         if not self._in_paste and len(self._pieces) == 1 and len(self._pieces[0]) == 1:
             strokes += self._take_text()
         return strokes
@@ -145,7 +145,7 @@ class Decoder:
 
 
 def _is_unmarked_paste(burst: str) -> bool:
-    """Terminals paste line ends as CR. In a short burst, LF is Ctrl+J, which sends nothing."""
+    """Guess whether a burst was pasted. Pasted line ends are CR; a short burst's LF is Ctrl+J."""
     body = burst.rstrip("\r\n")
     return "\r" in body or (len(body) > _MOST_TYPED_CHARS and ("\n" in body or "\t" in body))
 

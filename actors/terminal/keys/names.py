@@ -43,7 +43,7 @@ _MODIFY_OTHER_KEYS = 27
 
 
 def character_key(character: str, *, alt: bool = False) -> Key:
-    """A control character, or any character that came after ESC."""
+    """Name the key for a control character, or for any character that followed ESC."""
     name = _BY_CHARACTER.get(character)
     if name is None:
         name = f"ctrl+{chr(ord(character) ^ 64)}" if character < " " else character
@@ -51,7 +51,7 @@ def character_key(character: str, *, alt: bool = False) -> Key:
 
 
 def sequence_key(sequence: str) -> Key | Typed | None:
-    """A whole CSI or SS3 sequence. None for a report, or a key that has no name here."""
+    """Decode a complete CSI or SS3 sequence. None for a terminal report or an unknown key."""
     if sequence in _RXVT_AND_KEYPAD:
         return Key(_RXVT_AND_KEYPAD[sequence])
     fields = [field.partition(":")[0] or "1" for field in sequence[2:-1].split(";")]

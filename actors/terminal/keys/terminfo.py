@@ -23,7 +23,7 @@ _CAPABILITIES = {
 
 @cache
 def terminfo_keys(term: str) -> Mapping[str, Key]:
-    """By the sequence that each sends, on the terminal that `$TERM` calls `term`."""
+    """Map escape sequences to keys, for the terminal whose `$TERM` is `term`."""
     if not term:
         return {}
     import blessed

@@ -1,1 +1,1 @@
-"""The line editor, as pure values."""
+"""The line editor's model, which does no I/O."""

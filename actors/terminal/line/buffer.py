@@ -1,4 +1,4 @@
-"""The draft as a value: text in which each saved paste is one character."""
+"""The draft as an immutable value: text in which each saved paste is a single character."""
 
 import re
 from collections.abc import Callable
@@ -11,14 +11,14 @@ from events.units import counted, format_bytes
 from store.textfile import with_lf
 
 MARK = "\0"
-"""Stands for a saved paste. As a control character, it is a grapheme by itself."""
+"""The placeholder for a saved paste. As a control character, it is a grapheme by itself."""
 
 _SMALL_CHARS, _SMALL_WORDS, _SMALL_LINES = 240, 20, 4
 _REFERENCE = re.compile(r"(?<!\\)@(paste:[0-9a-f]{8})")
 
 
 def is_ordinary(pasted: str) -> bool:
-    """Whether a paste is plain editable text, and is not saved."""
+    """Whether a paste is short enough to insert as editable text instead of being saved."""
     return len(pasted) <= _SMALL_CHARS and "\n" not in pasted.rstrip("\n")
 
 
@@ -27,7 +27,7 @@ class Paste(Struct, frozen=True):
     shown: str
     text: str | None = None
     about: str = ""
-    """Its size, or that it is missing. Empty until memory has been asked."""
+    """A hint giving the paste's size, or saying it is missing. Empty until it is looked up."""
 
     @classmethod
     def of(cls, id: str, text: str | None) -> "Paste":
@@ -46,7 +46,7 @@ class Paste(Struct, frozen=True):
 class Buffer(Struct, frozen=True):
     text: str = ""
     pastes: tuple[Paste, ...] = ()
-    """One for each `MARK`, in order."""
+    """One paste for each `MARK` in the text, in order."""
     cursor: int = 0
 
     @classmethod
@@ -56,7 +56,7 @@ class Buffer(Struct, frozen=True):
 
     @classmethod
     def of_line(cls, line: str) -> "Buffer":
-        """The inverse of `line`. Its pastes have yet to be looked up."""
+        """Parse the output of `line`. The pastes have ids only, and must still be looked up."""
         parts = _REFERENCE.split(cls.of_text(line).text)
         text = MARK.join(parts[::2])
         return cls(text, tuple(Paste(id, f"@{id}") for id in parts[1::2]), len(text))
@@ -79,7 +79,7 @@ class Buffer(Struct, frozen=True):
         return Buffer(text, pastes, len(text) - len(parts[-1].text))
 
     def line(self) -> str:
-        """With each paste as its reference, which a backslash before it would switch off."""
+        """The text to submit, with each paste as `@id`, kept apart from any backslash before it."""
         spaced = replace(self, text=self.text.replace("\\" + MARK, "\\ " + MARK))
         return spaced._joined(lambda paste: f"@{paste.id}")
 

@@ -64,7 +64,7 @@ _MOVES = _table(
 _DELETES = _table(
     {"backspace shift+backspace ctrl+h": grapheme_before, "delete ctrl+d": grapheme_after}
 )
-# At a line's edge, Ctrl+U and Ctrl+K take the newline, so that repeating them goes on.
+# At a line's edge, Ctrl+U and Ctrl+K cut the newline, so that repeating them keeps cutting.
 _CUTS = _table(
     {
         "ctrl+u": lambda text, index: min(_line_start(text, index), max(index - 1, 0)),
@@ -84,7 +84,7 @@ class Editor:
         self._undo: deque[Buffer] = deque(maxlen=_UNDO_STEPS)
         self._cut = Buffer()
         self._run = ""
-        """Typing is undone a word at a time, and cuts in a row are put back together."""
+        """The kind of the last edit. Consecutive typing is one undo step; consecutive cuts join."""
 
     def view(self) -> DraftChanged:
         return self.buffer.view(self.label)
@@ -106,7 +106,7 @@ class Editor:
         self.insert(Buffer.of_text(text), "typing")
 
     def put_inert(self, start: int, end: int, pasted: str) -> None:
-        """A paste's text in place of a range, escaped if it would make the line a command."""
+        """Replace a range with pasted text, escaped if it would turn the line into a command."""
         starts_line = parse_line(f"{self.buffer.text[:start]}.").text.strip() == "."
         is_command = starts_line and re.match(r"\s*[/!]", pasted)
         self.change(
@@ -126,7 +126,7 @@ class Editor:
         return taken
 
     def press(self, key: str, columns: int) -> None:
-        """A key that means nothing here is ignored."""
+        """Apply an editing key. Unknown keys are ignored."""
         buffer = self.buffer
         text, cursor = buffer.text, buffer.cursor
         if key in _MOVES:
@@ -150,7 +150,7 @@ class Editor:
             self._open_paste()
 
     def continue_line(self) -> bool:
-        """Enter after a backslash is a new line. Says whether that was so."""
+        """If a backslash precedes the cursor, replace it with a newline and return True."""
         cursor = self.buffer.cursor
         if is_continued := self.buffer.text.endswith("\\", 0, cursor):
             self.change(self.buffer.splice(cursor - 1, cursor, Buffer("\n")))
@@ -191,7 +191,7 @@ class Editor:
         if shown is None:
             self.change(self.recall.step(self.buffer, step))
             return
-        # A place inside a paste becomes the paste's far side.
+        # A position inside a paste moves to the paste's edge in the direction of travel.
         places, key = range(len(self.buffer.text) + 1), self.buffer.shown_index
         if step < 0:
             self.change(self.buffer.at(bisect_right(places, shown, key=key) - 1))

@@ -19,13 +19,13 @@ _TAB = "    "
 _MAY_JOIN = re.compile("[^\0-\u02ff\u2010-\u2027]")
 
 
-class _Span(NamedTuple):
+class _CharRange(NamedTuple):
     start: int
     end: int
 
 
 def lay_out(draft: DraftChanged, columns: int, max_rows: int) -> tuple[list[Line], int, int]:
-    """The rows, each narrower than `columns`, and the cursor's row and column."""
+    """Return the rows, each narrower than `columns`, and the cursor's row and column."""
     label, width = _fit_label(draft.label, columns)
     indent = " " * _cells(label)
     below = [*_menu(draft, width, min(_MENU_ROWS, max_rows // 2)), *_hint(draft.hint, width)]
@@ -51,7 +51,7 @@ def lay_out(draft: DraftChanged, columns: int, max_rows: int) -> tuple[list[Line
 
 
 def index_on_next_row(draft: DraftChanged, columns: int, step: int) -> int | None:
-    """The place in `text` right above (-1) or under (1) the cursor. None if there is no row."""
+    """The text index directly above (-1) or below (1) the cursor, or None if there is no row."""
     text, (_, width) = draft.text, _fit_label(draft.label, columns)
     upward = _rows_upward(text, draft.cursor, width)
     column = _cells(text[next(upward).start : draft.cursor])
@@ -87,7 +87,7 @@ def grapheme_after(text: str, index: int) -> int:
 
 @lru_cache(maxsize=4096)
 def _glyph(grapheme: str) -> tuple[str, int]:
-    """How it is drawn, and in how many cells."""
+    """Return the text that draws a grapheme, and its width in cells."""
     if grapheme.isascii():
         if grapheme == "\t":
             return _TAB, len(_TAB)
@@ -111,12 +111,12 @@ def _clip(text: str, width: int) -> str:
 
 
 def _fit_label(label: str, columns: int) -> tuple[str, int]:
-    """The label, and the cells that it leaves for text."""
+    """Return the label clipped to fit, and the number of cells left for text."""
     label = _clip(label, columns * 2 // 3 - 1)
     return label, max(columns - 1 - _cells(label), 0)
 
 
-def _block(text: str, index: int) -> _Span:
+def _block(text: str, index: int) -> _CharRange:
     start, end = text.rfind("\n", 0, index) + 1, text.find("\n", index)
     end = len(text) if end < 0 else end
     first = start
@@ -125,35 +125,35 @@ def _block(text: str, index: int) -> _Span:
     ]:
         boundary = grapheme_before(text, cut + 1)
         if boundary > index:
-            return _Span(first, boundary)
+            return _CharRange(first, boundary)
         first = boundary
-    return _Span(first, end)
+    return _CharRange(first, end)
 
 
-def _wrap(text: str, block: _Span, width: int) -> list[_Span]:
-    rows: list[_Span] = []
+def _wrap(text: str, block: _CharRange, width: int) -> list[_CharRange]:
+    rows: list[_CharRange] = []
     start = index = word = block.start
     used = word_used = 0
     for grapheme in graphemes(text[block.start : block.end]):
         cells = _glyph(grapheme)[1]
         if used + cells > width and grapheme != " " and index > start:
             keeps_word = word > start and word_used + cells <= width
-            rows.append(_Span(start, word if keeps_word else index))
+            rows.append(_CharRange(start, word if keeps_word else index))
             start, used = rows[-1].end, word_used if keeps_word else 0
         index += len(grapheme)
         used, word_used = used + cells, word_used + cells
         if grapheme == " ":
             word, word_used = index, 0
-            if used > width:  # It hangs over the edge unseen, so no row starts with it.
-                rows.append(_Span(start, index))
+            if used > width:  # Let the space overflow unseen, so no row starts with it.
+                rows.append(_CharRange(start, index))
                 start, used = index, 0
     if start < index or text[index : index + 1] in ("", "\n"):
-        rows.append(_Span(start, index))
+        rows.append(_CharRange(start, index))
     return rows
 
 
-def _rows_upward(text: str, cursor: int, width: int) -> Iterator[_Span]:
-    """The cursor's row, then those above it."""
+def _rows_upward(text: str, cursor: int, width: int) -> Iterator[_CharRange]:
+    """Yield the cursor's row, then the rows above it."""
     index = cursor
     while index >= 0:
         block = _block(text, index)
@@ -161,8 +161,8 @@ def _rows_upward(text: str, cursor: int, width: int) -> Iterator[_Span]:
         index = block.start - 1
 
 
-def _rows_downward(text: str, cursor: int, width: int) -> Iterator[_Span]:
-    """The rows under the cursor's."""
+def _rows_downward(text: str, cursor: int, width: int) -> Iterator[_CharRange]:
+    """Yield the rows below the cursor's."""
     index = cursor
     while True:
         block = _block(text, index)
@@ -172,7 +172,7 @@ def _rows_downward(text: str, cursor: int, width: int) -> Iterator[_Span]:
         index = block.end + (text[block.end] == "\n")
 
 
-def _segments(draft: DraftChanged, span: _Span, width: int) -> Line:
+def _segments(draft: DraftChanged, span: _CharRange, width: int) -> Line:
     marked = [(*draft.match, "selected"), *((*paste, "paste") for paste in draft.pastes)]
     glyphs: Line = []
     index = span.start
@@ -189,7 +189,7 @@ def _segments(draft: DraftChanged, span: _Span, width: int) -> Line:
 
 
 def _hint(hint: str, width: int) -> list[Line]:
-    rows = _wrap(hint, _Span(0, len(hint)), width)[:_HINT_ROWS] if hint else []
+    rows = _wrap(hint, _CharRange(0, len(hint)), width)[:_HINT_ROWS] if hint else []
     texts = (hint[start:end].rstrip() for start, end in rows)
     return [[Segment(_clip(text, width), "muted")] for text in texts if text]
 

@@ -1,4 +1,4 @@
-"""Moving through earlier lines: one by one, or by incremental search."""
+"""Browsing the prompt history, line by line or by incremental search."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,9 +17,9 @@ class Recall:
     def __init__(self, lines: Iterable[str]) -> None:
         self.lines = [line for line, _ in groupby(lines)]
         self.position = len(self.lines)
-        """One past the newest line is the draft."""
+        """The index of the line being shown. `len(lines)` means the new draft."""
         self._left: dict[int, Buffer] = {}
-        """What each place held when it was left, so that browsing loses no edit."""
+        """The buffer at each position that the user moved away from, so that edits are kept."""
 
     def add(self, line: str) -> None:
         if self.lines[-1:] != [line]:
@@ -37,13 +37,13 @@ class Recall:
         return self._left.get(position) or Buffer.of_line(self.lines[position])
 
     def leave(self, current: Buffer, position: int) -> Buffer:
-        """As `go`, but to the line as it was submitted."""
+        """Like `go`, but return the line as it was submitted, without any later edits."""
         self.go(current, position)
         return Buffer.of_line(self.lines[position])
 
 
 class Search:
-    """Ignores case until the query has a capital."""
+    """An incremental history search. It ignores case unless the query has a capital letter."""
 
     def __init__(self, lines: Sequence[str], start: int, step: int, last_query: str) -> None:
         self.query = ""
@@ -68,7 +68,7 @@ class Search:
 
     @property
     def match(self) -> int | None:
-        """The line that holds the query as it now stands."""
+        """The index of the found line, or None if it no longer matches the query."""
         is_held = self.found is not None and self._pattern().search(self._lines[self.found])
         return self.found if is_held else None
 

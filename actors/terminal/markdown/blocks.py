@@ -11,7 +11,7 @@ from actors.terminal.markdown import containers
 from actors.terminal.markdown.code import CodeBlock
 from actors.terminal.markdown.containers import RULE, Containers, indent_of
 from actors.terminal.markdown.glyphs import Glyphs
-from actors.terminal.markdown.prose import Prose
+from actors.terminal.markdown.prose import Paragraph
 from actors.terminal.markdown.spans import healed
 from actors.terminal.markdown.table import Table, alignments, split_cells
 from actors.terminal.text import Line, Segment, clip, line_width, plain
@@ -32,16 +32,16 @@ class BlockParser:
         self._glyphs = glyphs
         self._containers: Containers = ()
         self._shown = 0
-        """How many containers have had their first row."""
-        self._block: Prose | CodeBlock | Table | None = None
+        """How many of the containers have already printed their first row."""
+        self._block: Paragraph | CodeBlock | Table | None = None
         self._pieces: list[str] = []
-        """The start of a line that can only be read whole."""
+        """The pieces so far of a line that cannot be parsed until it is complete."""
         self._inside_prose_line = False
         self._has_output = self._wants_gap = False
         self._finished: list[Line] = []
 
     def add(self, piece: str, ends_line: bool) -> None:
-        if self._inside_prose_line and isinstance(self._block, Prose):
+        if self._inside_prose_line and isinstance(self._block, Paragraph):
             self._emit(self._block.extend(piece, self._room()))
         else:
             self._pieces.append(piece)
@@ -75,7 +75,7 @@ class BlockParser:
         if isinstance(block, CodeBlock):
             self._emit(block.flush(), with_margin=False)
             return self.take()
-        if isinstance(block, Prose):
+        if isinstance(block, Paragraph):
             block.source = healed(block.source)
             if block.last_line().startswith("|"):
                 self._start_table(block, "<" * len(split_cells(block.last_line())))
@@ -127,12 +127,12 @@ class BlockParser:
         return True
 
     def _continue_block(self, text: str) -> bool:
-        """Reads a table's row, or a line that changes the meaning of the one before."""
+        """Handle a table row, or a line that turns the previous one into a header or a heading."""
         block = self._block
         if isinstance(block, Table) and "|" in text and not _HEADING.match(text):
             self._emit(block.add(text, self._room()))
             return True
-        if not isinstance(block, Prose) or block.heading_level or not block.last_line():
+        if not isinstance(block, Paragraph) or block.heading_level or not block.last_line():
             return False
         if (sides := alignments(text)) and "|" in block.last_line():
             self._start_table(block, sides)
@@ -158,11 +158,13 @@ class BlockParser:
             self._wants_gap = True
         elif heading := _HEADING.match(content):
             title = _HEADING_END.sub("", content[heading.end() :])
-            self._start_block(depth, Prose(title, style, self._glyphs, len(heading[1])), is_first)
-        elif isinstance(block, Prose) and not block.heading_level:
+            self._start_block(
+                depth, Paragraph(title, style, self._glyphs, len(heading[1])), is_first
+            )
+        elif isinstance(block, Paragraph) and not block.heading_level:
             self._emit(block.add_line(content, self._room()))
         else:
-            self._start_block(depth, Prose(content, style, self._glyphs), is_first)
+            self._start_block(depth, Paragraph(content, style, self._glyphs), is_first)
 
     def _start_code(self, depth: int, code: CodeBlock, is_first: bool) -> None:
         self._start_block(depth, code, is_first)
@@ -173,15 +175,15 @@ class BlockParser:
             label.append(Segment(" " + code.label, "label"))
         self._emit([clip(label, self.columns, self._glyphs.ellipsis)], with_margin=False)
 
-    def _start_table(self, prose: Prose, sides: str) -> None:
+    def _start_table(self, prose: Paragraph, sides: str) -> None:
         header = prose.take_last_line()
         table = Table(header, sides, self._glyphs)
         self._start_block(len(self._containers), table, is_first=prose.is_empty())
 
     def _start_block(
-        self, depth: int, block: Prose | CodeBlock | Table | None, is_first: bool
+        self, depth: int, block: Paragraph | CodeBlock | Table | None, is_first: bool
     ) -> None:
-        """A container's first block keeps the spacing that the container chose."""
+        """Start a block. If it is its container's first, the container has chosen the spacing."""
         self._close_block()
         self._leave(depth)
         self._block = block
@@ -194,11 +196,11 @@ class BlockParser:
             self._emit([*block.flush(), clip(end, self.columns, "")], with_margin=False)
         elif block:
             self._emit(block.close(self._room()))
-        if block and not (isinstance(block, Prose) and not block.heading_level):
+        if block and not (isinstance(block, Paragraph) and not block.heading_level):
             self._wants_gap = True
 
     def _enter(self, outer: Containers, new: Containers) -> None:
-        """Items follow each other as tightly as their source does; all else gets a gap."""
+        """Open new containers. List items keep the source's spacing; anything else gets a gap."""
         self._close_block()
         neighbours = self._containers[max(len(outer) - 1, 0) : len(outer) + 1]
         self._wants_gap |= not (new[0].is_item and any(each.is_item for each in neighbours))

@@ -1,7 +1,7 @@
 """A code block, highlighted a few lines at a time.
 
 pygments cannot resume, and lexing the whole block again for each line would be quadratic. So each
-batch is lexed between two stand-ins. Before it go the lines that enclose it, judged by their
+batch is lexed with some context. Before it go the lines that enclose it, judged by their
 indentation, with the line that opened any string or comment that is still open. After it go the
 usual closing delimiters, since many lexers only know a string or comment by seeing its end.
 """
@@ -25,7 +25,7 @@ class CodeBlock:
         """`fence` is empty for a block that is marked by its indentation."""
         self.label = label.strip("{.}")
         self.is_verbatim = False
-        """Whether its lines have turned out not to share the indentation of its fence."""
+        """True once the block's lines turn out not to share the indentation of its fence."""
         self._language = _LANGUAGE.findall(self.label)[0]
         self._fence = fence
         self._indent = indent
@@ -35,7 +35,7 @@ class CodeBlock:
         self._held_blank_lines = 0
 
     def holds(self, is_contained: bool, text: str) -> bool:
-        """A fence outlasts its container's markers: models often leave code unindented."""
+        """Whether a line is in this block. Fenced code always is: models often omit the indent."""
         if self._fence:
             return True
         return is_contained and (indent_of(text) >= self._indent or not text.strip())

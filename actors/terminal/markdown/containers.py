@@ -15,11 +15,11 @@ _ITEM = re.compile(r"( *)([-+*]|\d{1,9}[.)])(?: {1,4}(?=\S)|[ \t]|$)(?:\[([ xX])
 
 class Container(NamedTuple):
     first: Segment
-    """The margin of its first row."""
+    """The margin of the container's first row. `rest` is the margin of the later rows."""
     rest: Segment
     marker_indent: int = 0
     content_indent: int = 0
-    """Zero for a quote."""
+    """The column at which a list item's content starts. It is 0 for a quote."""
 
     @property
     def is_item(self) -> bool:
@@ -74,7 +74,7 @@ def opened(outer: Containers, text: str, glyphs: Glyphs) -> tuple[Containers, st
 
 
 def margin(containers: Containers, shown: int) -> Line:
-    """The first `shown` containers have had their first row."""
+    """Build a row's margin. The first `shown` containers are already past their first row."""
     return [each.rest if depth < shown else each.first for depth, each in enumerate(containers)]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Glyphs(NamedTuple):
     bullets: str
-    """One for each level of nesting."""
+    """One bullet character for each level of nesting."""
     to_do: str
     done: str
     bar: str

@@ -27,7 +27,7 @@ _ROLES = {"strong": "strong", "em": "emphasis", "s": "strike", "a": "link"}
 
 
 def inline(source: str, style: str = "") -> list[Line]:
-    """One line, and another for each line break."""
+    """Render inline markup. The result has one line, plus one for each line break."""
     parts = _SIMPLE_SPAN.split(source)
     if _MARKUP.search(" ".join(parts[::3])):
         return _parsed(source, style)
@@ -81,7 +81,7 @@ def _add_url(url: str, roles: list[str], line: Line) -> None:
 
 
 def _decoded(text: str) -> str:
-    """An entity such as `&#10;` may have become a control character."""
+    """Remove the control characters that decoding an entity such as `&#10;` may have produced."""
     return text if text.isprintable() else printable(text).replace("\n", " ")
 
 
@@ -89,8 +89,8 @@ def _decoded(text: str) -> str:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    class Parser(MarkdownIt):
-        """Addresses are only shown, so they stay as they were written."""
+    class VerbatimLinkParser(MarkdownIt):
+        """A parser that leaves link addresses as written, since they are shown and not followed."""
 
         def normalizeLink(self, url: str) -> str:
             return url
@@ -101,13 +101,13 @@ def _parser() -> "MarkdownIt":
         def validateLink(self, url: str) -> bool:
             return True
 
-    parser = Parser("commonmark", {"html": False}).enable("strikethrough")
+    parser = VerbatimLinkParser("commonmark", {"html": False}).enable("strikethrough")
     parser.inline.ruler.before("emphasis", "chat", _chat_rule)
     return parser
 
 
 def _chat_rule(state: "StateInline", silent: bool) -> bool:
-    """Where a model's answer means something other than what CommonMark would read."""
+    """An inline rule for what models mean differently from CommonMark, such as `2**n` or <br>."""
     source, start = state.src, state.pos
     if silent or source[start] not in "*_<":
         return False
@@ -127,7 +127,7 @@ def _chat_rule(state: "StateInline", silent: bool) -> bool:
 
 
 def _cjk_emphasis(state: "StateInline") -> bool:
-    """CommonMark wants a space beside `**` after punctuation, and CJK text has no spaces."""
+    """Allow emphasis next to CJK text, which lacks the spaces that CommonMark requires."""
     from markdown_it.rules_inline import emphasis
 
     stars = _STARS.match(state.src, state.pos, state.posMax)

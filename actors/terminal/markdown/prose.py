@@ -9,10 +9,10 @@ from actors.terminal.text import Line, Segment, line_width, wrap
 _OPEN_SPAN_LIMIT_CHARACTERS = 1000
 
 
-class Prose:
+class Paragraph:
     def __init__(self, source: str, style: str, glyphs: Glyphs, heading_level: int = 0) -> None:
         self.source = source
-        """What is not yet rendered."""
+        """The markdown that has not been rendered yet."""
         self.heading_level = heading_level
         self._style = style
         self._glyphs = glyphs
@@ -24,7 +24,7 @@ class Prose:
         return not (self.source or self._open_row or self._has_rows)
 
     def last_line(self) -> str:
-        """Empty if a part of it is already rendered."""
+        """The last source line, or empty if a part of it has already been rendered."""
         _, newline, line = self.source.rpartition("\n")
         return line if newline or not self._open_row else ""
 

@@ -16,9 +16,9 @@ _LAST_BREAK = re.compile(rf".*(?:\S(?= )|[{CJK}](?=[{CJK}]))", re.DOTALL)
 
 class Spans(NamedTuple):
     closers: list[str]
-    """What would close each open span, the outermost first."""
+    """The marker that would close each open span, the outermost first."""
     last_break: int
-    """The last place between words that is outside every span, or zero."""
+    """The index of the last word break that is outside every span, or 0."""
 
 
 def scan(text: str) -> Spans:
@@ -36,7 +36,7 @@ def scan(text: str) -> Spans:
 
 
 def healed(text: str) -> str:
-    """With a half-written marker dropped from its end, and its open spans closed."""
+    """Drop a half-written marker from the end of the text, and close its open spans."""
     text = text.rstrip("*_~`\\ ")
     return text + "".join(closer for closer in reversed(scan(text).closers) if closer != "]")
 

@@ -21,18 +21,18 @@ _UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[ -?]*|[\]PX^_][^\x07\x1b\n]*|[()#]?)
 class MarkdownStream:
     def __init__(self, columns: int, ascii: bool = False) -> None:
         self.columns = columns
-        """May change at any time. Lines that were already given are not given again."""
+        """The width may be changed at any time. It does not affect lines already returned."""
         self._glyphs = ASCII if ascii else UNICODE
         self.reset()
 
     def reset(self) -> None:
-        """Drops what is not finished."""
+        """Discard any unfinished text and start again."""
         self._parser = BlockParser(self._glyphs)
         self._open_escape = ""
         self._partial = ""
 
     def feed(self, text: str) -> list[Line]:
-        """The lines that `text` finishes."""
+        """Add a chunk, and return the lines that it completes."""
         text = self._partial + self._without_escapes(text)
         if len(text) <= PIECE_CHARACTERS and "\n" not in text:
             self._partial = text
@@ -45,7 +45,7 @@ class MarkdownStream:
         return self._parser.take()
 
     def tail(self, max_rows: int) -> list[Line]:
-        """The last rows of what is not finished, as they would look if the text ended here."""
+        """Preview the last rows of the unfinished text, as they would look if it ended here."""
         if max_rows <= 0:
             return []
         self._parser.columns = self.columns - 1
@@ -53,14 +53,14 @@ class MarkdownStream:
         return [clip(row, self.columns - 1, self._glyphs.ellipsis) for row in rows]
 
     def finish(self) -> list[Line]:
-        """The remaining lines. The stream is then as new."""
+        """Return the remaining lines, and reset the stream."""
         parser, partial = self._parser, self._partial
         self.reset()
         parser.columns = self.columns - 1
         return parser.finish(partial)
 
     def _add_full_pieces(self, line: str) -> str:
-        """Returns the last piece, which is empty only if the line is."""
+        """Give the parser all but the last piece of a line, and return that piece."""
         start = 0
         while len(line) - start > PIECE_CHARACTERS:
             self._parser.add(line[start : start + PIECE_CHARACTERS], ends_line=False)

@@ -44,7 +44,7 @@ _ROLES = {
 class Lexed(NamedTuple):
     line: Line
     ends_in_literal: bool
-    """Whether its newline is a part of a string or a block comment."""
+    """Whether the line ends inside a string or a block comment."""
 
 
 def highlight(code: str, language: str) -> list[Line]:

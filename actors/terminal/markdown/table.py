@@ -8,7 +8,7 @@ from actors.terminal.markdown.inline import inline
 from actors.terminal.text import Line, Segment, expand_tabs, line_width, plain, wrap
 
 SAMPLE_ROWS = 20
-"""The rows that decide the widths. Later ones are given as they arrive."""
+"""How many rows are held back to choose the column widths. Later rows are shown as they arrive."""
 
 _SEPARATOR_COLUMNS = 3
 _NARROWEST_WRAPPED_COLUMNS = 12
@@ -18,7 +18,7 @@ _ALIGNMENT = re.compile(r"(:?)-+(:?)")
 _SIDES = {("", ":"): ">", (":", ":"): "^"}
 
 Cell = list[Line]
-Row = list[Cell]
+TableRow = list[Cell]
 
 
 def split_cells(text: str) -> list[str]:
@@ -42,11 +42,11 @@ class Table:
         self._glyphs = glyphs
         self._sides = sides.ljust(len(split_cells(header)), "<")
         self._header = self._parse(header, "strong")
-        self._sample: tuple[Row, ...] = ()
+        self._sample: tuple[TableRow, ...] = ()
         self._is_flowing = False
         self._room = 0
         self._widths: list[int] = []
-        """Empty when rows are shown as records."""
+        """The width of each column. Empty when rows are shown as records instead of a grid."""
         self._rules_between_rows = False
 
     def add(self, text: str, room: int) -> list[Line]:
@@ -62,8 +62,8 @@ class Table:
     def close(self, room: int) -> list[Line]:
         return [] if self._is_flowing else self._start(room)
 
-    def _parse(self, text: str, style: str) -> Row:
-        """Surplus cells join the last one, so that no text is lost."""
+    def _parse(self, text: str, style: str) -> TableRow:
+        """Split and render a row. Surplus cells join the last one, so that no text is lost."""
         cells, count = split_cells(text), len(self._sides)
         cells = [*cells[: count - 1], " | ".join(cells[count - 1 :])]
         cells += [""] * (count - len(cells))
@@ -93,7 +93,7 @@ class Table:
             lines += self._row(row, is_first=index == 0)
         return lines
 
-    def _row(self, row: Row, is_first: bool) -> list[Line]:
+    def _row(self, row: TableRow, is_first: bool) -> list[Line]:
         lines = self._grid_row(row) if self._widths else self._record(self._header, row)
         return [self._rule(), *lines] if self._rules_between_rows and not is_first else lines
 
@@ -102,7 +102,7 @@ class Table:
         crossing = rule + self._glyphs.crossing + rule
         return [Segment(crossing.join(rule * each for each in widths), "border")]
 
-    def _grid_row(self, row: Row) -> list[Line]:
+    def _grid_row(self, row: TableRow) -> list[Line]:
         cells = [
             [part for line in cell for part in wrap(line, columns)]
             for cell, columns in zip(row, self._widths, strict=True)
@@ -121,7 +121,7 @@ class Table:
             owed = spare - left if part else spare + bool(index)
         return line
 
-    def _record(self, names: Row, row: Row) -> list[Line]:
+    def _record(self, names: TableRow, row: TableRow) -> list[Line]:
         labels = [[segment for line in name for segment in line] for name in names]
         label_columns = max(map(line_width, labels)) + 2
         lines = []
@@ -139,7 +139,7 @@ class Table:
 
 
 def _shared(wanted: list[int], available: int) -> list[int]:
-    """Narrow columns get what they want and wide ones share the rest. Empty if that is cramped."""
+    """Choose column widths: narrow columns in full, wide ones share the rest. Empty if cramped."""
     widths = list(wanted)
     for rank, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
         widths[index] = min(wanted[index], available // (len(wanted) - rank))
