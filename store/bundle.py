@@ -4,7 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, BinaryIO
 
@@ -51,10 +51,8 @@ class Bundle:
         self.manifest = self._read_manifest()
         self._check_members()
 
-    @contextmanager
-    def open_log(self) -> Iterator[IO[bytes]]:
-        with self._open(_LOG) as file:
-            yield file
+    def open_log(self) -> AbstractContextManager[IO[bytes]]:
+        return self._open(_LOG)
 
     def read_blob(self, name: str) -> bytes:
         if f"blobs/{name}" not in self._zip.NameToInfo:

@@ -7,7 +7,7 @@ from events.commands import CommandFinished, CommandIssued
 from events.content import repair
 from events.runtime.bus import Port
 from store.errors import TroupeError, explain
-from store.readable.labels import Labeller
+from store.readable.audit import Audit
 from store.readable.text import request_lines
 from store.sessions import Session
 
@@ -27,13 +27,11 @@ def _answer(command: CommandIssued, session: Session) -> CommandFinished:
     wanted = command.arguments.strip()
     if wanted and not (wanted.isdecimal() and len(wanted) <= _NUMBER_DIGITS):
         return command.fail_with_usage()
-    labeller = Labeller()
     try:
-        for record in session.reader().records():
-            labeller.apply(record.event)
-        if not labeller.last_request:
+        audit = Audit.of(session)
+        if not audit.requests:
             return command.finish("No request has been made yet.")
-        request = labeller.labelled(int(wanted or labeller.last_request), session.blobs.get)
+        request = audit.labelled(int(wanted or max(audit.requests)))
     except (TroupeError, OSError) as error:
         return command.fail(repair(explain(error)))
     text = "\n".join(request_lines(request, briefly=True))

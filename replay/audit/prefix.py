@@ -3,20 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from events.base import Event, Record
-from events.harness import HarnessLoaded, InstructionsLoaded, SkillsListed
-from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone
-from events.mcp import ServerToolsListed
-from events.memory import MemoryIndexed
-from events.model import ModelSelected
+from events.base import Record
+from events.history import SummaryAdopted
 from events.requests import RequestPrepared
-from events.rewind import ChatRewindUndone, ChatRewound
-from events.settings import SettingChanged, SettingsLoaded
-from events.tools import ToolsOffered
 from replay.audit.diff import PartChange, changes, heading_of, unnumbered
-from replay.audit.requests import Audit, Request
 from store.pieces import common_prefix
-from store.readable.parts import RequestPart, request_parts
+from store.readable.audit import Audit, AuditedRequest
+from store.readable.causes import CAUSES
+from store.readable.parts import RequestPart
 
 _SUMMARIES_NOTE = "summaries-note"
 _SUMMARISED = "the harness sections went to summaries (/efficiency prompt full keeps them whole)"
@@ -24,14 +18,6 @@ _REFILLED = "the harness sections were sent in full again"
 _DERIVED_PARAMETER = "prompt_cache_key"
 """This parameter is computed from the system prompt, so it is never the cause of a change."""
 _TRIMMING = ("older than", "tool calls")
-_SETTINGS = {
-    "thinking": "parameters",
-    "disabled-sections": "harness",
-    "efficiency": "harness",
-    "effort": "harness",
-    "context": "messages",
-}
-"""The area of a request that each setting shapes."""
 
 
 @dataclass(frozen=True)
@@ -43,13 +29,12 @@ class Break:
 
 def broken_prefix(audit: Audit, first: int, second: int) -> Break | None:
     """Find where and why the later request stops repeating the earlier. None if it only appends."""
-    old = request_parts(audit.labeller.pieces_of(first), audit.read_blob)
-    new = request_parts(audit.labeller.pieces_of(second), audit.read_blob)
+    old, new = audit.parts(first), audit.parts(second)
     if not (causes := causes_of_break(audit, first, second, old, new)):
         return None
     where = "the endpoint"
     if change := next(changes(old, new), None):
-        origins = audit.labeller.origins(second if change.after else first)
+        origins = audit.request(second if change.after else first).origins
         where = heading_of(_subject(change), origins)
     return Break(common_prefix(audit.body(first), audit.body(second)), where, causes)
 
@@ -71,7 +56,7 @@ def causes_of_break(
         if area == "harness" and had_summaries != has_summaries:
             causes.append(_SUMMARISED if has_summaries else _REFILLED)
         if not causes or had_summaries:
-            between = [each for each in audit.reshapings if earlier.seq < each.seq < later.seq]
+            between = [r for r in audit.causes if earlier.record.seq < r.seq < later.record.seq]
             causes += _logged(area, between, is_refilled=had_summaries and not has_summaries)
         if area == "messages":
             causes += _trimming(earlier, later)
@@ -107,55 +92,13 @@ def _has_summaries(parts: Sequence[RequestPart]) -> bool:
 
 def _logged(area: str, between: list[Record], *, is_refilled: bool) -> Iterator[str]:
     for record in between:
-        areas, words = _effect(record.event)
+        areas, words = CAUSES[type(record.event)](record.event)
         # A summary also brings the sections back in full, ahead of the messages that it replaces.
         if area in areas or (is_refilled and isinstance(record.event, SummaryAdopted)):
             yield f"{words} (event {record.seq})"
 
 
-def _effect(event: Event) -> tuple[tuple[str, ...], str]:
-    """The areas that it can change, and what to call it."""
-    match event:
-        case HarnessLoaded():
-            names = [*(entry.name for entry in event.entries), *event.removed]
-            tools = ("tools",) if any(name.startswith("tool-") for name in names) else ()
-            return ("harness", *tools), f"the harness changed: {', '.join(names)}"
-        case InstructionsLoaded():
-            return ("project",), "the project's instructions changed"
-        case SkillsListed():
-            return ("project", "tools"), "the list of skills changed"
-        case MemoryIndexed():
-            return ("memory",), "the memory index changed"
-        case ToolsOffered() | ServerToolsListed():
-            return ("tools",), "the tool list changed"
-        case ModelSelected():
-            return ("parameters", "tools"), f"{event.model.label} was selected again"
-        case SettingsLoaded():
-            return ("parameters", "harness"), "the settings were loaded again"
-        case SettingChanged() if event.name in _SETTINGS:
-            return (_SETTINGS[event.name],), f"the setting {event.name} became {event.value}"
-    words = _cut(event)
-    return ("messages",) if words else (), words
-
-
-def _cut(event: Event) -> str:
-    match event:
-        case SummaryAdopted():
-            return f"a {event.kind} replaced older messages"
-        case SummaryUndone():
-            return "a summary was undone"
-        case MessageDropped():
-            return f"/drop took from message {event.message}"
-        case ChatCleared():
-            return "/clear"
-        case ChatRewound():
-            return f"a rewind to before turn {event.turn}"
-        case ChatRewindUndone():
-            return "a rewind was undone"
-    return ""
-
-
-def _trimming(earlier: Request, later: Request) -> Iterator[str]:
+def _trimming(earlier: AuditedRequest, later: AuditedRequest) -> Iterator[str]:
     counts = {each.reason: each.messages for each in earlier.prepared.left_out}
     for each in later.prepared.left_out:
         if each.reason.startswith(_TRIMMING) and each.messages > counts.get(each.reason, 0):

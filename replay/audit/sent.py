@@ -11,9 +11,9 @@ import msgspec
 from events.content import Source
 from events.requests import Piece, RequestSent
 from events.rewind import SessionBranched
-from replay.audit.requests import Audit, Request
 from store.errors import TroupeError, explain
 from store.pieces import ReadBlob
+from store.readable.audit import Audit, AuditedRequest
 from store.readable.parts import RequestPart, piece_parts
 from store.sessions import Session
 
@@ -30,12 +30,12 @@ class Sighting:
 
     model: str
     endpoint: str
-    requests: list[Request] = field(default_factory=list)
+    requests: list[AuditedRequest] = field(default_factory=list)
     sources: dict[str, None] = field(default_factory=dict)
     """The labels of the sources that held the text, in order of first appearance."""
 
     @property
-    def unanswered(self) -> list[Request]:
+    def unanswered(self) -> list[AuditedRequest]:
         """The requests that got no reply, so the log cannot show that they arrived."""
         return [request for request in self.requests if not request.arrived]
 
@@ -43,7 +43,7 @@ class Sighting:
 @dataclass
 class Searched:
     session: str
-    requests: list[Request] = field(default_factory=list)
+    requests: list[AuditedRequest] = field(default_factory=list)
     branchings: int = 0
     """The number of forks between this session and the original that it descends from."""
     sightings: dict[tuple[str, str], Sighting] = field(default_factory=dict)
@@ -72,8 +72,8 @@ def search_session(session: Session, text: str) -> Searched:
 def count_once(results: Iterable[Searched]) -> None:
     """Remove the requests that a fork copied from its parent, so that each is counted once."""
 
-    def unclaimed(requests: list[Request]) -> list[Request]:
-        return [each for each in requests if (each.time, each.sent) not in claimed]
+    def unclaimed(requests: list[AuditedRequest]) -> list[AuditedRequest]:
+        return [each for each in requests if (each.record.time, each.sent) not in claimed]
 
     claimed: set[tuple[float, RequestSent | None]] = set()
     for searched in sorted(results, key=lambda each: each.branchings):
@@ -83,7 +83,7 @@ def count_once(results: Iterable[Searched]) -> None:
             if not sighting.requests:
                 del searched.sightings[target]
         if not searched.problem:  # A partial search may have missed the text.
-            claimed.update((each.time, each.sent) for each in searched.requests)
+            claimed.update((each.record.time, each.sent) for each in searched.requests)
 
 
 class _SessionSearch:
@@ -102,12 +102,13 @@ class _SessionSearch:
         self._seen |= numbers
         if not (matching := sorted(numbers.intersection(self._matches))):
             return
-        request, origins = self.audit.request(number), self.audit.labeller.origins(number)
+        request = self.audit.request(number)
         target = request.prepared.model.label, request.prepared.url
         sighting = self._searched.sightings.setdefault(target, Sighting(*target))
         sighting.requests.append(request)
         for source, by_name in (match for piece in matching for match in self._matches[piece]):
-            sighting.sources[origins.label(source) + (" (by its name)" if by_name else "")] = None
+            label = request.origins.label(source) + (" (by its name)" if by_name else "")
+            sighting.sources[label] = None
 
     def _search_piece(self, number: int) -> None:
         piece = self.audit.pieces.pieces[number]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from events.base import Record
 from events.requests import RequestSent
 from events.rewind import SessionBranched
-from replay.audit.requests import Audit
 from store.blobs import BlobError
 from store.citations import cited_blobs, is_private
 from store.errors import TroupeError
 from store.log import LogDamaged, is_being_written
+from store.readable.audit import Audit
 from store.sessions import BundledSession, Session
 
 

@@ -16,8 +16,6 @@ from store.errors import UsageError
 from store.home import Home
 from store.sessions import Session
 
-__all__ = ["debug"]
-
 
 def debug(
     session: Session, *, until: int | None, home: Home, environment: Mapping[str, str]

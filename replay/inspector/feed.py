@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from events.base import Event, Record
-from events.requests import ChunkReceived, RequestPrepared
+from events.requests import RequestPrepared
 from replay.export.privacy import PrivateCommands
 from replay.inspector.chat import Chat, ChatItem
 from replay.inspector.prose import Node, prose
@@ -66,8 +66,7 @@ class Feed:
         for record in self._reader.records():
             events.append((record.time, record.actor, record.cause or 0, self._shown(record)))
             chat += self._chat.items(record)
-            # Chunks are most of a log, and change no request's row.
-            if not isinstance(record.event, ChunkReceived) and (row := requests.apply(record)):
+            if row := requests.apply(record):
                 rows[row.n] = row
         self._add_prose([item for item in chat if item.kind == "answer"])
         parts, pieces = requests.parts[known_parts:], requests.pieces[known_pieces:]

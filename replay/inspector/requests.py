@@ -7,18 +7,11 @@ from msgspec.structs import replace
 
 from events.base import Record
 from events.content import estimate_tokens
-from events.requests import (
-    AskWithdrawn,
-    Piece,
-    ReplyCompleted,
-    RequestFailed,
-    RequestPrepared,
-    RequestSent,
-    Usage,
-)
+from events.requests import Piece, RequestPrepared, RequestSent, Usage
 from replay.audit.prefix import causes_of_break
-from replay.audit.requests import Audit
 from store.pieces import Runs, common_prefix
+from store.readable.audit import Audit, AuditedRequest
+from store.readable.labels import Origins
 from store.readable.parts import RequestPart, piece_parts
 from store.readable.text import text_lines
 from store.sessions import Session
@@ -81,47 +74,37 @@ class Requests:
         self.pieces: list[list[tuple[int, int]]] = []
         """For each piece, its parts as (index in `parts`, message number within the piece)."""
         self._audit = Audit(session)
-        self._labeller = self._audit.labeller
         self._numbers: dict[RequestPart, int] = {}
         self._originals: list[RequestPart] = []
         """The request part that each entry of `parts` was made from."""
         self._rows: dict[int, RequestRow] = {}
-        self._latest_of_ask: dict[str, int] = {}
         self._latest_of_purpose: dict[str, tuple[int, list[int]]] = {}
 
     def apply(self, record: Record) -> RequestRow | None:
         """Take in a record, and return the row that it added or changed, if any."""
-        self._audit.apply(record)
-        match event := record.event:
-            case RequestPrepared():
-                number = self._latest_of_ask[event.ask] = event.request
-                self.pieces += (list(self._numbered(piece, number)) for piece in event.pieces)
-                self._rows[number] = self._row(event, record.seq)
-            case RequestSent() | ReplyCompleted() | RequestFailed():
-                number = event.request
-            case AskWithdrawn() if event.ask in self._latest_of_ask:
-                number = self._latest_of_ask.pop(event.ask)
-            case _:
-                return None
-        row, request = self._rows[number], self._audit.requests[number]
+        if not (request := self._audit.apply(record)):
+            return None
+        if isinstance(event := record.event, RequestPrepared):
+            self.pieces += (list(self._numbered(piece, request.origins)) for piece in event.pieces)
+            self._rows[event.request] = self._row(request)
+        row = self._rows[request.prepared.request]
         if row.outcome != request.outcome:
             row.outcome, row.last_seq = request.outcome, record.seq
         row.sent, row.usage, row.cost_usd = request.sent, request.usage, request.cost_usd
         return row
 
-    def _numbered(self, piece: Piece, request: int) -> Iterator[tuple[int, int]]:
+    def _numbered(self, piece: Piece, origins: Origins) -> Iterator[tuple[int, int]]:
         for part in piece_parts(piece, self._audit.read_blob):
             original = replace(part, message=0)
             if original not in self._numbers:
                 self._numbers[original] = len(self.parts)
                 self._originals.append(original)
-                self.parts.append(self._part(part, request))
+                self.parts.append(self._part(part, origins))
             yield self._numbers[original], part.message
 
-    def _part(self, part: RequestPart, request: int) -> PagePart:
+    def _part(self, part: RequestPart, origins: Origins) -> PagePart:
         group = _GROUPS.get(part.source.kind, "files") if part.source else ""
-        origins = self._labeller.origins(request)
-        shortened = next(self._labeller.shortened([part], origins), "")
+        shortened = next(self._audit.shortened([part], origins), "")
         return PagePart(
             part.section,
             part.kind,
@@ -134,13 +117,14 @@ class Requests:
             shortened.replace(f"message {part.message}", "message {message}", 1),
         )
 
-    def _row(self, request: RequestPrepared, seq: int) -> RequestRow:
+    def _row(self, audited: AuditedRequest) -> RequestRow:
+        request = audited.prepared
         previous, old = self._latest_of_purpose.get(request.purpose, (0, []))
         new = self._audit.pieces.numbers(request.request)
         self._latest_of_purpose[request.purpose] = request.request, new
         return RequestRow(
             request.request,
-            seq,
+            audited.record.seq,
             request.turn,
             request.purpose,
             request.model.label,
@@ -148,7 +132,7 @@ class Requests:
             request.base,
             request.shared,
             request.runs,
-            tuple(self._labeller.left_out(request)),
+            tuple(self._audit.left_out(audited)),
             previous,
             self._causes(previous, request, old, new) if previous else (),
         )

@@ -11,8 +11,6 @@ from replay.player.tape import DEFAULT_SIZE, Tape, screen_for
 from store.home import Home
 from store.sessions import Session
 
-__all__ = ["play"]
-
 
 def play(
     session: Session,

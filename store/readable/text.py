@@ -6,7 +6,7 @@ from itertools import groupby
 
 from events.text import visible
 from events.units import format_bytes
-from store.readable.labels import LabelledPart, LabelledRequest
+from store.readable.audit import LabelledRequest
 from store.readable.parts import RequestPart
 
 _HEADINGS = {"parameters": "parameters", "tools": "tools", "system": "system prompt"}
@@ -41,25 +41,25 @@ def text_lines(part: RequestPart) -> list[str]:
     return text.split("\n") if text else []
 
 
-def _lines(request: LabelledRequest, briefly: bool) -> Iterator[str]:
-    sent = request.sent
-    yield f"request {request.n}, turn {request.turn}, purpose {request.purpose}"
-    yield f"to {request.model} at {request.endpoint}"
+def _lines(labelled: LabelledRequest, briefly: bool) -> Iterator[str]:
+    request, parts, left_out = labelled
+    prepared, sent = request.prepared, request.sent
+    yield f"request {prepared.request}, turn {prepared.turn}, purpose {prepared.purpose}"
+    yield f"to {prepared.model.label} at {prepared.url}"
     yield f"{format_bytes(sent.size_bytes)}, sha256 {sent.sha256}" if sent else "never sent"
-    for place, group in groupby(request.parts, lambda each: place_of(each.part)):
+    for place, group in groupby(parts, place_of):
         yield from ("", f"== {place}")
-        for each in group:
-            lines = list(_part_lines(each))
+        for part in group:
+            lines = list(_part_lines(part, request.origins.label(part.source)))
             if briefly and (more := len(lines) - _BRIEF_LINES) > 1:
-                note = f"[{more:,} more lines: troupe audit --request {request.n}]"
+                note = f"[{more:,} more lines: troupe audit --request {prepared.request}]"
                 lines[_BRIEF_LINES:] = [note]
             yield from lines
-    yield from ("", "== left out", *(request.left_out or ["nothing"]))
+    yield from ("", "== left out", *(left_out or ["nothing"]))
 
 
-def _part_lines(labelled: LabelledPart) -> Iterator[str]:
-    part = labelled.part
-    title = title_of(part, labelled.label)
+def _part_lines(part: RequestPart, label: str) -> Iterator[str]:
+    title = title_of(part, label)
     if part.kind in ("parameter", "media"):
         yield f"{title}: {part.text}"
     else:

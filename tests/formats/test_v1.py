@@ -11,13 +11,13 @@ from actors.tools.approval import load_rules
 from events.permissions import RulesLoaded
 from events.requests import RequestSent
 from harness.loader import lay_over
-from replay.audit.requests import Audit
 from replay.audit.verify import verify
 from replay.check import check
 from store.config.settings import file_layer
 from store.config.trust import load_repository
 from store.history import History
 from store.memory.folder import Memory
+from store.readable.audit import Audit
 from store.sessions import find_session
 from tests.kit.user import check_session
 

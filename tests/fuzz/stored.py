@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 
 from events.base import Record
 from events.turns import LineSubmitted
-from replay.audit.requests import Audit
 from replay.audit.verify import verify
 from replay.check import check
 from replay.player import play
@@ -20,6 +19,7 @@ from store.errors import TroupeError
 from store.home import Home
 from store.lines import encode_batch
 from store.log import LogReader
+from store.readable.audit import Audit
 from store.readable.text import request_lines
 from store.saved import SavedError, read_saved, write_saved
 from store.sessions import BundledSession, Session

@@ -5,10 +5,10 @@ import pytest
 from events.model import Prices
 from events.requests import Usage
 from events.units import format_bytes, format_count
-from replay.audit.requests import Audit
 from replay.audit.verify import verify
 from replay.check import check
 from store.log import LogDamaged
+from store.readable.audit import Audit
 from store.sessions import Session
 from tests.fuzz import stored, typed
 

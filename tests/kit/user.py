@@ -11,10 +11,10 @@ from pathlib import Path
 import yaml
 
 from events.session import ActorFailed
-from replay.audit.requests import Audit
 from replay.audit.verify import verify
 from replay.check import check
 from store.home import Home
+from store.readable.audit import Audit
 from store.sessions import list_sessions
 from tests.kit.live import open_live
 from tests.kit.terminal import Terminal

@@ -9,7 +9,7 @@ import yaml
 
 from events.content import TextPart
 from events.requests import ReplyCompleted, RequestFailed, RequestPrepared
-from replay.audit.requests import Audit
+from store.readable.audit import Audit
 from tests.live.servers import MODEL, WINDOW_TOKENS
 
 BUILTIN = Path(__file__).parents[2] / "harness" / "builtin"

@@ -9,9 +9,9 @@ from PIL import Image
 from events.commands import CommandFinished
 from replay.audit.diff import diff_pieces
 from replay.audit.prefix import broken_prefix
-from replay.audit.requests import Audit
 from replay.audit.sent import search_session
 from store.memory.folder import Memory
+from store.readable.audit import Audit
 from store.readable.text import request_lines
 from tests.kit.server import Call, Fail, Say
 
@@ -81,7 +81,7 @@ async def test_all_text_has_a_source_and_is_shown_with_it(user, server, protocol
         pieces = audit.pieces.pieces_of(number)
         for key, value in unsourced_strings(pieces):
             assert key in SYNTAX_KEYS and re.fullmatch(r"[\w/:;,-]+", value), (key, value)
-        parts = [each.part for each in audit.labelled(number).parts]
+        parts = audit.labelled(number).parts
         sourced = [span for piece in pieces for span in piece.spans if span.source]
         assert len(sourced) == sum((p.kind == "call") + bool(p.source) for p in parts)
         assert all(part.role and part.message for part in parts if part.section == "messages")

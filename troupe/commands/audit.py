@@ -4,15 +4,15 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
-import msgspec
+from msgspec.structs import asdict
 
 from events.content import repair
 from events.requests import Usage
 from events.units import format_bytes, format_cost
 from replay.audit.diff import diff_pieces
 from replay.audit.prefix import broken_prefix
-from replay.audit.requests import Audit, Request
 from store.errors import UsageError
+from store.readable.audit import Audit, AuditedRequest
 from store.readable.text import request_lines, safe_line
 from store.sessions import Session, list_sessions
 from troupe.commands.audit_grep import grep
@@ -73,9 +73,8 @@ def _write_body(audit: Audit, number: int) -> None:
 
 
 def _diff_lines(audit: Audit, first: int, second: int) -> Iterator[str]:
-    labeller = audit.labeller
-    origins = labeller.origins(first), labeller.origins(second)
-    pieces = labeller.pieces_of(first), labeller.pieces_of(second)
+    origins = audit.request(first).origins, audit.request(second).origins
+    pieces = audit.pieces.pieces_of(first), audit.pieces.pieces_of(second)
     lines = list(diff_pieces(*pieces, audit.read_blob, origins))
     earlier, later = sorted((first, second))
     broken = broken_prefix(audit, earlier, later)
@@ -93,12 +92,12 @@ def _diff_lines(audit: Audit, first: int, second: int) -> Iterator[str]:
 
 
 def _fields_and_parts(audit: Audit, number: int) -> dict[str, object]:
-    labelled = audit.labelled(number)
-    parts = [{**msgspec.structs.asdict(each.part), "label": each.label} for each in labelled.parts]
-    return {**_fields(audit.request(number)), "parts": parts, "left_out": labelled.left_out}
+    request, parts, left_out = audit.labelled(number)
+    labelled = [asdict(part) | {"label": request.origins.label(part.source)} for part in parts]
+    return {**_fields(request), "parts": labelled, "left_out": left_out}
 
 
-def _fields(request: Request) -> dict[str, object]:
+def _fields(request: AuditedRequest) -> dict[str, object]:
     prepared, sent = request.prepared, request.sent
     return {
         "n": prepared.request,
@@ -107,16 +106,16 @@ def _fields(request: Request) -> dict[str, object]:
         "attempt": prepared.attempt,
         "model": prepared.model.label,
         "endpoint": prepared.url,
-        "time": request.time,
+        "time": request.record.time,
         "size_bytes": sent and sent.size_bytes,
         "sha256": sent and sent.sha256,
-        **msgspec.structs.asdict(request.usage or Usage()),
+        **asdict(request.usage or Usage()),
         "cost_usd": request.cost_usd,
         "outcome": request.outcome,
     }
 
 
-def _print_requests(requests: Sequence[Request]) -> None:
+def _print_requests(requests: Sequence[AuditedRequest]) -> None:
     """Print the table. If it is too wide, list the models and endpoints once, in a legend below."""
     targets = [(safe_line(r.prepared.model.label), safe_line(r.prepared.url)) for r in requests]
     header = ["n", "turn", "purpose", "model", "endpoint", *_MEASURES]
@@ -132,7 +131,7 @@ def _print_requests(requests: Sequence[Request]) -> None:
     print_table(["to", "model", "endpoint"], [[mark, *target] for target, mark in marks.items()])
 
 
-def _row(request: Request, *target: str) -> list[str]:
+def _row(request: AuditedRequest, *target: str) -> list[str]:
     prepared, sent, usage = request.prepared, request.sent, request.usage
     return [
         str(prepared.request),

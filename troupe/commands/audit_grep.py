@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from events.units import counted
-from replay.audit.requests import Request
 from replay.audit.sent import Searched, Sighting, count_once, search_session
+from store.readable.audit import AuditedRequest
 from store.readable.text import safe_line
 from store.sessions import Session
 from troupe.commands.common import local_time, print_json
@@ -20,7 +20,7 @@ def grep(sessions: Sequence[Session], text: str, *, as_json: bool) -> int:
         results = [search_session(session, text) for session in shown.over(sessions)]
     count_once(results)
     found = [(each.session, sighting) for each in results for sighting in each.sightings.values()]
-    for session, sighting in sorted(found, key=lambda pair: pair[1].requests[0].time):
+    for session, sighting in sorted(found, key=lambda pair: pair[1].requests[0].record.time):
         if as_json:
             print_json(_fields(session, sighting))
         else:
@@ -42,11 +42,11 @@ def _verdict(results: Sequence[Searched], unread: int) -> str:
     return f"Unknown: not in {scope}{gap}." if unread else f"Never sent: searched {scope}."
 
 
-def _numbers(requests: Sequence[Request]) -> list[int]:
+def _numbers(requests: Sequence[AuditedRequest]) -> list[int]:
     return sorted(request.prepared.request for request in requests)
 
 
-def _ranges(requests: Sequence[Request]) -> str:
+def _ranges(requests: Sequence[AuditedRequest]) -> str:
     runs = groupby(enumerate(_numbers(requests)), lambda pair: pair[1] - pair[0])
     numbers = ([number for _, number in run] for _, run in runs)
     return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in numbers)
@@ -59,7 +59,8 @@ def _lines(session: str, sighting: Sighting) -> Iterator[str]:
     yield f"  requests  {_ranges(sighting.requests)}"
     if sighting.unanswered:
         yield f"  no reply  {_ranges(sighting.unanswered)}, which may not have arrived"
-    yield f"  first     {local_time(first.time, '%Y-%m-%d %H:%M:%S')}, turn {first.prepared.turn}"
+    when = local_time(first.record.time, "%Y-%m-%d %H:%M:%S")
+    yield f"  first     {when}, turn {first.prepared.turn}"
     yield from (f"  source    {label}" for label in sighting.sources)
 
 
@@ -70,6 +71,6 @@ def _fields(session: str, sighting: Sighting) -> dict[str, object]:
         "endpoint": sighting.endpoint,
         "requests": _numbers(sighting.requests),
         "unanswered": _numbers(sighting.unanswered),
-        "first_time": sighting.requests[0].time,
+        "first_time": sighting.requests[0].record.time,
         "sources": list(sighting.sources),
     }

@@ -5,7 +5,6 @@ from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import BinaryIO
 
 from events.text import printable
 from events.units import format_bytes
@@ -23,9 +22,6 @@ class Format:
     """The `module:function` that writes a session to a binary file. It is imported on first use."""
     is_text: bool = True
 
-    def write(self, session: Session, file: BinaryIO) -> None:
-        resolve_name(self.writer)(session, file)
-
 
 FORMATS = {
     "bundle": Format((".troupe",), "replay.export.bundle:write_bundle", is_text=False),
@@ -42,7 +38,7 @@ def run(arguments: Namespace) -> int:
     if output:
         _write_file(form, session, output)
     elif form.is_text:
-        form.write(session, sys.stdout.buffer)
+        resolve_name(form.writer)(session, sys.stdout.buffer)
     else:
         raise UsageError(f"This format needs a file, as in: -o {session.id}{form.endings[0]}")
     return 0
@@ -61,7 +57,7 @@ def _write_file(form: Format, session: Session, output: Path) -> None:
         raise UsageError(f"{output} is the session itself, or not a plain file. Give another -o.")
     try:
         with progress("Exporting"), replacing(output.resolve(), mode=0o600) as file:
-            form.write(session, file)
+            resolve_name(form.writer)(session, file)
     except OSError as error:
         raise TroupeError(f"{output} was not written: {error.strerror}.") from None
     size = format_bytes(output.stat().st_size)

@@ -1,8 +1,8 @@
 from events.requests import RequestPrepared
 from replay.audit.prefix import broken_prefix
-from replay.audit.requests import Audit
 from replay.inspector.feed import Feed
 from store.pieces import PieceStore
+from store.readable.audit import Audit
 from tests.kit.server_steps import Call, Say
 
 

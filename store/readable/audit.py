@@ -1,0 +1,180 @@
+"""Every request of a session, joined from stored pieces and never by today's request builder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import NamedTuple
+
+from events.base import Record
+from events.content import Content, Source, native_of
+from events.harness import HarnessLoaded
+from events.mcp import ServerToolsListed
+from events.requests import (
+    AskWithdrawn,
+    ChunkReceived,
+    ReplyCompleted,
+    RequestFailed,
+    RequestPrepared,
+    RequestSent,
+    Usage,
+)
+from events.tools import ToolReturned
+from events.units import counted, format_bytes
+from store.errors import TroupeError
+from store.log import LogDamaged
+from store.pieces import Joiner, PieceStore
+from store.readable.causes import CAUSES
+from store.readable.labels import Origins
+from store.readable.parts import RequestPart, request_parts
+from store.sessions import Session
+
+
+@dataclass
+class AuditedRequest:
+    prepared: RequestPrepared
+    record: Record
+    """The record that holds `prepared`."""
+    origins: Origins
+    sent: RequestSent | None = None
+    usage: Usage | None = None
+    ending: str = ""
+    arrived: bool = False
+    """Whether anything came back from the server."""
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self.usage.cost_usd(self.prepared.model.prices) if self.usage else None
+
+    @property
+    def outcome(self) -> str:
+        return self.ending or ("unfinished" if self.sent else "not sent")
+
+
+class LabelledRequest(NamedTuple):
+    request: AuditedRequest
+    parts: list[RequestPart]
+    left_out: tuple[str, ...]
+
+
+class Audit:
+    """A session's requests, and what the log says about their sources and their outcomes."""
+
+    def __init__(self, session: Session) -> None:
+        self.requests: dict[int, AuditedRequest] = {}
+        self.pieces = PieceStore()
+        self.causes: list[Record] = []
+        """The records that can make a request differ from the one before it."""
+        self.read_blob = session.blobs.get
+        self._joiner = Joiner(self.read_blob)
+        self._latest_of_ask: dict[str, AuditedRequest] = {}
+        self._origins = Origins()
+        self._whole_bytes: dict[str, int] = {}
+        """The original size of each truncated tool result, by the blob or text that was sent."""
+        self._first_signed: dict[str, int] = {}
+        """For each purpose, the first request whose reply was signed."""
+
+    @classmethod
+    def of(cls, session: Session) -> "Audit":
+        audit = cls(session)
+        for record in session.reader().records():
+            try:
+                audit.apply(record)
+            except TroupeError as error:
+                raise LogDamaged(session.log, record.seq, f"is bad: {error}") from None
+        return audit
+
+    def apply(self, record: Record) -> AuditedRequest | None:
+        """Take in a record, and return the request that it began, sent or ended, if any."""
+        event, request = record.event, None
+        if isinstance(event, ChunkReceived):  # Most records are chunks, so they are tried first.
+            if event.request in self.requests:
+                self.requests[event.request].arrived = True
+            return None
+        if type(event) in CAUSES:
+            self.causes.append(record)
+        match event:
+            case RequestPrepared():
+                self.pieces.add(event)
+                request = AuditedRequest(event, record, self._origins)
+                self.requests[event.request] = self._latest_of_ask[event.ask] = request
+            case RequestSent() | ReplyCompleted() | RequestFailed():
+                if not (request := self.requests.get(event.request)):
+                    raise TroupeError(f"request {event.request} was never prepared")
+                self._note_outcome(request, event)
+            case AskWithdrawn() if (request := self._latest_of_ask.get(event.ask)) and request.sent:
+                request.ending = request.ending or "cut short"
+            case ToolReturned(full=Content() as full):
+                self._whole_bytes[event.content.blob or event.content.text] = full.size_bytes
+            case HarnessLoaded():
+                paths = {**self._origins.overrides, **{e.name: e.path for e in event.entries}}
+                kept = {name: p for name, p in paths.items() if p and name not in event.removed}
+                self._origins = replace(self._origins, overrides=kept)
+            case ServerToolsListed():
+                servers = {f"tool-{tool.spec.name}": tool.server for tool in event.tools}
+                self._origins = replace(self._origins, servers=servers)
+        return request
+
+    def _note_outcome(
+        self, request: AuditedRequest, event: RequestSent | ReplyCompleted | RequestFailed
+    ) -> None:
+        match event:
+            case RequestSent():
+                request.sent = event
+            case RequestFailed(failure=failure):
+                request.ending = f"failed: {failure.status or failure.kind}"
+                request.arrived |= bool(failure.status)
+            case ReplyCompleted():
+                request.usage, request.arrived = event.usage, True
+                request.ending = "ok" if event.finish == "stop" else event.finish
+                if any(map(native_of, event.parts)):
+                    purpose = request.prepared.purpose
+                    first = self._first_signed.get(purpose, event.request)
+                    self._first_signed[purpose] = min(first, event.request)
+
+    def request(self, number: int) -> AuditedRequest:
+        if number not in self.requests:
+            known = f"1 to {len(self.requests)}" if self.requests else "none"
+            raise TroupeError(f"There is no request {number}. This session's requests: {known}.")
+        return self.requests[number]
+
+    def body(self, number: int) -> bytes:
+        """Join a request's exact bytes, and check them against the hash that was recorded."""
+        sent = self.request(number).sent
+        body = self._joiner.join(self.pieces.pieces_of(number))
+        if sent and sha256(body).hexdigest() != sent.sha256:
+            raise TroupeError(
+                f"the pieces of request {number} do not match the hash of what was sent"
+            )
+        return body
+
+    def parts(self, number: int) -> list[RequestPart]:
+        return request_parts(self.pieces.pieces_of(number), self.read_blob)
+
+    def labelled(self, number: int) -> LabelledRequest:
+        self.body(number)  # Raises unless what will be shown is what was sent.
+        request, parts = self.requests[number], self.parts(number)
+        left_out = (*self.left_out(request), *self.shortened(parts, request.origins))
+        return LabelledRequest(request, parts, left_out)
+
+    def left_out(self, request: AuditedRequest) -> Iterator[str]:
+        """Describe what the request omits entirely."""
+        prepared = request.prepared
+        for each in prepared.left_out:
+            yield f"{counted(each.messages, 'message')}: {each.reason}"
+        if self._first_signed.get(prepared.purpose, prepared.signed_from) < prepared.signed_from:
+            yield (
+                f"signed reasoning from before request {prepared.signed_from}: "
+                "what preceded it has changed, so its signatures no longer hold"
+            )
+
+    def shortened(self, parts: Sequence[RequestPart], origins: Origins) -> Iterator[str]:
+        """Describe what was cut from these parts, which need not be a whole request."""
+        if any(part.source == Source("harness", "summaries-note") for part in parts):
+            yield "the full text of the harness sections: summaries stand for it (/efficiency)"
+        for part in parts:
+            if part.source == Source("harness", "attachment-left-out"):
+                yield f"an attachment of message {part.message}: the model did not accept it"
+            elif part.kind == "result" and (whole := self._whole_bytes.get(part.blob or part.text)):
+                sizes = f"{format_bytes(whole)} to {format_bytes(len(part.text.encode()))}"
+                label = origins.label(part.source)
+                yield f"part of message {part.message} ({label}): cut from {sizes}"
