@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, unquote_plus, urlsplit
 
 from actors.llm.wire.base import ModelError
-from actors.world.http.addresses import HIDDEN
-from actors.world.http.connections import basic_authorization
+from actors.world.http.addresses import basic_authorization
+from store.config.secrets import HIDDEN, SECRET_NAME
 
 _OLLAMA_PORT = 11434
 _REACHED_AT = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 _SHORTEST_SECRET_CHARS = 4
 """Hiding a shorter value, such as the 1 of `?v=1`, would only garble the message."""
-_SECRET_HEADER_ENDINGS = ("authorization", "key")
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +33,7 @@ class Credentials:
         values += [
             value.rpartition(" ")[2]
             for name, value in [*headers.items(), *self.headers().items()]
-            if name.lower().endswith(_SECRET_HEADER_ENDINGS)
+            if SECRET_NAME.search(name)
         ]
         secrets = {*values, *map(unquote, values), *map(unquote_plus, values)}
         for secret in sorted(secrets, key=lambda each: (-len(each), each)):
@@ -48,12 +47,6 @@ def split_credentials(url: str) -> tuple[str, Credentials]:
     parts = _parse(url, "--base-url", "http://127.0.0.1:1234/v1")
     userinfo, _, host = parts.netloc.rpartition("@")
     return f"{parts.scheme}://{host}{parts.path.rstrip('/')}", Credentials(userinfo, parts.query)
-
-
-def origin_of(url: str) -> str:
-    """Scheme, host and port of an address that holds no credentials."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc}"
 
 
 def ollama_address(host_variable: str) -> str:

@@ -4,16 +4,23 @@ import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
-from importlib import import_module
 from typing import TYPE_CHECKING, Self
+from urllib.parse import urlsplit
 
 import trio
 from msgspec.structs import replace
 
-from actors.llm.addresses import Credentials, origin_of, split_credentials
-from actors.llm.connections import Pools, keeps_alive, network_failure
+from actors.llm.addresses import Credentials, split_credentials
 from actors.llm.wire.base import Delta, ModelError, Reply, StreamParser
 from actors.llm.wire.errors import http_failure
+from actors.world.http.addresses import is_loopback, origin_of
+from actors.world.http.connections import (
+    BASE_HEADERS,
+    NetworkError,
+    Pools,
+    WebError,
+    connection_error,
+)
 from events.requests import Failure
 
 if TYPE_CHECKING:
@@ -25,11 +32,10 @@ _PAGE_LIMIT_BYTES = 16 * 2**20
 _STREAM_LIMIT_MB = 256
 _LINGER_S = 0.5
 _DEADLINE_STEP_S = 0.01
-_BASE_HEADERS = {"user-agent": "troupe", "accept-encoding": "identity"}
 
 Chunks = AsyncIterator[bytes]
 OnDelta = Callable[[Delta], Awaitable[None] | None]
-"""Gives something to wait for if it cannot keep up."""
+"""Takes each delta. If it cannot keep up, it returns something for the stream to wait for."""
 
 
 class Transport:
@@ -37,7 +43,6 @@ class Transport:
 
     def __init__(self) -> None:
         self._pools = Pools()
-        self._has_imported = False
         self._credentials: dict[str, Credentials] = {}
 
     async def __aenter__(self) -> Self:
@@ -94,17 +99,17 @@ class Transport:
         self, url: str, headers: Mapping[str, str], body: bytes | None, patience: trio.CancelScope
     ) -> AsyncIterator[Chunks]:
         """The body of a successful response. `patience` starts once the slow imports are over."""
-        if not self._has_imported:  # In a thread, so that typing goes on meanwhile.
-            await trio.to_thread.run_sync(_import_http)
-            self._has_imported = True
-        import httpx2
-
         address, own = split_credentials(url)
         origin = origin_of(address)
         kept = self._credentials.get(origin, Credentials())
         query = "&".join(filter(None, (own.query, kept.query)))
         credentials = Credentials(own.userinfo or kept.userinfo, query)
-        pool = self._pools.for_origin(origin)
+        try:
+            pool = await self._pools.for_origin(origin)
+        except WebError as error:
+            raise ModelError(_failure_of(error)) from None
+        import httpx2
+
         request = _request(address, credentials, headers, body)
         timeout_s = patience.relative_deadline
         try:
@@ -120,13 +125,22 @@ class Transport:
         except ModelError as error:
             failure = error.failure
         except httpx2.HTTPError as error:
-            failure = network_failure(error, origin)
+            failure = _failure_of(connection_error(error, origin))
         raise ModelError(replace(failure, message=credentials.redact(failure.message, headers)))
 
 
-def _import_http() -> None:
-    import_module("httpx2")
-    import_module("httpcore2")
+def _failure_of(error: WebError) -> Failure:
+    sentence = f"{str(error)[0].upper()}{str(error)[1:]}."
+    return Failure("transient" if isinstance(error, NetworkError) else "rejected", sentence)
+
+
+def keeps_alive(origin: str) -> bool:
+    """False for plain loopback, where connecting is free and llama.cpp drops idle connections.
+
+    A request that met such a drop could not be sent again unseen: the audit shows every one.
+    """
+    parts = urlsplit(origin)
+    return parts.scheme == "https" or not is_loopback(parts.hostname or "")
 
 
 def _request(
@@ -139,7 +153,7 @@ def _request(
         raise ModelError(Failure("auth", message))
     url = f"{address}?{credentials.query}" if credentials.query else address
     lowered = {name.lower(): value for name, value in headers.items()}
-    all_headers = _BASE_HEADERS | lowered | credentials.headers()
+    all_headers = BASE_HEADERS | {"accept-encoding": "identity"} | lowered | credentials.headers()
     if not keeps_alive(address):
         all_headers["connection"] = "close"
     try:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from actors.references.limits import Missed, check_size
 from actors.world.http.client import fetch
-from actors.world.http.messages import Request, Response, TooLarge, WebError, prepare
+from actors.world.http.connections import WebError
+from actors.world.http.messages import Request, Response, TooLarge, prepare
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.settings import Permission
 from store.config.secrets import without_credentials

@@ -9,7 +9,8 @@ import msgspec
 from actors.tools.base import Arguments, Context, ToolError
 from actors.world.http.addresses import is_private, shown_headers
 from actors.world.http.client import fetch
-from actors.world.http.messages import Request, Response, WebError, prepare
+from actors.world.http.connections import WebError
+from actors.world.http.messages import Request, Response, prepare
 from events.tools import Plan
 from events.units import format_bytes
 

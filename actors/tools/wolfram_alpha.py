@@ -7,10 +7,10 @@ from actors.tools import network
 from actors.tools.base import Context, Output, Tool, ToolError
 from actors.tools.cache import Cache
 from actors.tools.network import QueryArguments
-from actors.world.http.addresses import HIDDEN
 from actors.world.http.messages import Request, Response
 from events.tools import Plan
 from events.units import counted
+from store.config.secrets import HIDDEN
 
 _ID_VARIABLE = "WOLFRAM_APP_ID"
 _NOT_UNDERSTOOD = 501

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from store.config.secrets import KEY_VARIABLES
+from store.config.secrets import HIDDEN, KEY_VARIABLES, SECRET_NAME
 from store.config.settings import SERVERS_KEY
 from store.config.yamlfile import SIZE_LIMIT_BYTES, YamlError, read_yaml
 from store.errors import TroupeError
@@ -18,12 +18,11 @@ from store.textfile import NotText, decode
 SERVER_LIMIT = 64
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-_SECRET_NAME = re.compile(r"key|token|secret|pass|auth|credential|cookie", re.IGNORECASE)
 # Only what cannot be shell code or a variable is hidden in a command, so hiding disguises nothing.
 _TOKEN = r"[\w.+/=~%:-]+"
 _SECRET_IN_WORD = re.compile(
     rf"(://[\w.%-]*:|://(?=[\w.%-]+@))([\w.+=~%-]+)(?=@)|([?&][\w.-]+=|Bearer |Basic "
-    rf"|(?:{_SECRET_NAME.pattern})[\w-]*=)({_TOKEN})",
+    rf"|(?:{SECRET_NAME.pattern})[\w-]*=)({_TOKEN})",
     re.IGNORECASE,
 )
 
@@ -78,7 +77,7 @@ class ServerConfig(msgspec.Struct, frozen=True):
 
     def describe(self) -> Iterator[str]:
         """Lines for the user to judge it by."""
-        shown = self._concealed(lambda _: "***")
+        shown = self._concealed(lambda _: HIDDEN)
         yield shown.url or shlex.join([shown.command, *shown.args])
         if shown.command:
             yield f"in {shown.cwd}"
@@ -101,14 +100,14 @@ class ServerConfig(msgspec.Struct, frozen=True):
             return value.removesuffix(secret) + hide(secret)
 
         def argument(before: str, word: str) -> str:
-            follows_flag = re.fullmatch(r"--[\w-]+", before) and _SECRET_NAME.search(before)
+            follows_flag = re.fullmatch(r"--[\w-]+", before) and SECRET_NAME.search(before)
             return hide(word) if follows_flag and re.fullmatch(_TOKEN, word) else within(word)
 
         return replace(
             self,
             args=tuple(map(argument, ("", *self.args), self.args)),
             env={
-                name: whole(value) if _SECRET_NAME.search(name) else within(value)
+                name: whole(value) if SECRET_NAME.search(name) else within(value)
                 for name, value in self.env.items()
             },
             url=within(self.url),

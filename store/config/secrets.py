@@ -13,6 +13,13 @@ KEY_VARIABLES = (
     "OPENROUTER_API_KEY",
     "TROUPE_API_KEY",
 )
+HIDDEN = "***"
+SECRET_NAME = re.compile(
+    r"auth(?!ors?\b)|cookie|credential|jwt|key(?!word)|pass|pwd|secret|session|signature|token"
+    r"|\b(?:app_?id|sig)\b",
+    re.IGNORECASE,
+)
+"""Finds a header, a URL's parameter or an MCP server's option whose value must not be shown."""
 
 
 def without_credentials(url: str) -> str:
@@ -25,9 +32,11 @@ def child_environment(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 MASK = re.compile(r"\[masked:\w+\]")
-_SECRET_NAME = re.compile(
+_SECRET_VARIABLE = re.compile(
     r"(?:^|_)(?:API)?KEY(?:_|$)|TOKEN(?!S|IZ)|SECRET|PASS(?:WORD|WD|PHRASE)?(?:_|$)|CREDENTIAL|APP_ID$|(?:^|_)PAT$"
 )
+"""Narrower than `SECRET_NAME`, because these variables' values are masked in every text, and those
+of `GIT_AUTHOR_NAME` or `XDG_SESSION_TYPE` must stay readable."""
 _NAMES_A_PLACE = re.compile(r"_(?:FILE|PATH|DIR|URL|ENDPOINT)$")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 LISTEN_TOKEN_PREFIX = "troupe_listen_"
@@ -44,7 +53,7 @@ class Secrets:
         self._masks: dict[str, str] = {}
         for name, value in sorted(environment.items()):
             values = _URL_PASSWORD.findall(value)
-            if _SECRET_NAME.search(name.upper()) and not _NAMES_A_PLACE.search(name.upper()):
+            if _SECRET_VARIABLE.search(name.upper()) and not _NAMES_A_PLACE.search(name.upper()):
                 values += value.splitlines()  # A key of many lines may be read a page at a time.
             for secret in map(str.strip, values):
                 if len(secret) >= _SHORTEST_CHARACTERS and not secret.startswith("-----"):
@@ -56,7 +65,7 @@ class Secrets:
         return _LISTEN_TOKEN.sub("[masked:LISTEN_TOKEN]", text)
 
     def mask_excerpt(self, text: str) -> str:
-        """For a short cut from a stream, whose ends may fall inside a secret."""
+        """Also masks the part of a secret that is left where an excerpt starts or ends."""
         text = self.mask(text)
         for secret, mask in self._masks.items():
             for size in range(min(len(secret), len(text)), _SHORTEST_CHARACTERS - 1, -1):

@@ -72,6 +72,9 @@ class Model:
             answer.status, headers={k: str(v) for k, v in answer.headers.items()}, stream=answer
         )
 
+    async def aclose(self):
+        pass
+
     def _step(self, request):
         rng = self.rng
         text = rng.choice(["Done.", "Some words é 東京. " * rng.choice([1, 4, 200]), ""])

@@ -141,7 +141,7 @@ class World:
             patch("store.log.os", self.disk),
             patch("actors.prompter.files.load_builtins", _builtins),
             patch("actors.llm.prices.look_up", _look_up),
-            patch("actors.llm.connections.Pools.for_origin", lambda *_: self.model),
+            patch("actors.world.http.connections._new_pool", lambda origin: self.model),
             patch.object(Blobs, "put", put_or_fail),
             patch.dict(TOOLS, bash_exec=_Shell(self), edit_file=_Edit(self)),
         )

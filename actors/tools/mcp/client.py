@@ -14,6 +14,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from actors.tools.base import Output
 from actors.tools.mcp.stdio import MESSAGE_LIMIT_BYTES, open_stdio
+from actors.world.http.addresses import origin_of
+from actors.world.http.connections import BASE_HEADERS, Pools, connection_error
 from actors.world.images import Picture, fit_image
 from events.content import ToolSpec, repair
 from store.config.mcp_servers import ServerConfig
@@ -29,7 +31,7 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
-class Session:
+class McpSession:
     def __init__(self, client: Client) -> None:
         self._client = client
 
@@ -67,30 +69,38 @@ class Session:
 @asynccontextmanager
 async def open_session(
     config: ServerConfig, environment: Mapping[str, str], stderr: bytearray
-) -> AsyncIterator[Session]:
+) -> AsyncIterator[McpSession]:
     async with AsyncExitStack() as stack:
         if config.url:
             # A slow call is the watchdog's to judge, so reading has no time limit.
             timeout = httpx2.Timeout(_CONNECT_TIMEOUT_S, read=None)
-            http = httpx2.AsyncClient(
-                headers=config.headers, timeout=timeout, event_hooks={"response": [_check_access]}
-            )
+            http = httpx2.AsyncClient(transport=_Transport(), headers=BASE_HEADERS, timeout=timeout)
+            http.headers.update(config.headers)
             transport = streamable_http_client(
                 config.url,
                 http_client=await stack.enter_async_context(http),
                 max_sse_event_size=MESSAGE_LIMIT_BYTES,
             )
-            client = Client(transport, cache=None, validate_tool_results=False)
         else:
-            stdio = open_stdio(config, environment, stderr)
-            client = Client(stdio, cache=None, validate_tool_results=False)
-        yield Session(await stack.enter_async_context(client))
+            transport = open_stdio(config, environment, stderr)
+        client = Client(transport, cache=None, validate_tool_results=False)
+        yield McpSession(await stack.enter_async_context(client))
 
 
-async def _check_access(response: httpx2.Response) -> None:
-    """The SDK's own error would not name the status."""
-    if response.request.method == "POST" and response.status_code in (401, 403):
-        raise TroupeError(f"it answered {response.status_code}, so check its `headers`")
+class _Transport(Pools, httpx2.AsyncBaseTransport):
+    """Sends the SDK's requests through troupe's own connections."""
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        origin = origin_of(request.url)
+        try:
+            response = await (await self.for_origin(origin)).handle_async_request(request)
+        except httpx2.TransportError as error:  # The type is kept, since the SDK acts on it.
+            raise type(error)(str(connection_error(error, origin))) from error
+        # The SDK's own error would not name the status.
+        if request.method == "POST" and response.status_code in (401, 403):
+            await response.aclose()
+            raise TroupeError(f"it answered {response.status_code}, so check its `headers`")
+        return response
 
 
 def _spec_of(tool: types.Tool) -> ToolSpec:

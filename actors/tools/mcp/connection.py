@@ -17,7 +17,7 @@ from store.config.secrets import Secrets, child_environment
 from store.errors import explain
 
 if TYPE_CHECKING:
-    from actors.tools.mcp.client import Session
+    from actors.tools.mcp.client import McpSession
 
 START_TIMEOUT_S = 120
 """Long, since `npx` and `uvx` download a server at its first start."""
@@ -38,7 +38,7 @@ class Connection:
         self.ended = trio.Event()
         self._environment = environment
         self._scope = trio.CancelScope()
-        self._session: Session | None = None
+        self._session: McpSession | None = None
         self._stderr = bytearray()
         self._secrets = Secrets(environment)
 

@@ -1,1 +1,1 @@
-"""HTTP that several actors share: address checks, proxies and a guarded client."""
+"""All of troupe's outgoing HTTP: connections, address checks and a guarded client."""

@@ -1,19 +1,14 @@
 """Which addresses are private, and what of a request may be shown. Nothing here does I/O."""
 
+import base64
 import re
 import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
-from store.config.secrets import without_credentials
+from store.config.secrets import HIDDEN, SECRET_NAME, without_credentials
 
-HIDDEN = "***"
-_SECRET_NAME = re.compile(
-    r"auth(?!or$)|cookie|credential|jwt|key$|passw|pwd|secret|session|signature|token"
-    r"|^(?:app_?id|pass|sig)$",
-    re.IGNORECASE,
-)
 _PARAMETER = re.compile(r"([^&;=]+)=[^&;]*")
 _CARRY_IPV4 = tuple(map(ip_network, ("::ffff:0:0/96", "::/96", "64:ff9b::/96")))
 """Mapped, compatible and NAT64 addresses, whose last 32 bits say where they lead."""
@@ -50,12 +45,22 @@ def is_loopback(host: str) -> bool:
     return host.lower().removesuffix(".").rpartition(".")[2] == "localhost"
 
 
+def origin_of(url: object) -> str:
+    """The URL's scheme, host and port, without any user or password."""
+    parts = urlsplit(str(url))
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+def basic_authorization(user: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+
+
 def shown_url(url: str) -> str:
     """Keeps the query, since the user must see what is sent, but not its secret-looking values."""
 
     def hide(parameter: re.Match[str]) -> str:
         name = parameter[1]
-        return f"{name}={HIDDEN}" if _SECRET_NAME.search(unquote(name)) else parameter[0]
+        return f"{name}={HIDDEN}" if SECRET_NAME.search(unquote(name)) else parameter[0]
 
     base, mark, query = url.partition("#")[0].partition("?")
     return without_credentials(base) + mark + _PARAMETER.sub(hide, query)
@@ -65,7 +70,7 @@ def shown_headers(headers: Iterable[tuple[str, str]]) -> list[str]:
     def shown(name: str, value: str) -> str:
         if name.lower() == "location":
             return shown_url(value)
-        is_secret = _SECRET_NAME.search(name) and name.lower() != "www-authenticate"
+        is_secret = SECRET_NAME.search(name) and name.lower() != "www-authenticate"
         return HIDDEN if is_secret else value
 
     return [f"{name}: {shown(name, value)}" for name, value in headers]

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 import trio
 
 from actors.world.http.addresses import is_private, literal_address
-from actors.world.http.connections import is_about_certificate, proxy_for
-from actors.world.http.messages import Request, Response, TooLarge, WebError
+from actors.world.http.connections import BASE_HEADERS, Pools, WebError, connection_error, proxy_for
+from actors.world.http.messages import Request, Response, TooLarge
 from events.media import ATTACHMENT_LIMIT_BYTES
 from events.units import format_bytes
 
@@ -26,7 +26,7 @@ REDIRECTS_LIMIT = 5
 _ADDRESSES_LIMIT = 8
 _CONNECT_TIMEOUT_S = 15
 """The only time limit: once connected, silence is for the watchdog to judge."""
-_DEFAULT_HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "troupe"}
+_DEFAULT_HEADERS = {"accept": "*/*", "accept-encoding": "gzip", **BASE_HEADERS}
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
 Admit = Callable[[Request, bool], Awaitable[None]]
@@ -54,22 +54,20 @@ async def fetch(
                     return head
                 return replace(head, body=await _read(answer, progress))
         except (httpx2.HTTPError, OSError) as error:
-            raise WebError(_explain(error, request.host)) from None
+            raise connection_error(error, request.origin) from None
     raise WebError(f"it redirects more than {REDIRECTS_LIMIT} times")
 
 
 @asynccontextmanager
 async def _open(request: Request, admit: Admit) -> AsyncIterator["httpx2.Response"]:
-    """One step: judged, sent, and answered as far as the headers."""
-    origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
-    proxy = await trio.to_thread.run_sync(proxy_for, origin, abandon_on_cancel=True)
+    """Has one step judged, sends it, and yields the answer as soon as its headers have come."""
+    proxy = await trio.to_thread.run_sync(proxy_for, request.origin, abandon_on_cancel=True)
     addresses = await _resolve(request.host, is_needed=proxy is None)
     await admit(request, any(map(is_private, (request.host, *addresses))))
-    async with (
-        await _open_transport(request, proxy) as transport,
-        aclosing(await _send(transport, request, () if proxy else addresses)) as answer,
-    ):
-        yield answer
+    async with aclosing(Pools()) as pools:
+        transport = await pools.for_origin(request.origin)
+        async with aclosing(await _send(transport, request, () if proxy else addresses)) as answer:
+            yield answer
 
 
 async def _resolve(host: str, *, is_needed: bool) -> list[str]:
@@ -84,26 +82,10 @@ async def _resolve(host: str, *, is_needed: bool) -> list[str]:
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))[:_ADDRESSES_LIMIT]
 
 
-async def _open_transport(request: Request, proxy: str | None) -> "httpx2.AsyncHTTPTransport":
-    """A bare transport: a client would add cookies and a log of each URL."""
-    import httpx2
-
-    def build() -> httpx2.AsyncHTTPTransport:
-        # Loading the trusted certificates is slow, and plain http never uses them.
-        return httpx2.AsyncHTTPTransport(verify=request.url.scheme == "https", proxy=proxy)
-
-    try:
-        return await trio.to_thread.run_sync(build, abandon_on_cancel=True)
-    except OSError:
-        raise WebError("the trusted certificates did not load (see SSL_CERT_FILE)") from None
-    except (ValueError, ImportError, httpx2.InvalidURL):
-        raise WebError("the proxy is unusable (set an http or https one, or NO_PROXY)") from None
-
-
 async def _send(
     transport: "httpx2.AsyncHTTPTransport", request: Request, addresses: Sequence[str]
 ) -> "httpx2.Response":
-    """To the first of the addresses that accepts a connection, or by name if there are none."""
+    """Sends to the first address that accepts a connection, or by name if none is given."""
     import httpx2
 
     given = {name: text for name, text in request.headers.items() if name not in _FRAMING_HEADERS}
@@ -145,19 +127,3 @@ def _check_size(size_bytes: int) -> None:
     if size_bytes > ATTACHMENT_LIMIT_BYTES:
         limit = format_bytes(ATTACHMENT_LIMIT_BYTES)
         raise TooLarge(f"the download is over the limit of {limit}", size_bytes)
-
-
-def _explain(error: Exception, host: str) -> str:
-    """In our own words, since the library's can quote a header or a URL."""
-    import httpx2
-
-    if is_about_certificate(error):
-        return f"the certificate of {host} is not trusted (see SSL_CERT_FILE)"
-    match error:
-        case httpx2.ProxyError():
-            return f"the proxy refused to connect to {host}"
-        case httpx2.ConnectError() | httpx2.ConnectTimeout():
-            return f"the connection to {host} failed"
-        case httpx2.DecodingError():
-            return f"{host} sent a damaged body"
-    return f"the connection to {host} dropped before the answer was complete"

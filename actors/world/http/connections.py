@@ -1,15 +1,74 @@
-"""What model requests and web requests share: proxies, passwords, and why a connection failed."""
+"""The one place where httpx2 is set up, for models, web tools, downloads and MCP servers.
 
-import base64
+They all share its rules for proxies and certificates, and its words for a failed connection.
+httpx2 is slow to import, so it is imported in a thread when the first connection is wanted.
+"""
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
+
+import trio
 
 from actors.world.http.addresses import is_loopback
 
+if TYPE_CHECKING:
+    import httpx2
+
+BASE_HEADERS = {"user-agent": "troupe"}
+_KEEP_ALIVE_S = 60
 _CAUSES_LIMIT = 8
 
 
+class WebError(Exception):
+    """The message is a clause, such as `the connection dropped`, and quotes no credential."""
+
+
+class NetworkError(WebError):
+    """The network or the server failed, so the same request may succeed later."""
+
+
+class Pools:
+    """A pool of connections for each origin (scheme, host and port), made on first use.
+
+    They are bare transports, since an httpx2 client would add cookies and a log of each URL.
+    """
+
+    def __init__(self) -> None:
+        self._by_origin: dict[str, httpx2.AsyncHTTPTransport] = {}
+
+    async def for_origin(self, origin: str) -> "httpx2.AsyncHTTPTransport":
+        """Raises `WebError` if the proxy or the trusted certificates are set up wrongly."""
+        if origin not in self._by_origin:
+            pool = await trio.to_thread.run_sync(_new_pool, origin, abandon_on_cancel=True)
+            self._by_origin.setdefault(origin, pool)  # Another task may have made one meanwhile.
+        return self._by_origin[origin]
+
+    async def aclose(self) -> None:
+        with trio.CancelScope(shield=True):
+            while self._by_origin:
+                await self._by_origin.popitem()[1].aclose()
+
+
+def _new_pool(origin: str) -> "httpx2.AsyncHTTPTransport":
+    import httpx2
+
+    try:
+        return httpx2.AsyncHTTPTransport(
+            # Loading the trusted certificates is slow, and an http origin never uses them.
+            verify=not origin.startswith("http:"),
+            proxy=proxy_for(origin),
+            limits=httpx2.Limits(keepalive_expiry=_KEEP_ALIVE_S),
+        )
+    except OSError as error:
+        problem = f"the trusted certificates did not load: {error} (check SSL_CERT_FILE)"
+    except (ValueError, ImportError, httpx2.InvalidURL):
+        problem = f"the proxy for {origin} is unusable (set an http or https one, or NO_PROXY)"
+    raise WebError(problem)
+
+
 def proxy_for(origin: str) -> str | None:
+    """The proxy that the environment names for this origin. Loopback never goes through one."""
     parts = urlsplit(origin)
     if is_loopback(parts.hostname or ""):
         return None
@@ -22,11 +81,29 @@ def proxy_for(origin: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def basic_authorization(user: str, password: str) -> str:
-    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+def connection_error(error: Exception, origin: str) -> WebError:
+    """Puts an error of httpx2 in our own words, since its own can quote a header or a URL."""
+    import ssl
+
+    import httpx2
+
+    causes = list(_causes(error))
+    if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
+        advice = "check the address, or name its authority's certificate in SSL_CERT_FILE"
+        return WebError(f"the certificate of {origin} is not trusted ({advice})")
+    match error:
+        case httpx2.ProxyError():
+            return NetworkError(f"the proxy refused to connect to {origin}")
+        case httpx2.ConnectError() | httpx2.ConnectTimeout():
+            reason = getattr(causes[-1], "strerror", None) or "no answer"
+            advice = "check that the server is running and the address is right"
+            return NetworkError(f"could not connect to {origin}: {reason} ({advice})")
+        case httpx2.DecodingError():
+            return NetworkError(f"the body that {origin} sent is damaged")
+    return NetworkError(f"the connection to {origin} dropped before the answer was complete")
 
 
-def causes(error: BaseException) -> Iterator[BaseException]:
+def _causes(error: BaseException) -> Iterator[BaseException]:
     """The error, then what led to it, down to the root."""
     yield error
     for _ in range(_CAUSES_LIMIT):
@@ -37,9 +114,3 @@ def causes(error: BaseException) -> Iterator[BaseException]:
         else:
             return
         yield error
-
-
-def is_about_certificate(error: BaseException) -> bool:
-    import ssl
-
-    return any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes(error))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from actors.world.http.addresses import shown_url
-from actors.world.http.connections import basic_authorization
+from actors.world.http.addresses import basic_authorization, origin_of, shown_url
+from actors.world.http.connections import WebError
 from events.content import repair
 from store.textfile import decode
 
@@ -23,10 +23,6 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t -~]*")
 
 
-class WebError(Exception):
-    """The message is a clause, such as `the connection failed`, and quotes no credential."""
-
-
 class TooLarge(WebError):
     def __init__(self, message: str, size_bytes: int) -> None:
         super().__init__(message)
@@ -36,7 +32,7 @@ class TooLarge(WebError):
 @dataclass(frozen=True, repr=False)
 class Request:
     url: "httpx2.URL"
-    """Without a user and password, which are in `headers`."""
+    """It holds no user or password: those have been moved into `headers`."""
     method: str = "GET"
     headers: Mapping[str, str] = field(default_factory=dict)
     """Names are in lower case."""
@@ -48,8 +44,8 @@ class Request:
         return self.url.raw_host.decode()
 
     @property
-    def origin(self) -> tuple[str, str, int | None]:
-        return self.url.scheme, self.host, self.url.port
+    def origin(self) -> str:
+        return origin_of(self.url)
 
     @property
     def shown(self) -> str:
@@ -69,7 +65,7 @@ class Request:
 @dataclass(frozen=True, repr=False)
 class Response:
     request: Request
-    """The last one, if there were redirects."""
+    """The request that got this answer, which is the last one if there were redirects."""
     status: int
     reason: str
     headers: "httpx2.Headers"

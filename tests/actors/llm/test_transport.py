@@ -7,9 +7,8 @@ import sys
 import pytest
 import trio
 
-from actors.llm.connections import keeps_alive
 from actors.llm.pieces import RequestBuilder
-from actors.llm.transport import Transport
+from actors.llm.transport import Transport, keeps_alive
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Delta, ModelError, Parameters, Reply
 from actors.world.http.connections import proxy_for

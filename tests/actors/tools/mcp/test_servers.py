@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -107,6 +108,28 @@ async def test_an_http_server_gets_its_headers_and_may_end(user, server):
     assert header == "Bearer [masked:MCP_SECRET_1]"
     assert "ended during the call" in death and "did not start" in later
     assert SECRET not in user.session.log.read_text()
+
+
+async def test_a_loopback_server_is_reached_without_the_proxy(user, server, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        nowhere = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    for name in ("http_proxy", "HTTP_PROXY"):
+        monkeypatch.setenv(name, nowhere)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.setenv(name, "none.test")
+    with subprocess.Popen([sys.executable, SCRIPT, "http"], stdout=subprocess.PIPE) as process:
+        try:
+            url = f"http://127.0.0.1:{int(process.stdout.readline())}/mcp"
+            configure(user, s={"url": url}, down={"url": f"{nowhere}/mcp"})
+            server.script(Say(calls=[call("add", a=1, b=1)]), "done")
+            async with user.live() as live:
+                live.submit("go")
+                await live.answer("y")
+                await live.until(TurnFinished, outcome="answered")
+        finally:
+            process.kill()
+    assert results(user) == ["2"]
+    assert f"could not connect to {nowhere}" in user.session.log.read_text()
 
 
 async def test_the_list_holds_across_a_resume_until_a_reload(user, server):

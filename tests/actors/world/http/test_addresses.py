@@ -3,7 +3,8 @@
 import pytest
 
 from actors.world.http.addresses import is_private, shown_url
-from actors.world.http.messages import WebError, prepare
+from actors.world.http.connections import WebError
+from actors.world.http.messages import prepare
 
 PRIVATE = """
     127.0.0.1 127.1 2130706433 0x7f.1 0177.0.0.1 0 0.0.0.0 localhost LOCALHOST. app.localhost

@@ -6,7 +6,8 @@ import trio
 import trustme
 
 from actors.world.http.client import fetch
-from actors.world.http.messages import WebError, prepare
+from actors.world.http.connections import WebError
+from actors.world.http.messages import prepare
 from tests.actors.world.http.site import Names
 
 
