@@ -11,9 +11,8 @@ from store.config.deny import DenyList
 from store.config.secrets import Secrets
 from store.config.yamlfile import Document
 from store.errors import TroupeError
-from store.textfile import NotText, decode
+from store.textfile import NotText, read_small_file
 
-SIZE_LIMIT_BYTES = 1_000_000
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -28,23 +27,17 @@ class Reader(Struct, frozen=True):
     secrets: Secrets
 
     def text(self, path: Path, within: Path | None = None) -> str:
-        """Masked. Raises `TroupeError`, also if links lead out of `within`."""
+        """The text with secrets masked. Raises `TroupeError`, also for a link out of `within`."""
         if self.deny_list.covers(path):
             raise TroupeError(f"{path} is on the deny list")
         if within and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(within)):
             raise TroupeError(f"{path} links to a place outside the repository")
         try:
-            if not path.is_file():
-                raise TroupeError(f"{path} is missing, or is not a regular file")
-            with path.open("rb") as file:
-                data = file.read(SIZE_LIMIT_BYTES + 1)
-            if len(data) > SIZE_LIMIT_BYTES:
-                raise TroupeError(f"{path} is over the limit of 1 MB")
-            return self.secrets.mask(decode(data).text)
+            return self.secrets.mask(read_small_file(path))
         except OSError as error:
             raise TroupeError(f"{path}: {error.strerror}") from None
-        except NotText:
-            raise TroupeError(f"{path} is not a text file") from None
+        except NotText as error:
+            raise TroupeError(f"{path} {error}") from None
 
     def page(self, path: Path, within: Path | None = None) -> Page:
         """Front matter is optional, and its other fields are for other programs."""

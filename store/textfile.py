@@ -5,40 +5,37 @@ import difflib
 import io
 import re
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from msgspec import Struct
 
 from events.content import repair
 
-_SAMPLE_BYTES = 64 * 1024
-_BOMS = (  # UTF-32 first: its little-endian mark starts with that of UTF-16.
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
+SMALL_FILE_LIMIT_BYTES = 1_000_000
+_SAMPLE_BYTES = 1024 * 1024
+FILE_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8-r"),
+    *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
 )
-_LEGACY_ENCODINGS = (  # The ones still met. Rarer ones mostly win by accident.
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
-    *("koi8_r", "mac_roman", "cp932", "euc_jp", "gb18030", "big5", "cp949"),
-)
-_WESTERN = frozenset("àáâãäåæçèéêëìíîïñòóôõöøùúûüÿßœµªº")
+"""The candidates for a guess. Rarer encodings are left out, since they mostly win by accident."""
+_BOM = "\ufeff"
 _LINE_END = re.compile(r"\r\n|\r|\n")
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
 
 
 class NotText(ValueError):
-    """The bytes are binary data."""
+    """The bytes or the file cannot be read as text. The message says why."""
 
 
 class DecodedText(Struct, frozen=True):
     exact: str
     """With LF line ends. Bytes invalid in the encoding are lone surrogates, so edits keep them."""
     encoding: str
-    bom: bytes
+    bom: str
     line_ends: tuple[str, ...]
-    """What each LF stands for."""
+    """The line end that the file has in the place of each LF."""
 
     @property
     def text(self) -> str:
@@ -57,100 +54,81 @@ class DecodedText(Struct, frozen=True):
             edited += unfinished
         else:
             edited = edited.replace("\n", usual)
-        return self.bom + edited.encode(self.encoding, "surrogateescape")
+        return (self.bom + edited).encode(self.encoding, "surrogateescape")
 
 
-def decode(data: bytes) -> DecodedText:
-    encoding, bom = _detect(data)
-    body = data[len(bom) :]
+def guess_encoding(data: bytes, candidates: tuple[str, ...] = FILE_ENCODINGS) -> str:
+    """The name of a Python codec. Raises `NotText`."""
+    # Valid UTF-8 needs no guess, so settings and harness files do not pay for loading chardet.
+    with suppress(UnicodeDecodeError):
+        if "\0" not in data.decode():
+            return "utf-8"
+    import chardet
+
+    guess = chardet.detect(
+        data, include_encodings=candidates, max_bytes=_SAMPLE_BYTES, compat_names=False
+    )["encoding"]
+    if guess is None:
+        raise NotText("it holds binary data")
+    if guess in ("utf-16", "utf-32"):  # These codecs would save in this machine's byte order.
+        return guess + ("-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be")
+    return guess.removesuffix("-sig")
+
+
+def encoding_note(encoding: str) -> str:
+    """Goes beside a file's name or text, so that a wrong guess shows. UTF-8 needs none."""
+    return "" if encoding == "utf-8" else f"read as {encoding}"
+
+
+def decode(data: bytes, encoding: str = "") -> DecodedText:
+    """Guesses the encoding unless it is given. Raises `NotText`."""
+    encoding = encoding or guess_encoding(data)
     try:
-        saved = body.decode(encoding, "surrogateescape")
+        saved = data.decode(encoding, "surrogateescape")
     except UnicodeDecodeError:  # UTF-16 or UTF-32, cut in mid-character.
-        saved = body.decode(encoding, "replace")
-    return DecodedText(with_lf(saved), encoding, bom, tuple(_LINE_END.findall(saved)))
+        saved = data.decode(encoding, "replace")
+    bom = _BOM if saved.startswith(_BOM) else ""
+    return DecodedText(with_lf(saved[len(bom) :]), encoding, bom, tuple(_LINE_END.findall(saved)))
 
 
 def decode_stream(file: BinaryIO) -> TextIO:
-    """`decode` for a seekable file of any size, judged by its start."""
-    encoding, bom = _detect(file.read(_SAMPLE_BYTES * 16))
-    file.seek(len(bom))
-    return io.TextIOWrapper(file, encoding, errors="replace")
+    """Like `decode`, for a seekable file of any size. Its start decides the encoding."""
+    encoding = guess_encoding(file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES))
+    file.seek(0)
+    stream = io.TextIOWrapper(file, encoding, errors="replace")
+    if stream.read(1) != _BOM:
+        stream.seek(0)
+    return stream
+
+
+def read_small_file(path: Path) -> str:
+    """The text of a settings or harness file. Raises `OSError` or `NotText`."""
+    if path.exists() and not path.is_file():  # Opening a FIFO would block.
+        raise NotText("is not a regular file")
+    with path.open("rb") as file:
+        data = file.read(SMALL_FILE_LIMIT_BYTES + 1)
+    if len(data) > SMALL_FILE_LIMIT_BYTES:
+        raise NotText("is over the limit of 1 MB")
+    try:
+        return decode(data).text
+    except NotText:
+        raise NotText("is not a text file") from None
 
 
 def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _detect(data: bytes) -> tuple[str, bytes]:
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return encoding, bom
-    sample = data[:_SAMPLE_BYTES]
-    if b"\0" in sample and not _has_only_stray_nuls(sample):
-        return _unmarked_utf16(sample), b""
-    if _is_mostly_utf8(data):
-        return "utf-8", b""
-    if len(_CONTROL.findall(sample.decode("latin-1"))) * 50 > len(sample):
-        raise NotText("it holds binary data")
-    return _legacy_encoding(data), b""
-
-
-def _has_only_stray_nuls(sample: bytes) -> bool:
-    """A crash can leave a few in a log."""
-    rare = sample.count(0) * 50 <= len(sample)
-    return rare and not _CONTROL.search(sample.replace(b"\0", b"").decode("latin-1"))
-
-
-def _unmarked_utf16(sample: bytes) -> str:
-    """Spaces, digits and line ends put their zero byte on one side, whatever the script."""
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    encoding = "utf-16-le" if odd > even else "utf-16-be"
-    if len(sample) % 2 == 0 and max(even, odd) > max(4 * min(even, odd), len(sample) // 50):
-        text = sample.decode(encoding, "replace")
-        if not _CONTROL.search(text) and "\ufffd" not in text[:-1]:
-            return encoding
-    raise NotText("it holds binary data")
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """A few stray bytes, as in a log or a badly merged file, do not make another encoding."""
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        valid = data.decode(errors="ignore")
-        stray_bytes = len(data) - len(valid.encode())
-        wide_characters = len(valid) - len(valid.encode("ascii", "ignore"))
-        return wide_characters >= 2 * stray_bytes
-    return True
-
-
-def _legacy_encoding(data: bytes) -> str:
-    # Only lines beyond ASCII tell encodings apart, and they may come late in the file.
-    telling = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    if len(telling) > _SAMPLE_BYTES:
-        telling = telling[:_SAMPLE_BYTES].rsplit(b"\n", 1)[0]
-    if _reads_as_western(telling):
-        return "cp1252"
-    import charset_normalizer
-
-    best = charset_normalizer.from_bytes(telling, cp_isolation=list(_LEGACY_ENCODINGS)).best()
-    return "cp1252" if best is None else best.encoding
-
-
-def _reads_as_western(data: bytes) -> bool:
-    """Statistics often take short Western text for Central European or Chinese."""
-    text = data.decode("cp1252", "replace")
-    letters = {letter.lower() for letter in text if letter.isalpha() and not letter.isascii()}
-    another_script = re.search(r"[^\x00-\x7f]{4}|\ufffd", text)
-    symbol_in_word = re.search(r"[a-z][³¹¾¿±¶ˆ‰Ÿ][a-z]", text)
-    return letters <= _WESTERN and not another_script and not symbol_in_word
+def shared_ends(old: list[str], new: list[str]) -> tuple[int, int]:
+    """How many lines two texts share at their start, and how many more at their end."""
+    shortest = min(len(old), len(new))
+    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
+    return head, next((n for n in range(shortest - head) if old[~n] != new[~n]), shortest - head)
 
 
 def _match_lines(old: list[str], new: list[str]) -> dict[int, int]:
     """For each new line that is an old one, kept or changed, the old one's index."""
-    shortest = min(len(old), len(new))
-    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
-    tail = next((n for n in range(shortest - head) if old[~n] != new[~n]), shortest - head)
+    head, tail = shared_ends(old, new)
     kept = {n: n for n in range(head)}
     kept |= {len(new) - 1 - n: len(old) - 1 - n for n in range(tail)}
     matcher = difflib.SequenceMatcher(

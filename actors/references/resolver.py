@@ -24,7 +24,7 @@ from store.config.deny import DenyList
 from store.config.secrets import Secrets
 from store.errors import TroupeError
 from store.memory.folder import Memory
-from store.textfile import NotText, decode
+from store.textfile import NotText, decode, encoding_note
 
 _ATTACHMENT_TOKENS = 1000
 """A placeholder: only the provider knows what a document or a recording costs."""
@@ -37,7 +37,7 @@ class Found(NamedTuple):
     label: str
     end: int
     part: TextPart | MediaPart | None
-    """None for what this prompt holds already."""
+    """None if an earlier mention in this prompt has attached the same thing."""
     ends_line: bool = False
 
 
@@ -126,10 +126,12 @@ class Resolver:
             found = Found(label, reading.end, self._attachment(label, path, media_type, source))
         else:
             try:
-                text = decode(files.read_file(path, label, TEXT_LIMIT_BYTES)).text
+                decoded = decode(files.read_file(path, label, TEXT_LIMIT_BYTES))
             except NotText as error:
                 raise Missed(error) from error
-            found = self._quoted(label, reading, self._secrets.mask(text), source)
+            if note := encoding_note(decoded.encoding):
+                label = f"{label}, {note}"
+            found = self._quoted(label, reading, self._secrets.mask(decoded.text), source)
         self._included.add(path)
         return found
 

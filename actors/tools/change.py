@@ -102,7 +102,9 @@ def _present_bytes(path: Path, name: str) -> bytes | None:
 def _diff(name: str, before: bytes | None, after: bytes, secrets: Secrets) -> str:
     # The hash, where diff puts a date, ties an approved plan to every byte of the file.
     label = "/dev/null" if before is None else f"{name}\t{files.sha256(before)[:12]}"
-    old, new = decode(before or b"").text, decode(after).text
+    original = decode(before or b"")
+    # A second guess could differ from the first, and show changes in lines that have none.
+    old, new = original.text, decode(after, original.encoding).text
     refuse_new_masks(old, new)
     return secrets.mask(unified_diff(old, new, label, name))
 

@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterator
 
+from store.textfile import shared_ends
+
 _CONTEXT_LINES = 3
 _COMPARED_LINES = 5000
 """difflib is quadratic at worst, so a longer changed stretch is compared more crudely."""
@@ -13,9 +15,7 @@ _HUNK = re.compile(r"^@@ -(\d+)(,\d+)? \+(\d+)")
 
 def unified_diff(before: str, after: str, old_label: str, new_label: str) -> str:
     old, new = _LINE.findall(before), _LINE.findall(after)
-    shortest = min(len(old), len(new))
-    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
-    tail = next((n for n in range(shortest - head) if old[~n] != new[~n]), shortest - head)
+    head, tail = shared_ends(old, new)
     head, tail = max(0, head - _CONTEXT_LINES), max(0, tail - _CONTEXT_LINES)
 
     def renumbered(hunk: re.Match[str]) -> str:

@@ -12,7 +12,7 @@ from actors.world.images import ImageTooLarge, NotAnImage, fit_image
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.tools import Plan
 from events.units import counted, format_bytes
-from store.textfile import decode, decode_stream
+from store.textfile import decode, decode_stream, encoding_note
 
 _SKIP_CHARACTERS = 64 * 1024
 
@@ -44,12 +44,18 @@ def _read(arguments: ReadArguments, plan: Plan, context: Context) -> Output:
         data = file.read(files.EDITABLE_BYTES + 1)
         if len(data) <= files.EDITABLE_BYTES:
             seen = ((plan.path, files.sha256(data)),)
-            stream: TextIO = io.StringIO(decode(data).text)
+            decoded = decode(data)
+            stream: TextIO = io.StringIO(decoded.text)
+            encoding = decoded.encoding
         else:
             file.seek(0)
             stream = decode_stream(file)
+            encoding = stream.encoding
         text, line_count = _page(stream, max(arguments.offset, 1), arguments.limit, context)
-    return Output(text, summary=counted(line_count, "line"), seen=seen)
+    summary = counted(line_count, "line")
+    if note := encoding_note(encoding):
+        text, summary = f"[{plan.subject}, {note}]\n{text}", f"{summary}, {note}"
+    return Output(text, summary=summary, seen=seen)
 
 
 def _read_image(file: BinaryIO, name: str) -> Output:

@@ -67,7 +67,7 @@ def _extract(page: Response) -> str:
 
     start = replace(page, body=page.body[:_HTML_LIMIT_BYTES])
     text = trafilatura.extract(
-        start.text() if page.charset else start.body,
+        start.text(),
         url=page.request.shown,
         output_format="markdown",
         include_links=True,

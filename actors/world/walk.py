@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING
 import trio
 from msgspec import Struct
 
-from store.textfile import NotText, decode
+from store.textfile import NotText, read_small_file
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 _TIME_LIMIT_S = 20
-_IGNORE_FILE_BYTES = 1024 * 1024
 
 
 class _Rules(Struct, frozen=True):
@@ -75,9 +74,7 @@ def _own_rules(folder: Path) -> tuple[_Rules, ...]:
     lines: list[str] = []
     for path in (folder / ".git/info/exclude", folder / ".gitignore"):
         with suppress(OSError, NotText):
-            if path.is_file():  # Opening a FIFO would block.
-                with path.open("rb") as file:
-                    lines += decode(file.read(_IGNORE_FILE_BYTES)).text.split("\n")
+            lines += read_small_file(path).split("\n")
     valid: list[str] = []
     for line in lines:
         with suppress(ValueError, re.error):  # git, too, passes over a malformed pattern.

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from store.config.secrets import HIDDEN, KEY_VARIABLES, SECRET_NAME
 from store.config.settings import SERVERS_KEY
-from store.config.yamlfile import SIZE_LIMIT_BYTES, YamlError, read_yaml
+from store.config.yamlfile import YamlError, read_yaml
 from store.errors import TroupeError
-from store.textfile import NotText, decode
+from store.textfile import NotText, read_small_file
 
 SERVER_LIMIT = 64
 
@@ -159,11 +159,9 @@ def _json_entries(path: Path) -> object:
     try:
         if not path.is_file():
             return None
-        if path.stat().st_size > SIZE_LIMIT_BYTES:
-            raise YamlError(path, "is over the limit of 1 MB")
-        document = msgspec.json.decode(decode(path.read_bytes()).text, type=dict[str, object])
+        document = msgspec.json.decode(read_small_file(path), type=dict[str, object])
     except (OSError, NotText, msgspec.DecodeError, RecursionError) as error:
-        raise YamlError(path, str(error) or "is not a text file") from None
+        raise YamlError(path, str(error)) from None
     return document.get(SERVERS_KEY)
 
 

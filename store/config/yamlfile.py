@@ -9,9 +9,8 @@ import yaml
 from store.atomic import write_atomically
 from store.errors import TroupeError
 from store.home import locked_folder
-from store.textfile import NotText, decode
+from store.textfile import NotText, read_small_file
 
-SIZE_LIMIT_BYTES = 1_000_000
 DEPTH_LIMIT = 50
 NODE_LIMIT = 200_000
 
@@ -71,19 +70,13 @@ class Document:
 def read_yaml(path: Path) -> Document:
     """A missing file is an empty one."""
     try:
-        if path.exists() and not path.is_file():
-            raise YamlError(path, "is not a regular file")
-        with path.open("rb") as file:
-            data = file.read(SIZE_LIMIT_BYTES + 1)
-        if len(data) > SIZE_LIMIT_BYTES:
-            raise YamlError(path, "is over the limit of 1 MB for a YAML file")
-        return Document(path, decode(data).text)
+        return Document(path, read_small_file(path))
     except (FileNotFoundError, NotADirectoryError):
         return Document(path, "")
     except OSError as error:
         raise YamlError(path, error.strerror or str(error)) from None
-    except NotText:
-        raise YamlError(path, "is not a text file") from None
+    except NotText as error:
+        raise YamlError(path, str(error)) from None
 
 
 def update_yaml(path: Path, key: str, change: Callable[[Any], Any]) -> None:

@@ -1,16 +1,20 @@
 import gzip
 import io
 import struct
+import subprocess
+import sys
 
 import pytest
 
-from store.textfile import NotText, decode, decode_stream
+from store.textfile import NotText, decode, decode_stream, encoding_note
 
-WESTERN = "Grüße, “café” — 5 €\nit’s naïve\n"
+WESTERN = "Grüße aus Köln, “café” — 5 €\nVoilà, c’est déjà très naïf, señor.\n"
 SAMPLES = [
     *((WESTERN, name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")),
     *((WESTERN, name) for name in ("utf-16-le", "utf-16-be")),
-    ("é\n", "cp1252"),
+    ("imię;miasto\nŁukasz;Łódź\n", "cp1250"),
+    ("\ufeffcafé\n", "utf-16-be"),
+    ("BM25 starts as a bitmap does, and \x1b[1mthis\x1b[0m is bold\n", "utf-8"),
     ("a line of a log\n" * 9 + "\0after a crash\n", "utf-8"),
     ("plain\n" * 20_000 + "señor\n", "cp1252"),
     ("Привет, это обычный текстовый файл.\nВторая строка тоже на русском языке.\n", "cp1251"),
@@ -24,15 +28,31 @@ SAMPLES = [
 def test_reads_and_writes_back_as_saved(text, encoding, line_end):
     data = text.replace("\n", line_end).encode(encoding)
     decoded = decode(data)
-    assert decoded.text == decode_stream(io.BytesIO(data)).read() == text
+    assert decoded.text == decode_stream(io.BytesIO(data)).read() == text.removeprefix("\ufeff")
     assert decoded.encode(decoded.exact) == data
 
 
-def test_a_stray_byte_neither_garbles_utf8_nor_is_lost():
-    data = "crème brûlée ".encode() + b"\xff\n"
+def test_a_stray_byte_neither_garbles_a_long_utf8_file_nor_is_lost():
+    lines = "crème brûlée\n" * 100_000
+    data = lines.encode() + b"\xff\n"
     decoded = decode(data)
-    assert decoded.text == "crème brûlée \ufffd\n"
+    assert decoded.text == lines + "\ufffd\n"
     assert decoded.encode("new\n" + decoded.exact) == b"new\n" + data
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b"\xe9\n", "Grüße, it’s naïve\n".encode("cp1252"), "crème brûlée ".encode() + b"\xff\n"],
+)
+def test_a_doubtful_guess_is_named_and_an_edit_keeps_every_other_byte(data):
+    decoded = decode(data)
+    assert decoded.encoding in encoding_note(decoded.encoding)
+    assert decoded.encode("new\n" + decoded.exact) == b"new\n" + data
+
+
+def test_utf8_files_do_not_load_chardet():
+    code = "import sys, harness.loader as l; l.load_builtins(); sys.exit('chardet' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_lines_keep_their_own_ends_when_others_come_and_go():
@@ -41,7 +61,12 @@ def test_lines_keep_their_own_ends_when_others_come_and_go():
 
 @pytest.mark.parametrize(
     "data",
-    [gzip.compress(b"text", mtime=0), bytes(64), struct.pack("<40H", *range(40)), b"\xff\1\2\3"],
+    [
+        gzip.compress(WESTERN.encode(), mtime=0),
+        bytes(64),
+        struct.pack("<40H", *range(40)),
+        b"\xff\1\2\3",
+    ],
 )
 def test_binary_is_refused(data):
     with pytest.raises(NotText):

@@ -11,13 +11,15 @@ import trio
 from actors.world.http.addresses import basic_authorization, origin_of, shown_url
 from actors.world.http.connections import WebError
 from events.content import repair
-from store.textfile import decode
+from store.textfile import FILE_ENCODINGS, decode, guess_encoding
 
 if TYPE_CHECKING:
     import httpx2
 
 _SAFE_ANYWHERE = ("accept", "accept-language", "content-type", "range", "user-agent")
 """Any other header may be a credential, whatever its name."""
+_PAGE_ENCODINGS = (*FILE_ENCODINGS, "cp1257", "iso8859-1", "iso8859-2", "iso8859-7", "iso8859-15")
+"""chardet follows a page's `<meta charset>` only if it is a candidate, so pages have more."""
 _PORTS = range(1, 2**16)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t -~]*")
@@ -89,7 +91,7 @@ class Response:
         if self.charset:
             with suppress(LookupError, ValueError):
                 return repair(self.body.decode(self.charset))
-        return decode(self.body).text
+        return decode(self.body, guess_encoding(self.body, _PAGE_ENCODINGS)).text
 
 
 async def prepare(

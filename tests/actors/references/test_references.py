@@ -91,7 +91,7 @@ async def test_names_are_taken_as_people_type_them(user, memory):
         "@a.txt:12 and @a.txt's end": "--- @a.txt:12 ---\nA\nand @a.txt's end",
         '@"two words.txt" @~/x': '--- @"two words.txt" ---\nA\n--- @~/x ---\nA\n',
         "@é.txt\nnext": "--- @é.txt ---\nA\nnext",
-        "@wide.txt": "--- @wide.txt ---\ncafé\n",
+        "@wide.txt": "--- @wide.txt, read as utf-16-le ---\ncafé\n",
         "@d @d/f": "--- @d ---\na folder does not\n--- @d/f ---\nA\n",
     }
     await say(user, *cases)

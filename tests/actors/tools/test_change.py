@@ -92,7 +92,7 @@ async def test_misses_say_how_to_succeed(bench):
         await bench.call("edit_file", **EDIT)
     with pytest.raises(ToolError, match="line 2:\n\treturn café"):
         await bench.call("edit_file", file_path="a", old_string="  return café", new_string="")
-    with pytest.raises(ToolError, match="cp1252, which has no '東'"):
+    with pytest.raises(ToolError, match=r"cp125[02], which has no '東'"):
         await bench.call("edit_file", file_path="a", old_string="café", new_string="東")
     await bench.call("edit_file", **EDIT, replace_all=True)
     assert path.read_text("cp1252") == "2\n\treturn café\n2\n"

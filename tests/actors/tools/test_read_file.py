@@ -15,6 +15,16 @@ def bench(tmp_path):
     return Bench(tmp_path / "work")
 
 
+async def test_a_guessed_encoding_is_named_and_an_edit_keeps_it(bench):
+    text = "name,city\nŁukasz,Warszawa\n"
+    path = bench.put("a.csv", text.encode("cp1250"))
+    output = await bench.call("read_file", file_path="a.csv")
+    assert output.text == f"[a.csv, read as cp1250]\n{text}"
+    assert output.summary == "2 lines, read as cp1250"
+    await bench.call("edit_file", file_path="a.csv", old_string="Warszawa", new_string="Łódź")
+    assert path.read_bytes() == text.replace("Warszawa", "Łódź").encode("cp1250")
+
+
 async def test_following_the_notes_reads_every_line_once(bench):
     text = "".join(f"line {number} 東京\n" for number in range(3000))
     bench.put("a", text.replace("\n", "\r\n").encode("utf-16"))
@@ -22,6 +32,8 @@ async def test_following_the_notes_reads_every_line_once(bench):
     while offset:
         page = (await bench.call("read_file", file_path="a", offset=offset)).text
         assert len(page.encode()) < 14_200
+        heading, _, page = page.partition("\n")
+        assert heading == "[a, read as utf-16-le]"
         note = re.search(r"\[Lines.*offset=(\d+)\.\]$", page)
         pages.append(page[: note.start()] if note else page)
         offset = note and note[1]

@@ -47,7 +47,7 @@ async def test_search_reads_any_text_and_nothing_else(bench):
     bench.put("wide", "one\r\nCafé\r\n".encode("utf-16"))
     bench.put("long", "filler\n" * 100_000 + "x" * 900 + "café" + "x" * 900)
     bench.put(os.fsdecode(b"odd\xff"), "café")
-    bench.put("binary", "café\0\0\1".encode())
+    bench.put("binary", "café".encode() + b"\0\0\1\xff")
     bench.put(".git/a", "café")
     (bench.folder / "link").symlink_to(bench.put("../outside/a", "café"))
     (bench.folder / "folder-link").symlink_to("../outside")
