@@ -8,7 +8,7 @@ from store.home import Home
 
 
 def stored_keys(home: Home, environment: Mapping[str, str]) -> dict[str, str]:
-    """As variables: so they are masked, and kept from child processes, like any other key."""
+    """The keys as environment variables, so that they are masked and kept from child processes."""
     document = read_yaml(home.credentials)
     return {
         provider.key_variables[0]: key

@@ -6,8 +6,8 @@ import trio
 
 from actors.llm import prices
 from actors.llm.probes import Offer, Server
-from actors.llm.provider import Environment, Provider
-from actors.llm.providers import PROVIDERS, api_key
+from actors.llm.provider import Environment
+from actors.llm.providers import PROVIDERS, api_key, unknown_provider
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import ModelError
@@ -33,12 +33,10 @@ async def resolve(
         # An address alone is never given a hosted provider's key.
         provider = "compat" if base_url else next(iter(_with_keys(environment)), "ollama")
     if provider not in PROVIDERS:
-        known = ", ".join(sorted([*PROVIDERS, "local"]))
-        raise ModelError.rejected(
-            f"Unknown provider in {name!r}. Write PROVIDER/NAME, with one of: {known}."
-        )
+        raise ModelError.rejected(unknown_provider(name) or f"{name} is not reached over HTTP.")
     server = _server(provider, base_url, environment, transport)
-    if offer := await _offer(PROVIDERS[provider], server, model_name):
+    asked = PROVIDERS[provider]
+    if offer := await (asked.describe(server, model_name) if model_name else asked.choose(server)):
         return await _model(provider, server, offer, price_cache)
     if not name and provider == "ollama":
         return None
@@ -100,10 +98,6 @@ def _server(name: str, base_url: str, environment: Environment, transport: Trans
         if address.partition("://")[2].endswith(suffix):
             address = address.removesuffix(suffix)
     return Server(transport, address, wire_for(provider.protocol).headers(key))
-
-
-async def _offer(provider: Provider, server: Server, name: str) -> Offer | None:
-    return await provider.describe(server, name) if name else await provider.choose(server)
 
 
 async def _model(name: str, server: Server, offer: Offer, price_cache: Path | None) -> Model:

@@ -51,7 +51,7 @@ class Finder:
             self._answers.send_nowait(answer)
 
     def cancel(self) -> None:
-        """A download or a switch. The session's first model is still looked for."""
+        """Cancels a download or a switch, but not the search for the session's first model."""
         self._download.cancel()
         if self._is_switching:
             self._tasks.cancel("find")
@@ -91,7 +91,7 @@ class Finder:
         self._port.post(CommandFinished(command, "\n".join([*rows, "  local/starter"])))
 
     async def offer_names(self, model: Model, base_url: str) -> None:
-        """For completion. Only the provider in use is asked unbidden."""
+        """Offers model names for Tab completion. Only the provider in use is asked."""
         is_listed = model.provider in providers.PROVIDERS
         await self._list(
             {model.provider: self._endpoints.as_written(base_url)} if is_listed else {}

@@ -1,7 +1,7 @@
 """How a provider asks its server about models, and the form that the answer takes."""
 
 from collections.abc import Collection, Mapping
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -29,7 +29,11 @@ class Offer(msgspec.Struct, frozen=True):
     max_output_tokens: int = 0
     reasoning: str = ""
     is_window_a_guess: bool = False
-    """Then the price table's figure, if it has one, is taken instead."""
+    """If true, the window in the price table is preferred, where it has one."""
+
+
+class _Listing(msgspec.Struct, Generic[T]):
+    data: list[T] | None = None
 
 
 class Server(msgspec.Struct):
@@ -51,6 +55,11 @@ class Server(msgspec.Struct):
         except ValueError:
             pass
         return None
+
+    async def ask_for_list(self, path: str, entry: type[T]) -> list[T] | None:
+        """The entries of a `{"data": [...]}` page. None if the server gives no such page."""
+        listing = await self.ask(self.base_url + path, _Listing[entry])  # type: ignore[valid-type]
+        return (listing.data or []) if listing else None
 
 
 def media_for(table: Mapping[str, tuple[str, ...]], abilities: Collection[str]) -> tuple[str, ...]:

@@ -18,11 +18,11 @@ class Provider(Struct, frozen=True):
     list_names: Callable[[Server], Awaitable[list[str]]]
     default_address: Callable[[Environment], str] = lambda environment: ""
     key_variables: tuple[str, ...] = ()
-    """The first that is set wins."""
+    """The variables that may hold its API key. The first that is set wins."""
     pasted_suffixes: tuple[str, ...] = ()
     """Ends of an endpoint's URL that people leave on its base, outermost first."""
     is_hosted: bool = False
-    """It needs a key, and has prices."""
+    """A hosted provider needs a key, and has prices."""
     caches: bool = False
     cheap: str = ""
     """A cheap model, for refinement."""

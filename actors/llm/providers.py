@@ -20,6 +20,14 @@ PROVIDERS: dict[str, Provider] = {
 }
 
 
+def unknown_provider(model: str) -> str:
+    """What is wrong with the provider in a `PROVIDER/NAME`, or nothing."""
+    known = sorted([*PROVIDERS, "local"])
+    if model.partition("/")[0] in known:
+        return ""
+    return f"Unknown provider in {model!r}. Write PROVIDER/NAME, with one of: {', '.join(known)}."
+
+
 def api_key(provider: str, environment: Environment) -> str:
     """That provider's own key, or nothing."""
     variables = PROVIDERS[provider].key_variables if provider in PROVIDERS else ()

@@ -25,7 +25,7 @@ class _Layout:
         self._prose: list[str] = []
         self._at_line_start = True
         self.tokens = 0
-        """Of all but the typed text."""
+        """The tokens of everything attached so far, not counting the typed text."""
 
     def add_prose(self, text: str) -> None:
         self._prose.append(text)

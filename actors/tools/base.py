@@ -1,4 +1,4 @@
-"""What a tool is: typed arguments, a look before the leap, and the work."""
+"""What a tool is: typed arguments, a plan that permission is judged on, and the work itself."""
 
 import os
 from abc import ABC, abstractmethod
@@ -60,7 +60,7 @@ class Context(msgspec.Struct, frozen=True):
     folder: Path
     """The working folder, with links resolved."""
     environment: Mapping[str, str]
-    """For child processes: it holds no provider key."""
+    """The environment for child processes, which holds no provider's key."""
     seen: Mapping[str, str]
     """Resolved path to SHA-256, as the model last read or wrote each file."""
     stream: Callable[[bytes], None]
@@ -72,9 +72,9 @@ class Context(msgspec.Struct, frozen=True):
     harness: Harness
     settings: Settings
     approve: Callable[[Plan], Awaitable[None]]
-    """For a step that the call's plan did not cover. Raises `Denied` if it may not be taken."""
+    """Asks permission for a step that the call's plan did not cover. Raises `Denied` if refused."""
     to_background: trio.Event
-    """Set when the user presses Ctrl+B."""
+    """It is set when the user presses Ctrl+B."""
     lasting: "Lasting"
     secrets: Secrets
     """Every result is masked anyway. This is for text that is cut, or that goes into a plan."""
@@ -82,7 +82,7 @@ class Context(msgspec.Struct, frozen=True):
     progress: Callable[[str], None]
     """Shows a line in the monitor and counts as activity, without being output."""
     limit_bytes: int = SENT_LIMIT_BYTES
-    """A longer result loses its middle."""
+    """A result over this size has its middle cut out before the model gets it."""
 
     @property
     def page_bytes(self) -> int:
@@ -95,7 +95,7 @@ class Context(msgspec.Struct, frozen=True):
 
 
 class Lasting(msgspec.Struct, frozen=True):
-    """What outlives a call, for the life of the process."""
+    """What tools keep from one call to the next, such as caches and jobs, until troupe exits."""
 
     tasks: Tasks
     flash: Callable[[Transient], None]
@@ -127,3 +127,11 @@ class Tool(ABC, Generic[ArgumentsT]):
     @abstractmethod
     async def run(self, arguments: ArgumentsT, plan: Plan, context: Context) -> Output:
         """Do what was approved: if the world has moved from `plan`, raise `ToolError`."""
+
+
+class InternalTool(Tool[ArgumentsT]):
+    """Touches only troupe's own state, so it needs no permission."""
+
+    async def inspect(self, arguments: ArgumentsT, context: Context) -> Plan:
+        """The first argument, if there is one, is shown as the call's subject."""
+        return Plan("own", next(iter(msgspec.structs.astuple(arguments)), ""))

@@ -75,7 +75,7 @@ class BashExec(Tool[BashArguments]):
 
 
 def _keep(job: Job, jobs: Jobs, lasting: Lasting) -> None:
-    """As a background job, which the screen counts for as long as it runs."""
+    """Keeps the job in the background, where the screen counts it for as long as it runs."""
 
     async def count() -> None:
         lasting.flash(JobsCounted(jobs.running))
@@ -88,7 +88,7 @@ def _keep(job: Job, jobs: Jobs, lasting: Lasting) -> None:
 
 
 async def _attend(job: Job, jobs: Jobs, context: Context) -> None:
-    """Until the job ends, or the user moves it to the background and there is room for it."""
+    """Streams output until the job ends, or the user moves it to the background."""
 
     async def watch_for_move(scope: trio.CancelScope) -> None:
         await context.to_background.wait()

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 import trio
 
-from actors.tools.base import Arguments, Context, Output, Tool
+from actors.tools.base import Arguments, Context, InternalTool, Output
 from actors.tools.jobs import Jobs
 from events.tools import Plan
 
@@ -19,25 +19,19 @@ class WaitArguments(JobArguments, frozen=True):
     timeout: Annotated[float, msgspec.Meta(ge=0)] | None = None
 
 
-class BashJobList(Tool[Arguments]):
+class BashJobList(InternalTool[Arguments]):
     name = "bash_job_list"
     arguments = Arguments
     read_only = True
-
-    async def inspect(self, arguments: Arguments, context: Context) -> Plan:
-        return Plan("own", "")
 
     async def run(self, arguments: Arguments, plan: Plan, context: Context) -> Output:
         jobs = context.lasting.of(Jobs).by_id.values()
         return Output("\n".join(job.describe() for job in jobs) or "There are no jobs.")
 
 
-class BashJobWait(Tool[WaitArguments]):
+class BashJobWait(InternalTool[WaitArguments]):
     name = "bash_job_wait"
     arguments = WaitArguments
-
-    async def inspect(self, arguments: WaitArguments, context: Context) -> Plan:
-        return Plan("own", context.lasting.of(Jobs).find(arguments.job_id).id)
 
     async def run(self, arguments: WaitArguments, plan: Plan, context: Context) -> Output:
         job = context.lasting.of(Jobs).find(arguments.job_id)
@@ -46,12 +40,9 @@ class BashJobWait(Tool[WaitArguments]):
         return job.result if job.result.text else Output("[Exit code 0.]")
 
 
-class BashJobKill(Tool[JobArguments]):
+class BashJobKill(InternalTool[JobArguments]):
     name = "bash_job_kill"
     arguments = JobArguments
-
-    async def inspect(self, arguments: JobArguments, context: Context) -> Plan:
-        return Plan("own", context.lasting.of(Jobs).find(arguments.job_id).id)
 
     async def run(self, arguments: JobArguments, plan: Plan, context: Context) -> Output:
         job = context.lasting.of(Jobs).find(arguments.job_id)

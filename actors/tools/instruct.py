@@ -1,6 +1,6 @@
 """Gives the model the full text of a section that its prompt only summarises."""
 
-from actors.tools.base import Arguments, Context, Output, Tool, ToolError
+from actors.tools.base import Arguments, Context, InternalTool, Output, ToolError
 from events.tools import Plan
 from store.views.harness import in_full, not_among
 
@@ -9,13 +9,10 @@ class InstructArguments(Arguments, frozen=True):
     name: str = ""
 
 
-class Instruct(Tool[InstructArguments]):
+class Instruct(InternalTool[InstructArguments]):
     name = "instruct"
     read_only = True
     arguments = InstructArguments
-
-    async def inspect(self, arguments: InstructArguments, context: Context) -> Plan:
-        return Plan("own", arguments.name)
 
     async def run(self, arguments: InstructArguments, plan: Plan, context: Context) -> Output:
         sections = context.harness.sections(context.settings.disabled_sections)

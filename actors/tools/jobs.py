@@ -22,7 +22,7 @@ Stream = Callable[[bytes], None]
 
 class Job:
     def __init__(self, command: str, timeout_s: float) -> None:
-        # Not a count: after a resume, the conversation still names the jobs of earlier processes.
+        # The id is random because, after a resume, the conversation still names earlier jobs.
         self.id = f"job-{secrets.token_hex(3)}"
         self.command = command
         self._started = trio.current_time()
@@ -95,7 +95,7 @@ class Job:
 
 
 class Jobs:
-    """Those in the background, oldest first."""
+    """The background jobs, oldest first."""
 
     def __init__(self) -> None:
         self.by_id: dict[str, Job] = {}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import trio
 
-from actors.tools.base import Arguments, Context, Output, Tool, ToolError
+from actors.tools.base import Arguments, Context, InternalTool, Output, ToolError
 from events.tools import Plan
 from harness.markdown import Reader
 from store.errors import TroupeError
@@ -15,13 +15,10 @@ class LoadSkillArguments(Arguments, frozen=True):
     name: str
 
 
-class LoadSkill(Tool[LoadSkillArguments]):
+class LoadSkill(InternalTool[LoadSkillArguments]):
     name = "load_skill"
     read_only = True
     arguments = LoadSkillArguments
-
-    async def inspect(self, arguments: LoadSkillArguments, context: Context) -> Plan:
-        return Plan("own", arguments.name)
 
     async def run(self, arguments: LoadSkillArguments, plan: Plan, context: Context) -> Output:
         skill = context.harness.skills.get(arguments.name.strip())

@@ -1,4 +1,4 @@
-"""The model's four ways into the folder's memory."""
+"""The tools that save, search, list and delete entries in the folder's memory."""
 
 from abc import abstractmethod
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 import trio
 
-from actors.tools.base import Arguments, ArgumentsT, Context, Output, Tool, ToolError
+from actors.tools.base import Arguments, ArgumentsT, Context, InternalTool, Output, ToolError
 from events.tools import Plan
 from events.units import counted
 from store.errors import TroupeError
@@ -26,15 +26,11 @@ class SaveArguments(KeyArguments, frozen=True):
     value: _Filled
 
 
-class SearchArguments(Arguments, frozen=True):
+class MemorySearchArguments(Arguments, frozen=True):
     query: _Filled
 
 
-class _MemoryTool(Tool[ArgumentsT]):
-    async def inspect(self, arguments: ArgumentsT, context: Context) -> Plan:
-        subject, *_ = *msgspec.structs.astuple(arguments), ""
-        return Plan("own", subject)
-
+class _MemoryTool(InternalTool[ArgumentsT]):
     async def run(self, arguments: ArgumentsT, plan: Plan, context: Context) -> Output:
         try:
             return await trio.to_thread.run_sync(
@@ -57,12 +53,12 @@ class MemorySave(_MemoryTool[SaveArguments]):
         return Output(f"{verb} {arguments.key}.", summary=verb.lower())
 
 
-class MemorySearch(_MemoryTool[SearchArguments]):
+class MemorySearch(_MemoryTool[MemorySearchArguments]):
     name = "memory_search"
     read_only = True
-    arguments = SearchArguments
+    arguments = MemorySearchArguments
 
-    def use(self, arguments: SearchArguments, context: Context) -> Output:
+    def use(self, arguments: MemorySearchArguments, context: Context) -> Output:
         query = arguments.query
         matches = context.memory.search(query, _MATCHES)
         if matches and matches[0].key == query:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 
 KEPT_BYTES = 4 * 1024 * 1024
-"""Kept of the start, and again of the end."""
+"""This much is kept of the output's start, and as much again of its end."""
 SENT_LIMIT_BYTES = 16_000
 """The most that the model gets of one tool's or command's output."""
 _BLOCK_BYTES = 64 * 1024
-"""Reduced at a time, since that can take thirty times as much memory."""
+"""Output is cleaned in blocks, since cleaning can take thirty times its size in memory."""
 _LAST_LINE_WINDOW_BYTES = 2048
 _LAST_LINE_CHARACTERS = 200
 _SCREEN_COLUMNS = 4096
@@ -128,7 +128,7 @@ def head_and_tail(text: str | bytearray, limit_bytes: int) -> str:
 
 
 def _uncut_bytes(data: bytes | bytearray | memoryview) -> int:
-    """With what an earlier cut left out of it."""
+    """The size of the data, counting the bytes that an earlier cut left out of it."""
     cuts = _MARKER.findall(data)
     return len(data) + sum(int(count.replace(b",", b"")) - len(marker) for marker, count in cuts)
 

@@ -92,7 +92,7 @@ def _reporting_itself(command: Sequence[str]) -> list[str]:
 
 
 def describe_status(status: int) -> str:
-    """Nothing for a success."""
+    """A note on how a process failed, or nothing if it succeeded."""
     if status < 0:
         return f"[Ended by signal {-status}: {signal.strsignal(-status)}.]"
     return f"[Exit code {status}.]" if status else ""

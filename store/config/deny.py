@@ -23,7 +23,7 @@ class DenyList:
                 self._matchers.append(GitIgnoreSpec.from_lines([pattern.casefold()]).match_file)
 
     def covers(self, path: Path | str) -> bool:
-        """By its own name or by where its links lead."""
+        """Whether a pattern matches the path, as it is written or with its links resolved."""
         if not self._matchers:
             return False
         named = self._folder / path

@@ -40,7 +40,7 @@ def excerpt(text: str, query: str, limit_characters: int) -> str:
     return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
 
 
-class Match(NamedTuple):
+class MemoryMatch(NamedTuple):
     key: str
     text: str
 
@@ -60,7 +60,7 @@ class Memory:
         return key
 
     def save(self, key: str, text: str, by: Author = "model") -> bool:
-        """Whether an entry had that key already."""
+        """Returns whether an entry had that key already."""
         key = _tidy(key)
         if not 0 < len(key) <= KEY_LIMIT_CHARACTERS:
             raise TroupeError(f"A key has 1 to {KEY_LIMIT_CHARACTERS} characters.")
@@ -69,7 +69,7 @@ class Memory:
         return self._put(key, text, by)
 
     def delete(self, key: str, by: Author = "model") -> bool:
-        """Whether there was such an entry."""
+        """Returns whether there was such an entry."""
         with self._current() as entries:
             if entry := _find(entries, key):
                 self._log.append(EntryDeleted(entry.key, by))
@@ -82,28 +82,30 @@ class Memory:
         return self._blobs.get_text(entry.content) if entry else None
 
     def entries(self) -> list[EntrySaved]:
-        """The latest saved first."""
+        """Every entry, the latest saved first."""
         with self._current() as entries:
             return list(reversed(entries.values()))
 
     def keys(self) -> list[str]:
         return [entry.key for entry in self.entries()]
 
-    def search(self, query: str, limit: int) -> list[Match]:
+    def search(self, query: str, limit: int) -> list[MemoryMatch]:
         """Entries with any of the words: the exact key first, then those with the most words."""
-        words = set(_folded(query).split())
+        words = set(_caseless(query).split())
         ranked = []
         for entry in self.entries():
-            key, text = _folded(entry.key), _folded(self._blobs.get_text(entry.content))
+            key, text = _caseless(entry.key), _caseless(self._blobs.get_text(entry.content))
             if found := sum(word in key or word in text for word in words):
                 in_key = sum(word in key for word in words)
-                rank = (key == _folded(_tidy(query)), found, not is_paste(key), in_key)
+                rank = (key == _caseless(_tidy(query)), found, not is_paste(key), in_key)
                 ranked.append((rank, entry))
         ranked.sort(key=lambda pair: pair[0], reverse=True)
-        return [Match(each.key, self._blobs.get_text(each.content)) for _, each in ranked[:limit]]
+        return [
+            MemoryMatch(each.key, self._blobs.get_text(each.content)) for _, each in ranked[:limit]
+        ]
 
     def problems(self) -> list[str]:
-        """About the notes that the latest call had to skip."""
+        """A warning for each note that the latest call had to skip."""
         return list(self._notes.problems.values())
 
     def _put(self, key: str, text: str, by: Author) -> bool:
@@ -138,5 +140,5 @@ def _find(entries: dict[str, EntrySaved], key: str) -> EntrySaved | None:
     return entries.get(key) or entries.get(_tidy(key))
 
 
-def _folded(text: str) -> str:
+def _caseless(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()

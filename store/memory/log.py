@@ -1,4 +1,4 @@
-"""`memory.jsonl`: its events, and their fold. The lines are those of a session's log."""
+"""The events of `memory.jsonl`, and the state built from them. Its format is a session log's."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -59,9 +59,9 @@ class MemoryLog:
 
     def _forget(self) -> None:
         self.entries: dict[str, EntrySaved] = {}
-        """By key, the latest saved last."""
+        """The entries by key, the latest saved last."""
         self.owners: dict[str, EntrySaved] = {}
-        """The same, by note."""
+        """The same entries, by the file name of their note."""
         self.settled: dict[str, NoteSettled] = {}
         self.unsettled: set[str] = set()
         """Notes whose entry has changed since they were written."""
@@ -74,7 +74,7 @@ class MemoryLog:
             self._forget()
         with closing(LogWriter(self.path, self._reader)) as self._writer:
             try:
-                self._writer.recover(self._fold)
+                self._writer.recover(self._apply)
             except LogDamaged as error:
                 advice = "Move the file away, and memory is rebuilt from its notes."
                 raise TroupeError(f"{error} {advice}") from None
@@ -87,7 +87,7 @@ class MemoryLog:
         now, first = round(time.time(), 3), self._reader.last_seq + 1
         batch = [Record(seq, now, "memory", None, each) for seq, each in enumerate(events, first)]
         self._writer.append([batch])
-        self._fold(batch)
+        self._apply(batch)
 
     def _is_continued(self) -> bool:
         """Whether the file still holds what was read: it may have been removed or replaced."""
@@ -99,7 +99,7 @@ class MemoryLog:
         except FileNotFoundError:
             return False
 
-    def _fold(self, batch: Sequence[Record]) -> None:
+    def _apply(self, batch: Sequence[Record]) -> None:
         for record in batch:
             match event := record.event:
                 case EntrySaved():

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from actors.base import Host, Launch
 from actors.cast import CAST
 from actors.input.signals import wanted_signals, watch_signals
-from actors.llm.providers import PROVIDERS
+from actors.llm.providers import unknown_provider
 from actors.renderer.screen import theme_or_default
 from actors.stage import Stage
 from actors.terminal.device import Frame, Live, Terminal
@@ -79,9 +79,8 @@ def launch_of(arguments: Namespace) -> Launch:
 
 def _check_names(model: str, template: str) -> None:
     """Before a session opens, as it would keep a mistyped name for its next resume."""
-    providers = (*PROVIDERS, "local")
-    if model and model.partition("/")[0] not in providers:
-        raise UsageError(f"--model takes PROVIDER/NAME, with one of: {', '.join(providers)}.")
+    if model and (problem := unknown_provider(model)):
+        raise UsageError(problem)
     if template:
         templates = [path.stem.lower() for path in template_files(home().prompts)]
         if template.lower() not in templates:

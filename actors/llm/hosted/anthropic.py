@@ -62,14 +62,10 @@ class _Listed(Struct):
     capabilities: _Capabilities | None = None
 
 
-class _Listing(Struct):
-    data: list[_Listed] | None = None
-
-
 async def _list(server: Server) -> list[_Listed] | None:
     """Newest first, in one page of the largest size. None if the server does not say."""
-    listing = await server.ask(f"{server.base_url}/v1/models?limit=1000", _Listing)
-    return [m for m in listing.data or () if m.lifecycle != "retired"] if listing else None
+    listed = await server.ask_for_list("/v1/models?limit=1000", _Listed)
+    return listed and [model for model in listed if model.lifecycle != "retired"]
 
 
 async def _list_names(server: Server) -> list[str]:

@@ -28,10 +28,6 @@ class _Listed(Struct):
     id: str = ""
 
 
-class _Listing(Struct):
-    data: list[_Listed] | None = None
-
-
 def _offer(name: str) -> Offer:
     return Offer(
         name,
@@ -52,8 +48,7 @@ async def _choose(server: Server) -> Offer:
 
 
 async def _list_names(server: Server) -> list[str]:
-    listing = await server.ask(f"{server.base_url}/v1/models", _Listing) or _Listing()
-    names = (repair(model.id) for model in listing.data or ())
+    names = (repair(model.id) for model in await server.ask_for_list("/v1/models", _Listed) or ())
     return [name for name in names if name and not _NOT_FOR_CHAT.search(name)]
 
 

@@ -27,10 +27,6 @@ class _Listed(Struct):
     supported_parameters: tuple[str, ...] | None = None
 
 
-class _Listing(Struct):
-    data: list[_Listed]
-
-
 class _Catalogue(Struct, frozen=True):
     preferred: str
     add_abilities: Callable[[Offer, _Listed], Offer] = lambda offer, listed: offer
@@ -54,10 +50,9 @@ class _Catalogue(Struct, frozen=True):
 
 
 async def _list(server: Server) -> dict[str, _Listed]:
-    listing = await server.ask(f"{server.base_url}/models", _Listing) or _Listing([])
     return {
         repair(model.id): model
-        for model in listing.data
+        for model in await server.ask_for_list("/models", _Listed) or ()
         if model.id and not any(word in model.id for word in _NOT_FOR_CHAT)
     }
 

@@ -13,7 +13,7 @@ from huggingface_hub import RepoFile, hf_hub_download, list_repo_tree
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from tqdm import tqdm  # type: ignore[import-untyped]
 
-from actors.llm.local.messages import Fetch, Plan
+from actors.llm.local.messages import Download, Fetch
 from actors.llm.local.model import LocalModelError, Progress
 from actors.llm.local.names import CONVERTED_QUANT, HubName, is_model
 
@@ -23,12 +23,12 @@ _OPTIONAL_SETTINGS = ("tokenizer_config.json", "chat_template.jinja")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 
 
-def look_up(name: HubName) -> Plan:
+def look_up(name: HubName) -> Download:
     with _explained(name.repo):
         entries = list_repo_tree(name.repo, recursive=True)
         sizes = {entry.path: entry.size for entry in entries if isinstance(entry, RepoFile)}
     if chosen := name.choose(sizes):
-        return Plan(name, {file: sizes[file] for file in chosen}, convert=False)
+        return Download(name, {file: sizes[file] for file in chosen}, convert=False)
     if offered := sorted(filter(is_model, sizes)):
         raise LocalModelError(
             f"{name.repo} has no {name.file or name.quant or 'complete model'}. "
@@ -46,7 +46,7 @@ def look_up(name: HubName) -> Plan:
             f"Name it as {name.repo}."
         )
     files = (*_NEEDED_SETTINGS, *_OPTIONAL_SETTINGS, *weights)
-    return Plan(name, {file: sizes[file] for file in files if file in sizes}, convert=True)
+    return Download(name, {file: sizes[file] for file in files if file in sizes}, convert=True)
 
 
 def fetch(job: Fetch, progress: Progress) -> None:

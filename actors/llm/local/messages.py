@@ -9,11 +9,11 @@ import msgspec
 from actors.llm.local.names import HubName
 
 
-class Message(msgspec.Struct, frozen=True, tag=True):
+class _Line(msgspec.Struct, frozen=True, tag=True):
     pass
 
 
-class Plan(Message, frozen=True):
+class Download(_Line, frozen=True):
     """The files to download for a name, with their sizes in bytes."""
 
     name: HubName
@@ -29,16 +29,16 @@ class Plan(Message, frozen=True):
         return [self.name.converted_file] if self.convert else list(self.files)
 
 
-class LookUp(Message, frozen=True):
+class LookUp(_Line, frozen=True):
     name: HubName
 
 
-class Fetch(Message, frozen=True):
-    plan: Plan
+class Fetch(_Line, frozen=True):
+    plan: Download
     staging_dir: str
 
 
-class Serve(Message, frozen=True):
+class Serve(_Line, frozen=True):
     path: str
     window_tokens: int
     small: bool
@@ -46,23 +46,23 @@ class Serve(Message, frozen=True):
     api_key: str
 
 
-class Advanced(Message, frozen=True):
+class Advanced(_Line, frozen=True):
     label: str
     done_bytes: int
     total_bytes: int
 
 
-class Fetched(Message, frozen=True):
+class Fetched(_Line, frozen=True):
     pass
 
 
-class Listening(Message, frozen=True):
+class Listening(_Line, frozen=True):
     address: str
 
 
-class Failed(Message, frozen=True):
+class Failed(_Line, frozen=True):
     reason: str
 
 
 Job = LookUp | Fetch | Serve
-Report = Plan | Advanced | Fetched | Listening | Failed
+Report = Download | Advanced | Fetched | Listening | Failed

@@ -16,7 +16,7 @@ import trio
 
 from actors.llm.local.child import require_extra, run_job
 from actors.llm.local.header import describe
-from actors.llm.local.messages import Fetch, Fetched, LookUp, Plan
+from actors.llm.local.messages import Download, Fetch, Fetched, LookUp
 from actors.llm.local.model import LocalModel, LocalModelError, Progress
 from actors.llm.local.names import HubName
 from store.home import make_private_folder
@@ -103,14 +103,14 @@ async def _bring(name: HubName, models_dir: Path, consent: Consent, progress: Pr
     return folder / plan.results[0]
 
 
-async def _look_up(name: HubName) -> Plan:
+async def _look_up(name: HubName) -> Download:
     with trio.move_on_after(LOOK_UP_TIMEOUT_S):
-        async with run_job(LookUp(name), Plan) as plan:
+        async with run_job(LookUp(name), Download) as plan:
             return plan
     raise LocalModelError(f"Hugging Face did not answer about {name.repo}. Check the network.")
 
 
-async def _fetch(plan: Plan, folder: Path, progress: Progress) -> None:
+async def _fetch(plan: Download, folder: Path, progress: Progress) -> None:
     staging = Path(tempfile.mkdtemp(prefix=_STAGING_PREFIX, dir=folder)).absolute()
     try:
         async with run_job(Fetch(plan, str(staging)), Fetched, progress):
@@ -121,7 +121,7 @@ async def _fetch(plan: Plan, folder: Path, progress: Progress) -> None:
         await _remove(staging)
 
 
-def _check_space(plan: Plan, folder: Path) -> None:
+def _check_space(plan: Download, folder: Path) -> None:
     needed_bytes = plan.size_bytes * (CONVERSION_SPACE_FACTOR if plan.convert else 1)
     free_bytes = shutil.disk_usage(folder).free
     if free_bytes < needed_bytes:

@@ -11,7 +11,7 @@ _LLAMA_MEDIA = {"vision": (PNG, JPEG, GIF), "audio": (WAV, MP3), "video": (MP4,)
 
 
 class _Window(Struct):
-    """Each server has its own word for it."""
+    """The size of the context window, for which each server has its own field."""
 
     max_model_len: int | None = None
     context_length: int | None = None
@@ -26,10 +26,6 @@ class _Window(Struct):
 
 class _Listed(_Window):
     id: str = ""
-
-
-class _Listing(Struct):
-    data: list[_Listed]
 
 
 class _LlamaProps(Struct):
@@ -73,8 +69,7 @@ async def _list_names(server: Server) -> list[str]:
 
 
 async def _list(server: Server) -> list[_Listed]:
-    listing = await server.ask(f"{server.base_url}/models", _Listing)
-    return listing.data if listing else []
+    return await server.ask_for_list("/models", _Listed) or []
 
 
 async def _offer(server: Server, model: _Listed) -> Offer:

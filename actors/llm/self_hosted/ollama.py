@@ -11,7 +11,7 @@ from events.content import repair
 from events.media import JPEG, PNG, WAV, WEBP
 
 OLLAMA_WINDOW_TOKENS = 32_768
-"""The most that is asked of Ollama unbidden, since it reserves memory for the whole window."""
+"""The largest window asked for by default, since Ollama reserves memory for all of it."""
 _MEDIA = {"vision": (PNG, JPEG, WEBP), "audio": (WAV,)}
 _ARCHITECTURES_WITH_LEVELS = ("gptoss", "gpt-oss")
 _CANDIDATE_LIMIT = 20

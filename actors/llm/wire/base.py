@@ -1,6 +1,7 @@
 """The small interface that every wire protocol implements. All of it is free of I/O."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, Protocol, TypeAlias
 
 from msgspec import Struct
@@ -25,7 +26,7 @@ Json: TypeAlias = (
 
 
 class Parameters(Value, frozen=True, cache_hash=True):
-    """All of a request but its conversation."""
+    """Everything in a request except its conversation."""
 
     model: Model
     system: tuple[TextPart, ...]
@@ -45,7 +46,7 @@ class Delta(Value, frozen=True):
     text: str = ""
     reasoning: str = ""
     call_chars: int = 0
-    """Of a tool call's arguments, which count only once they are whole."""
+    """How many characters of a tool call's arguments arrived. The call is used only when whole."""
 
     @classmethod
     def joined(cls, deltas: Sequence["Delta"]) -> "Delta":
@@ -84,7 +85,7 @@ class ModelError(Exception):
 
     @classmethod
     def rejected(cls, message: str) -> "ModelError":
-        """One that no retry would mend."""
+        """An error that would only come again if the request were retried."""
         return cls(Failure("rejected", message))
 
 
@@ -100,26 +101,35 @@ class StreamParser(Protocol):
         """Called at the end of the body; fails if the stream's terminal event never came."""
 
 
-class Wire(Protocol):
-    messages_key: str
-    binds_prefix: bool
+class Wire(ABC):
+    """One wire protocol. The defaults are what most protocols have in common."""
+
+    path: str
+    """The path that follows the model's base URL."""
+    parser: Callable[[], StreamParser]
+    messages_key = "messages"
+    binds_prefix = False
     """Whether a signature holds only while all that preceded it is unchanged."""
 
-    def url(self, model: Model) -> str: ...
+    def url(self, model: Model) -> str:
+        return model.base_url + self.path
 
-    def headers(self, api_key: str) -> dict[str, str]: ...
+    def headers(self, api_key: str) -> dict[str, str]:
+        bearer = {"authorization": f"Bearer {api_key}"} if api_key else {}
+        return {"content-type": "application/json", **bearer}
 
+    @abstractmethod
     def fields(self, parameters: Parameters) -> dict[str, Json]:
         """Every top-level field of the body but the message list."""
 
     def opening(self, parameters: Parameters) -> list[Json]:
         """The items of the message list that precede the conversation."""
+        return []
 
+    @abstractmethod
     def items(self, message: Message, model: Model) -> list[Json]:
         """One message as items of the list. It depends on no neighbour, so it can be cached.
 
         Reasoning and native data reach it only if they are this model's own and still valid,
         so an assistant's message may have no part left. It must give at least one item.
         """
-
-    def parser(self) -> StreamParser: ...

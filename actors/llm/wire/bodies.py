@@ -48,7 +48,7 @@ def file_name(part: MediaPart) -> Quoted:
 
 
 def texts_of(parts: Iterable[Part]) -> list[TextPart]:
-    """Those that are not empty."""
+    """The text parts that are not empty."""
     return [part for part in parts if isinstance(part, TextPart) and part.content.size_bytes]
 
 
@@ -106,11 +106,6 @@ def arguments_as_object(part: CallPart) -> Span:
 def _valid_arguments(part: CallPart) -> str:
     """Servers parse earlier calls, so one malformed call would fail every later request."""
     return part.call.arguments if is_json_object(part.call.arguments) else "{}"
-
-
-def json_headers(api_key: str) -> dict[str, str]:
-    bearer = {"authorization": f"Bearer {api_key}"} if api_key else {}
-    return {"content-type": "application/json", **bearer}
 
 
 def system_items(parts: Iterable[TextPart]) -> list[Json]:

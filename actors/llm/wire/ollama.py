@@ -13,91 +13,6 @@ from events.model import Model
 from events.requests import Usage
 
 
-class OllamaWire:
-    messages_key = "messages"
-    binds_prefix = False
-
-    def url(self, model: Model) -> str:
-        return f"{model.base_url}/api/chat"
-
-    def headers(self, api_key: str) -> dict[str, str]:
-        return bodies.json_headers(api_key)
-
-    def fields(self, parameters: Parameters) -> dict[str, Json]:
-        return {
-            "model": parameters.model.name,
-            "stream": True,
-            "options": {"num_ctx": parameters.model.window_tokens},
-            # Otherwise Ollama drops old messages and does not say so.
-            "truncate": False,
-            "shift": False,
-            **_think(parameters),
-            **bodies.function_tools(parameters),
-        }
-
-    def opening(self, parameters: Parameters) -> list[Json]:
-        return bodies.system_items(parameters.system)
-
-    def items(self, message: Message, model: Model) -> list[Json]:
-        return _user_items(message) if message.role == "user" else [_assistant_item(message)]
-
-    def parser(self) -> "OllamaParser":
-        return OllamaParser()
-
-
-WIRE: Wire = OllamaWire()
-
-
-def _think(parameters: Parameters) -> dict[str, Json]:
-    """Ollama refuses to ask it of a model that cannot. One with levels cannot stop reasoning."""
-    level, kind = parameters.thinking, parameters.model.reasoning
-    if level == "auto" or kind not in ("switch", "levels"):
-        return {}
-    if kind == "switch":
-        return {"think": level != "off"}
-    return {"think": "low" if level == "off" else level}
-
-
-def _user_items(message: Message) -> list[Json]:
-    items = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
-    texts = bodies.texts_of(message.parts)
-    images = [bodies.as_base64(part) for part in message.parts if isinstance(part, MediaPart)]
-    if images:
-        items.append({"role": "user", "content": quote(*texts), "images": images})
-    elif texts:
-        items.append({"role": "user", "content": quote(*texts)})
-    return items or [bodies.SILENT_USER]
-
-
-def _result(part: ResultPart) -> Json:
-    return {
-        "role": "tool",
-        "tool_name": part.tool,
-        "tool_call_id": part.call_id,
-        "content": quote(part),
-    }
-
-
-def _assistant_item(message: Message) -> Json:
-    texts = bodies.texts_of(message.parts)
-    calls = [_call(part) for part in message.parts if isinstance(part, CallPart)]
-    thoughts = [part for part in message.parts if isinstance(part, ReasoningPart)]
-    item: dict[str, Json] = {
-        "role": "assistant",
-        "content": quote(*texts) if texts or calls else bodies.SILENCE,
-    }
-    if thoughts:
-        item["thinking"] = quote(*thoughts)
-    if calls:
-        item["tool_calls"] = calls
-    return item
-
-
-def _call(part: CallPart) -> Json:
-    function: Json = {"name": bodies.call_name(part), "arguments": bodies.arguments_as_object(part)}
-    return {"id": part.call.id, "function": function}
-
-
 class _Function(Struct):
     name: str = ""
     arguments: object = None
@@ -124,8 +39,7 @@ class _Line(Struct):
 
 
 class OllamaParser(EventParser):
-    def __init__(self) -> None:
-        super().__init__(NdjsonSplitter())
+    splitter = NdjsonSplitter
 
     def read(self, payload: bytes) -> Delta | None:
         line = decode_json(payload, _Line)
@@ -142,3 +56,75 @@ class OllamaParser(EventParser):
         if said.content or said.thinking or said.tool_calls:
             return self.prose(said.content, said.thinking)
         return None
+
+
+class OllamaWire(Wire):
+    path = "/api/chat"
+    parser = OllamaParser
+
+    def fields(self, parameters: Parameters) -> dict[str, Json]:
+        return {
+            "model": parameters.model.name,
+            "stream": True,
+            "options": {"num_ctx": parameters.model.window_tokens},
+            # Otherwise Ollama drops old messages and does not say so.
+            "truncate": False,
+            "shift": False,
+            **_think(parameters),
+            **bodies.function_tools(parameters),
+        }
+
+    def opening(self, parameters: Parameters) -> list[Json]:
+        return bodies.system_items(parameters.system)
+
+    def items(self, message: Message, model: Model) -> list[Json]:
+        return _user_items(message) if message.role == "user" else [_assistant_item(message)]
+
+
+WIRE = OllamaWire()
+
+
+def _think(parameters: Parameters) -> dict[str, Json]:
+    """Ollama refuses to ask it of a model that cannot. One with levels cannot stop reasoning."""
+    level, kind = parameters.thinking, parameters.model.reasoning
+    if level == "auto" or kind not in ("switch", "levels"):
+        return {}
+    if kind == "switch":
+        return {"think": level != "off"}
+    return {"think": "low" if level == "off" else level}
+
+
+def _user_items(message: Message) -> list[Json]:
+    items = [_result(part) for part in message.parts if isinstance(part, ResultPart)]
+    texts = bodies.texts_of(message.parts)
+    images = [bodies.as_base64(part) for part in message.parts if isinstance(part, MediaPart)]
+    if texts or images:
+        attached = {"images": images} if images else {}
+        items.append({"role": "user", "content": quote(*texts), **attached})
+    return items or [bodies.SILENT_USER]
+
+
+def _result(part: ResultPart) -> Json:
+    return {
+        "role": "tool",
+        "tool_name": part.tool,
+        "tool_call_id": part.call_id,
+        "content": quote(part),
+    }
+
+
+def _assistant_item(message: Message) -> Json:
+    texts = bodies.texts_of(message.parts)
+    calls = [_call(part) for part in message.parts if isinstance(part, CallPart)]
+    thoughts = [part for part in message.parts if isinstance(part, ReasoningPart)]
+    return {
+        "role": "assistant",
+        "content": quote(*texts) if texts or calls else bodies.SILENCE,
+        **({"thinking": quote(*thoughts)} if thoughts else {}),
+        **({"tool_calls": calls} if calls else {}),
+    }
+
+
+def _call(part: CallPart) -> Json:
+    function: Json = {"name": bodies.call_name(part), "arguments": bodies.arguments_as_object(part)}
+    return {"id": part.call.id, "function": function}

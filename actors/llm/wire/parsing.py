@@ -10,7 +10,7 @@ import msgspec
 
 from actors.llm.wire.base import Delta, ModelError, Reply
 from actors.llm.wire.errors import excerpt
-from actors.llm.wire.framing import Splitter
+from actors.llm.wire.framing import Splitter, SseSplitter
 from events.content import ToolCall, repair
 from events.requests import Failure, Usage
 
@@ -78,19 +78,21 @@ class CallDraft:
 class EventParser(ABC):
     """A `StreamParser` to which a protocol adds only `read`."""
 
-    def __init__(self, splitter: Splitter) -> None:
+    splitter: type[Splitter] = SseSplitter
+
+    def __init__(self) -> None:
         self.done = False
         self.calls: list[CallDraft] = []
         self.usage = Usage()
         self.finish_reason = ""
-        self._splitter = splitter
+        self._splitter = self.splitter()
         self._text = _Prose()
         self._reasoning = _Prose()
         self._understood = False
 
     @abstractmethod
     def read(self, payload: bytes) -> Delta | None:
-        """Take in one event. None means that it shows no progress; `ValueError`, nonsense."""
+        """Gives None for an event that shows no progress. Raises `ValueError` if unreadable."""
 
     def prose(self, text: str | None, reasoning: str | None, call_chars: int = 0) -> Delta:
         return Delta(self._text.add(text or ""), self._reasoning.add(reasoning or ""), call_chars)

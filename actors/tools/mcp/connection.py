@@ -1,4 +1,4 @@
-"""One life of a server, from its start to its end."""
+"""The connection to one MCP server, from its start to its end. A restart makes a new one."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -31,10 +31,10 @@ class Connection:
     def __init__(self, name: str, config: ServerConfig, environment: Mapping[str, str]) -> None:
         self.name, self.config = name, config
         self.tools: tuple[ToolSpec, ...] | None = None
-        """None unless it got as far as listing them."""
+        """None until the server has listed its tools."""
         self.problem = ""
         self.settled = trio.Event()
-        """Set once it is ready, or has failed."""
+        """It is set once the server is ready, or has failed."""
         self.ended = trio.Event()
         self._environment = environment
         self._scope = trio.CancelScope()

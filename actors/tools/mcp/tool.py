@@ -17,7 +17,7 @@ NAME_LIMIT_CHARACTERS = 64
 
 
 def name_tools(specs_by_server: Mapping[str, Sequence[ToolSpec]]) -> tuple[ServerTool, ...]:
-    """Under names that every provider accepts, and that no two share."""
+    """Gives each tool a name that every provider accepts and no other tool has."""
     tools: dict[str, ServerTool] = {}
     for server, specs in specs_by_server.items():
         for spec in specs:

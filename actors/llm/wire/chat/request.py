@@ -12,15 +12,9 @@ from events.model import Model
 _AUDIO_FORMATS = {MP3: "mp3", WAV: "wav"}
 
 
-class ChatWire:
-    messages_key = "messages"
-    binds_prefix = False
-
-    def url(self, model: Model) -> str:
-        return f"{model.base_url}/chat/completions"
-
-    def headers(self, api_key: str) -> dict[str, str]:
-        return bodies.json_headers(api_key)
+class ChatWire(Wire):
+    path = "/chat/completions"
+    parser = ChatParser
 
     def fields(self, parameters: Parameters) -> dict[str, Json]:
         return {
@@ -40,11 +34,8 @@ class ChatWire:
             return bodies.user_items(message, _result, "text", _media_block)
         return [_assistant_item(message, model)]
 
-    def parser(self) -> ChatParser:
-        return ChatParser()
 
-
-WIRE: Wire = ChatWire()
+WIRE = ChatWire()
 
 
 def _result(part: ResultPart) -> Json:

@@ -9,7 +9,6 @@ from actors.llm.wire import bodies
 from actors.llm.wire.base import Delta, ModelError, Reply
 from actors.llm.wire.chat.think_tags import ThinkTags
 from actors.llm.wire.errors import stream_failure
-from actors.llm.wire.framing import SseSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
 from events.requests import Usage
 
@@ -73,7 +72,7 @@ class _Chunk(Struct):
 
 class ChatParser(EventParser):
     def __init__(self) -> None:
-        super().__init__(SseSplitter())
+        super().__init__()
         self._latest_by_index: dict[int | None, CallDraft] = {}
         self._by_id: dict[tuple[int | None, str], CallDraft] = {}
         self._tags = ThinkTags()

@@ -29,9 +29,9 @@ _LEVELS = {"off": "LOW", "low": "LOW", "medium": "MEDIUM", "high": "HIGH"}
 """No level stops the reasoning, and not every model takes `MINIMAL`."""
 
 
-class GeminiWire:
+class GeminiWire(Wire):
+    parser = GeminiParser
     messages_key = "contents"
-    binds_prefix = False
 
     def url(self, model: Model) -> str:
         return f"{model_url(model.base_url, model.name)}:streamGenerateContent?alt=sse"
@@ -51,19 +51,13 @@ class GeminiWire:
                 body["toolConfig"] = {"functionCallingConfig": {"mode": "NONE"}}
         return body
 
-    def opening(self, parameters: Parameters) -> list[Json]:
-        return []
-
     def items(self, message: Message, model: Model) -> list[Json]:
         if message.role == "user":
             return _user_turns(message)
         return [_model_turn(message, model)]
 
-    def parser(self) -> GeminiParser:
-        return GeminiParser()
 
-
-WIRE: Wire = GeminiWire()
+WIRE = GeminiWire()
 
 
 def _generation_config(parameters: Parameters) -> Json:

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
 from actors.llm.wire.errors import excerpt, stream_failure
-from actors.llm.wire.framing import SseSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
 from events.requests import Failure, Usage
 
@@ -71,7 +70,7 @@ class _Passage:
 
 class GeminiParser(EventParser):
     def __init__(self) -> None:
-        super().__init__(SseSplitter())
+        super().__init__()
         self._blocks: list[_Passage | Block] = []
 
     def read(self, payload: bytes) -> Delta | None:

@@ -22,15 +22,13 @@ _LEAST_BUDGET_TOKENS = 1_024
 _SILENCE: Json = {"type": "text", "text": bodies.SILENCE}
 
 
-class MessagesWire:
-    messages_key = "messages"
+class MessagesWire(Wire):
+    path = "/v1/messages"
+    parser = MessagesParser
     binds_prefix = True
 
-    def url(self, model: Model) -> str:
-        return f"{model.base_url}/v1/messages"
-
     def headers(self, api_key: str) -> dict[str, str]:
-        return {**bodies.json_headers(api_key), "anthropic-version": API_VERSION}
+        return {**super().headers(api_key), "anthropic-version": API_VERSION}
 
     def fields(self, parameters: Parameters) -> dict[str, Json]:
         model = parameters.model
@@ -46,9 +44,6 @@ class MessagesWire:
             **_system(parameters),
         }
 
-    def opening(self, parameters: Parameters) -> list[Json]:
-        return []
-
     def items(self, message: Message, model: Model) -> list[Json]:
         blocks = list(_blocks(message.parts))
         # A message may be neither empty nor end in thinking.
@@ -56,11 +51,8 @@ class MessagesWire:
             blocks.append(_SILENCE)
         return [{"role": message.role, "content": blocks}]
 
-    def parser(self) -> MessagesParser:
-        return MessagesParser()
 
-
-WIRE: Wire = MessagesWire()
+WIRE = MessagesWire()
 
 
 def _thinking(parameters: Parameters, max_tokens: int) -> dict[str, Json]:

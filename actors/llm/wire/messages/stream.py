@@ -8,7 +8,6 @@ from msgspec.structs import asdict, replace
 
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
 from actors.llm.wire.errors import stream_failure
-from actors.llm.wire.framing import SseSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
 from events.content import repair
 from events.requests import Failure, Usage
@@ -100,7 +99,7 @@ class _Draft:
 
 class MessagesParser(EventParser):
     def __init__(self) -> None:
-        super().__init__(SseSplitter())
+        super().__init__()
         self._drafts: list[_Draft] = []
         self._by_index: dict[int, _Draft] = {}
         self._counts = _Counts()

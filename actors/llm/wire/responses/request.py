@@ -32,15 +32,10 @@ _EFFORTS = {
 """By `Model.reasoning`: the nearest effort to each level that such a model refuses."""
 
 
-class ResponsesWire:
+class ResponsesWire(Wire):
+    path = "/v1/responses"
+    parser = ResponsesParser
     messages_key = "input"
-    binds_prefix = False
-
-    def url(self, model: Model) -> str:
-        return f"{model.base_url}/v1/responses"
-
-    def headers(self, api_key: str) -> dict[str, str]:
-        return bodies.json_headers(api_key)
 
     def fields(self, parameters: Parameters) -> dict[str, Json]:
         body: dict[str, Json] = {
@@ -63,11 +58,8 @@ class ResponsesWire:
             return bodies.user_items(message, _result, "input_text", _media)
         return _assistant_items(message)
 
-    def parser(self) -> ResponsesParser:
-        return ResponsesParser()
 
-
-WIRE: Wire = ResponsesWire()
+WIRE = ResponsesWire()
 
 
 def _cache_key(parameters: Parameters) -> str:

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
 from actors.llm.wire.errors import stream_failure
-from actors.llm.wire.framing import SseSplitter
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
 from events.content import repair
 from events.requests import Failure, Usage
@@ -110,7 +109,7 @@ class _Draft:
 
 class ResponsesParser(EventParser):
     def __init__(self) -> None:
-        super().__init__(SseSplitter())
+        super().__init__()
         # By id where there is one: some servers give several items the same index.
         self._drafts: dict[str | int | None, _Draft] = {}
 
