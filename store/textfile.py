@@ -68,7 +68,8 @@ def guess_encoding(data: bytes, candidates: tuple[str, ...] = FILE_ENCODINGS) ->
     guess = chardet.detect(
         data, include_encodings=candidates, max_bytes=_SAMPLE_BYTES, compat_names=False
     )["encoding"]
-    if guess is None:
+    # chardet takes some short archives for UTF-16 without a byte order mark. Text has no NULs.
+    if guess is None or (guess.startswith("utf-16-") and "\0" in data.decode(guess, "ignore")):
         raise NotText("it holds binary data")
     if guess in ("utf-16", "utf-32"):  # These codecs would save in this machine's byte order.
         return guess + ("-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be")

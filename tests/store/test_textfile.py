@@ -62,7 +62,7 @@ def test_lines_keep_their_own_ends_when_others_come_and_go():
 @pytest.mark.parametrize(
     "data",
     [
-        gzip.compress(WESTERN.encode(), mtime=0),
+        gzip.compress(b"text", mtime=0),
         bytes(64),
         struct.pack("<40H", *range(40)),
         b"\xff\1\2\3",
