@@ -47,7 +47,7 @@ function callNode(item) {
   const mood = result?.title === "ok" ? "good" : "bad";
   const outcome = result ? el(`span.badge.${mood}`, result.title) : el("span.badge.dim", "no result yet");
   const summary = [el("b.mono", item.title), preview(given[0]?.[1] ?? ""), outcome, requestLink(item)];
-  const node = fold("results", summary, () => [
+  const node = collapsible("results", summary, () => [
     el("pre.dim", given.map(([name, text]) => `${name}: ${text}`).join("\n")),
     el("pre", result?.text),
   ]);
@@ -68,7 +68,7 @@ function chatNode(item) {
       return el("div.mark", item.title, " ", requestLink(item));
     default: {
       const colour = item.kind === "reasoning" ? "model" : "files";
-      return fold(colour, [el("b", item.title), preview(item.text ?? "")], () => [el("pre", item.text)]);
+      return collapsible(colour, [el("b", item.title), preview(item.text ?? "")], () => [el("pre", item.text)]);
     }
   }
 }

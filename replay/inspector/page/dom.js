@@ -19,7 +19,7 @@ function tinted(node, colour) {
 }
 
 /** A box whose body is built when it is first opened. */
-function fold(colour, summary, body) {
+function collapsible(colour, summary, body) {
   const node = tinted(el("details", el("summary", summary)), colour);
   node.addEventListener("toggle", () => node.append(...body()), { once: true });
   return node;

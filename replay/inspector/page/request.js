@@ -13,7 +13,7 @@ function titleOf(part) {
 function partNode(part, sign, body = () => [el("pre", part.text)]) {
   const source = part.section === "tools" && el("span.dim", part.label);
   const size = part.tokens && el("span.dim", { title: "Estimated tokens" }, compact(part.tokens));
-  return fold(part.group, [sign, el("b", titleOf(part)), source, preview(part.text), size], body);
+  return collapsible(part.group, [sign, el("b", titleOf(part)), source, preview(part.text), size], body);
 }
 
 /** Rows for a list: the parts, with a heading wherever their place changes. */
@@ -72,7 +72,7 @@ function leftOut(request, placed) {
   const cuts = shortened.map(({ part, message }) => part.shortened.replace("{message}", message));
   const notes = [...request.left_out, ...cuts];
   const summary = [el("b", "Left out"), preview(notes.join("; ") || "nothing")];
-  return fold(notes.length && "bad", summary, () => [el("pre", notes.join("\n") || "Nothing was left out.")]);
+  return collapsible(notes.length && "bad", summary, () => [el("pre", notes.join("\n") || "Nothing was left out.")]);
 }
 
 /** A view of the current request, which is drawn again only when that request or `also` changes. */

@@ -1,4 +1,4 @@
-// The fold of the updates that Python sends.
+// The state of the page, built from the updates that Python sends.
 
 const GROUPS = {
   harness: "harness", tools: "tool list", project: "project and memory", summaries: "summaries",
