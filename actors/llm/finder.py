@@ -151,12 +151,7 @@ class Finder:
         except trio.Cancelled:
             self._port.post(QuestionWithdrawn(_QUESTION))
             raise
-        if answer.key != "y":
-            raise local.LocalModelError(
-                f"There is no model to use, as {repo} was not downloaded. "
-                "Pass --yes to download it, or name another model with --model."
-            )
-        return True
+        return answer.key == "y"
 
     async def _serve(self, found: local.LocalModel) -> None:
         self._port.flash(ProgressMade(f"Loading {found.name}"))

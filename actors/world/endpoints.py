@@ -1,4 +1,4 @@
-"""The log holds endpoints without their credentials. This gets them back from their source."""
+"""The log holds URLs without their credentials. This reads them again from the settings."""
 
 from functools import cached_property
 

@@ -117,7 +117,7 @@ class ServerConfig(msgspec.Struct, frozen=True):
 
 @dataclass
 class Servers:
-    """A bad entry is left out, and told in `problems`."""
+    """The servers read so far. A bad entry is left out, and described in `problems`."""
 
     by_name: dict[str, ServerConfig] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)

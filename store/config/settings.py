@@ -18,16 +18,7 @@ from store.errors import UsageError
 SERVERS_KEY = "mcpServers"
 """It shares the settings' files, but holds secrets, and so is never a setting."""
 
-_SWITCHES = {
-    "on": True,
-    "true": True,
-    "yes": True,
-    "1": True,
-    "off": False,
-    "false": False,
-    "no": False,
-    "0": False,
-}
+_ON, _OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 
 
 @cache
@@ -72,9 +63,9 @@ def _parse(info: FieldInfo, written: Any) -> Any:
             raise ValueError("one of " + ", ".join(get_args(kind)))
         return text.lower()
     if kind is bool:
-        if text.lower() not in _SWITCHES:
+        if text.lower() not in _ON + _OFF:
             raise ValueError("on or off")
-        return _SWITCHES[text.lower()]
+        return text.lower() in _ON
     if info.name.endswith("_s"):
         return parse_duration_s(text)
     return parse_size(text) if kind is int else text

@@ -88,7 +88,8 @@ async def _bring(name: HubName, models_dir: Path, consent: Consent, progress: Pr
     plan = await _look_up(name)
     if not await consent(name.repo, plan.size_bytes):
         raise _DeclinedError(
-            f"{name.repo} was not downloaded. Agree to the download, or name another model."
+            f"There is no model to use, as {name.repo} was not downloaded. "
+            "Pass --yes to download it, or name another model with --model."
         )
     folder = models_dir / name.repo
     make_private_folder(folder)

@@ -72,6 +72,22 @@ def user_items(
     return items or [SILENT_USER]
 
 
+def assistant_item(
+    message: Message,
+    call_item: Callable[[CallPart], Json],
+    reasoning_fields: Callable[[list[ReasoningPart]], dict[str, Json]],
+) -> Json:
+    """An answer in the shape that Chat Completions and Ollama share."""
+    texts = texts_of(message.parts)
+    calls = [call_item(part) for part in message.parts if isinstance(part, CallPart)]
+    return {
+        "role": "assistant",
+        "content": quote(*texts) if texts or calls else SILENCE,
+        **reasoning_fields([part for part in message.parts if isinstance(part, ReasoningPart)]),
+        **({"tool_calls": calls} if calls else {}),
+    }
+
+
 def _content_blocks(
     message: Message, text_type: str, media_block: Callable[[MediaPart], Json]
 ) -> Iterator[Json]:

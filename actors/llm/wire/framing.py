@@ -1,23 +1,17 @@
-"""Cuts a response body into events. It works on bytes, as U+2028 is not a line end in JSON."""
+"""Cuts a response body into events. It works on bytes, as U+2028 is not a line end in JSON.
+
+A splitter's `feed` yields each event's payload, and nothing for a keep-alive. Its `finish` yields
+the last event, if the body ended without closing it.
+"""
 
 import re
 from collections.abc import Iterator
-from typing import Protocol
 
 from actors.llm.wire.base import ModelError
 
 EVENT_LIMIT_BYTES = 16 * 2**20
 _WHOLE_EVENT = re.compile(rb"(?:event:[^\r\n]{0,99}\n)?data: (\{[^\r\n]{0,9999})\n\n")
 _IGNORED_SSE_LINES = (b":", b"event:", b"id:", b"retry:")
-
-
-class Splitter(Protocol):
-    """Yields each event's payload, and nothing for a keep-alive."""
-
-    def feed(self, data: bytes) -> Iterator[bytes]: ...
-
-    def finish(self) -> Iterator[bytes]:
-        """The last event, if the body ended without closing it."""
 
 
 def _extend(buffer: bytearray, data: bytes) -> None:

@@ -78,7 +78,9 @@ class OllamaWire(Wire):
         return bodies.system_items(parameters.system)
 
     def items(self, message: Message, model: Model) -> list[Json]:
-        return _user_items(message) if message.role == "user" else [_assistant_item(message)]
+        if message.role == "user":
+            return _user_items(message)
+        return [bodies.assistant_item(message, _call, _thinking)]
 
 
 WIRE = OllamaWire()
@@ -113,16 +115,8 @@ def _result(part: ResultPart) -> Json:
     }
 
 
-def _assistant_item(message: Message) -> Json:
-    texts = bodies.texts_of(message.parts)
-    calls = [_call(part) for part in message.parts if isinstance(part, CallPart)]
-    thoughts = [part for part in message.parts if isinstance(part, ReasoningPart)]
-    return {
-        "role": "assistant",
-        "content": quote(*texts) if texts or calls else bodies.SILENCE,
-        **({"thinking": quote(*thoughts)} if thoughts else {}),
-        **({"tool_calls": calls} if calls else {}),
-    }
+def _thinking(thoughts: list[ReasoningPart]) -> dict[str, Json]:
+    return {"thinking": quote(*thoughts)} if thoughts else {}
 
 
 def _call(part: CallPart) -> Json:

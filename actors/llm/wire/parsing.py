@@ -10,7 +10,7 @@ import msgspec
 
 from actors.llm.wire.base import Delta, ModelError, Reply
 from actors.llm.wire.errors import excerpt
-from actors.llm.wire.framing import Splitter, SseSplitter
+from actors.llm.wire.framing import NdjsonSplitter, SseSplitter
 from events.content import ToolCall, repair
 from events.requests import Failure, Usage
 
@@ -78,7 +78,7 @@ class CallDraft:
 class EventParser(ABC):
     """A `StreamParser` to which a protocol adds only `read`."""
 
-    splitter: type[Splitter] = SseSplitter
+    splitter: type[SseSplitter | NdjsonSplitter] = SseSplitter
 
     def __init__(self) -> None:
         self.done = False

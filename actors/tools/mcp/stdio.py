@@ -32,7 +32,7 @@ _Streams = tuple[MemoryObjectReceiveStream[_Incoming], MemoryObjectSendStream[Se
 async def open_stdio(
     config: ServerConfig, environment: Mapping[str, str], stderr: bytearray
 ) -> AsyncIterator[_Streams]:
-    """Raises `TroupeError` when the server ends. The end of what it says is kept in `stderr`."""
+    """Raises `TroupeError` when the server ends. `stderr` keeps the end of its error output."""
     to_client, incoming = anyio.create_memory_object_stream[_Incoming]()
     outgoing, from_client = anyio.create_memory_object_stream[SessionMessage]()
     with to_client, incoming, outgoing, from_client:

@@ -1,11 +1,13 @@
 """The body of a Chat Completions request."""
 
+from functools import partial
+
 from actors.llm.wire import bodies
 from actors.llm.wire.base import Json, Parameters, Wire
 from actors.llm.wire.bodies import quote
 from actors.llm.wire.chat.stream import ChatParser
 from actors.llm.wire.chat.variants import cache_switch, reasoning_echo, reasoning_switch
-from events.content import CallPart, MediaPart, Message, ReasoningPart, ResultPart
+from events.content import CallPart, MediaPart, Message, ResultPart
 from events.media import MP3, MP4, PDF, WAV
 from events.model import Model
 
@@ -32,7 +34,7 @@ class ChatWire(Wire):
     def items(self, message: Message, model: Model) -> list[Json]:
         if message.role == "user":
             return bodies.user_items(message, _result, "text", _media_block)
-        return [_assistant_item(message, model)]
+        return [bodies.assistant_item(message, _call, partial(reasoning_echo, model))]
 
 
 WIRE = ChatWire()
@@ -51,18 +53,6 @@ def _media_block(part: MediaPart) -> Json:
     if part.media_type == MP4:
         return {"type": "input_video", "input_video": {"data": data}}
     return {"type": "image_url", "image_url": {"url": data_url}}
-
-
-def _assistant_item(message: Message, model: Model) -> Json:
-    texts = bodies.texts_of(message.parts)
-    calls = [_call(part) for part in message.parts if isinstance(part, CallPart)]
-    thoughts = [part for part in message.parts if isinstance(part, ReasoningPart)]
-    return {
-        "role": "assistant",
-        "content": quote(*texts) if texts or calls else bodies.SILENCE,
-        **reasoning_echo(model, thoughts),
-        **({"tool_calls": calls} if calls else {}),
-    }
 
 
 def _call(part: CallPart) -> Json:
