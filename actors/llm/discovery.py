@@ -5,7 +5,7 @@ from pathlib import Path
 import trio
 
 from actors.llm import prices
-from actors.llm.probes import Offer, Server
+from actors.llm.probes import ModelFacts, ProbedServer
 from actors.llm.provider import Environment
 from actors.llm.providers import PROVIDERS, api_key, unknown_provider
 from actors.llm.transport import Transport
@@ -36,8 +36,8 @@ async def resolve(
         raise ModelError.rejected(unknown_provider(name) or f"{name} is not reached over HTTP.")
     server = _server(provider, base_url, environment, transport)
     asked = PROVIDERS[provider]
-    if offer := await (asked.describe(server, model_name) if model_name else asked.choose(server)):
-        return await _model(provider, server, offer, price_cache)
+    if facts := await (asked.describe(server, model_name) if model_name else asked.choose(server)):
+        return await _model(provider, server, facts, price_cache)
     if not name and provider == "ollama":
         return None
     reason = f" {server.failure.message}" if server.failure else ""
@@ -82,7 +82,9 @@ def _with_keys(environment: Environment) -> list[str]:
     ]
 
 
-def _server(name: str, base_url: str, environment: Environment, transport: Transport) -> Server:
+def _server(
+    name: str, base_url: str, environment: Environment, transport: Transport
+) -> ProbedServer:
     provider, key = PROVIDERS[name], api_key(name, environment)
     if provider.is_hosted and not (key or base_url):
         raise ModelError.rejected(
@@ -97,27 +99,29 @@ def _server(name: str, base_url: str, environment: Environment, transport: Trans
     for suffix in provider.pasted_suffixes:
         if address.partition("://")[2].endswith(suffix):
             address = address.removesuffix(suffix)
-    return Server(transport, address, wire_for(provider.protocol).headers(key))
+    return ProbedServer(transport, address, wire_for(provider.protocol).headers(key))
 
 
-async def _model(name: str, server: Server, offer: Offer, price_cache: Path | None) -> Model:
+async def _model(
+    name: str, server: ProbedServer, facts: ModelFacts, price_cache: Path | None
+) -> Model:
     provider, listed = PROVIDERS[name], prices.Listed(0)
     if provider.is_hosted:
         listed = await trio.to_thread.run_sync(
-            prices.look_up, name, offer.name, price_cache, abandon_on_cancel=True
+            prices.look_up, name, facts.name, price_cache, abandon_on_cancel=True
         )
     return Model(
         name,
-        offer.name,
+        facts.name,
         provider.protocol,
         server.base_url,
-        (offer.is_window_a_guess and listed.window_tokens) or offer.window_tokens,
-        offer.tools,
-        media=offer.media,
-        media_limit_bytes=offer.media_limit_bytes,
+        (facts.is_window_a_guess and listed.window_tokens) or facts.window_tokens,
+        facts.tools,
+        media=facts.media,
+        media_limit_bytes=facts.media_limit_bytes,
         caches=provider.caches,
         cheap=provider.cheap,
-        max_output_tokens=offer.max_output_tokens,
-        reasoning=offer.reasoning,
+        max_output_tokens=facts.max_output_tokens,
+        reasoning=facts.reasoning,
         prices=listed.prices,
     )

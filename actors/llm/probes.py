@@ -20,7 +20,9 @@ UNKNOWN_MEDIA: tuple[str, ...] = (PNG, JPEG, GIF, WEBP, PDF, MP3, WAV, MP4)
 """A server that does not say what it takes is left to refuse for itself."""
 
 
-class Offer(msgspec.Struct, frozen=True):
+class ModelFacts(msgspec.Struct, frozen=True):
+    """What a provider says of one model, or what is guessed where it does not say."""
+
     name: str
     window_tokens: int
     tools: bool = True
@@ -36,7 +38,9 @@ class _Listing(msgspec.Struct, Generic[T]):
     data: list[T] | None = None
 
 
-class Server(msgspec.Struct):
+class ProbedServer(msgspec.Struct):
+    """A server that is asked about its models."""
+
     transport: Transport
     base_url: str
     headers: Mapping[str, str]

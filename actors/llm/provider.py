@@ -4,18 +4,18 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from msgspec import Struct
 
-from actors.llm.probes import Offer, Server
+from actors.llm.probes import ModelFacts, ProbedServer
 
 Environment = Mapping[str, str]
 
 
 class Provider(Struct, frozen=True):
     protocol: str
-    describe: Callable[[Server, str], Awaitable[Offer]]
+    describe: Callable[[ProbedServer, str], Awaitable[ModelFacts]]
     """Asks about a named model, and guesses where the server does not say."""
-    choose: Callable[[Server], Awaitable[Offer | None]]
+    choose: Callable[[ProbedServer], Awaitable[ModelFacts | None]]
     """The model to use when none is named."""
-    list_names: Callable[[Server], Awaitable[list[str]]]
+    list_names: Callable[[ProbedServer], Awaitable[list[str]]]
     default_address: Callable[[Environment], str] = lambda environment: ""
     key_variables: tuple[str, ...] = ()
     """The variables that may hold its API key. The first that is set wins."""

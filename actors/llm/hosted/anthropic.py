@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.llm.probes import Offer, Server
+from actors.llm.probes import ModelFacts, ProbedServer
 from actors.llm.provider import Provider
 from actors.llm.self_hosted.compat import COMPAT
 from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, BUDGET, NO_REASONING
@@ -62,38 +62,38 @@ class _Listed(Struct):
     capabilities: _Capabilities | None = None
 
 
-async def _list(server: Server) -> list[_Listed] | None:
+async def _list(server: ProbedServer) -> list[_Listed] | None:
     """Newest first, in one page of the largest size. None if the server does not say."""
     listed = await server.ask_for_list("/v1/models?limit=1000", _Listed)
     return listed and [model for model in listed if model.lifecycle != "retired"]
 
 
-async def _list_names(server: Server) -> list[str]:
+async def _list_names(server: ProbedServer) -> list[str]:
     return [repair(model.id) for model in await _list(server) or ()]
 
 
-async def _describe(server: Server, name: str) -> Offer:
+async def _describe(server: ProbedServer, name: str) -> ModelFacts:
     """An alias is listed under its dated name."""
     listed = await _list(server) or ()
     found = next((m for m in listed if name in (m.id, _DATE.sub("", m.id))), _Listed(name))
-    return await _offer(server, name, found)
+    return await _facts(server, name, found)
 
 
-async def _choose(server: Server) -> Offer | None:
+async def _choose(server: ProbedServer) -> ModelFacts | None:
     """The newest Sonnet, else the first model that chats."""
     listed = await _list(server)
     if listed is None:
         listed = [_Listed(_DEFAULT_MODEL)]
     usable = [model for model in listed if "embed" not in model.id.lower()]
     chosen = min(usable, key=lambda model: "sonnet" not in model.id, default=None)
-    return await _offer(server, repair(chosen.id), chosen) if chosen else None
+    return await _facts(server, repair(chosen.id), chosen) if chosen else None
 
 
-async def _offer(server: Server, name: str, listed: _Listed) -> Offer:
+async def _facts(server: ProbedServer, name: str, listed: _Listed) -> ModelFacts:
     abilities = listed.capabilities
     if not (abilities or listed.max_input_tokens or name.startswith("claude")):
-        return await _local_offer(server, name)
-    return Offer(
+        return await _local_facts(server, name)
+    return ModelFacts(
         name,
         listed.max_input_tokens or _USUAL_WINDOW_TOKENS,
         media=abilities.media if abilities else _MEDIA,
@@ -108,11 +108,11 @@ def _guess_reasoning(name: str) -> str:
     return BUDGET if _BEFORE_ADAPTIVE.fullmatch(_DATE.sub("", name)) else ALWAYS_ADAPTIVE
 
 
-async def _local_offer(server: Server, name: str) -> Offer:
+async def _local_facts(server: ProbedServer, name: str) -> ModelFacts:
     """Other servers that speak Messages describe their models as for Chat Completions."""
     versioned = replace(server, base_url=f"{server.base_url}/v1")
-    offer = await COMPAT.describe(versioned, name)
-    return replace(offer, media=tuple(kind for kind in offer.media if kind in _MEDIA))
+    facts = await COMPAT.describe(versioned, name)
+    return replace(facts, media=tuple(kind for kind in facts.media if kind in _MEDIA))
 
 
 ANTHROPIC = Provider(

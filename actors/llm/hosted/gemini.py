@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, Offer, Server
+from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, ModelFacts, ProbedServer
 from actors.llm.provider import Provider
 from actors.llm.wire.gemini import model_url, models_url
 from events.content import repair
@@ -28,22 +28,22 @@ class _Listing(Struct):
     models: list[_Listed]
 
 
-async def _describe(server: Server, name: str) -> Offer:
+async def _describe(server: ProbedServer, name: str) -> ModelFacts:
     name = _bare(name)
-    return _offer(name, await server.ask(model_url(server.base_url, name), _Listed) or _Listed())
+    return _facts(name, await server.ask(model_url(server.base_url, name), _Listed) or _Listed())
 
 
-async def _choose(server: Server) -> Offer:
+async def _choose(server: ProbedServer) -> ModelFacts:
     models = await _chat_models(server)
     name = next((name for name in (*_PREFERRED, *models) if name in models), _PREFERRED[0])
-    return _offer(name, models.get(name, _Listed()))
+    return _facts(name, models.get(name, _Listed()))
 
 
-async def _list_names(server: Server) -> list[str]:
+async def _list_names(server: ProbedServer) -> list[str]:
     return list(await _chat_models(server))
 
 
-async def _chat_models(server: Server) -> dict[str, _Listed]:
+async def _chat_models(server: ProbedServer) -> dict[str, _Listed]:
     listing = await server.ask(f"{models_url(server.base_url)}?pageSize={_PAGE_SIZE}", _Listing)
     return {
         _bare(model.name): model
@@ -58,9 +58,9 @@ def _bare(name: str) -> str:
     return repair(name).removeprefix("models/")
 
 
-def _offer(name: str, listed: _Listed) -> Offer:
+def _facts(name: str, listed: _Listed) -> ModelFacts:
     is_guess = listed.input_token_limit <= 0
-    return Offer(
+    return ModelFacts(
         name,
         UNKNOWN_WINDOW_TOKENS if is_guess else listed.input_token_limit,
         media=_MEDIA,

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, Offer, Server
+from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, ModelFacts, ProbedServer
 from actors.llm.provider import Provider
 from events.content import repair
 from events.media import GIF, JPEG, PDF, PNG, WEBP
@@ -28,8 +28,8 @@ class _Listed(Struct):
     id: str = ""
 
 
-def _offer(name: str) -> Offer:
-    return Offer(
+def _facts(name: str) -> ModelFacts:
+    return ModelFacts(
         name,
         UNKNOWN_WINDOW_TOKENS,
         media=() if _TEXT_ONLY.match(name) else _MEDIA,
@@ -38,16 +38,16 @@ def _offer(name: str) -> Offer:
     )
 
 
-async def _describe(server: Server, name: str) -> Offer:
-    return _offer(name)
+async def _describe(server: ProbedServer, name: str) -> ModelFacts:
+    return _facts(name)
 
 
-async def _choose(server: Server) -> Offer:
+async def _choose(server: ProbedServer) -> ModelFacts:
     names = await _list_names(server) or _PREFERRED
-    return _offer(next((name for name in _PREFERRED if name in names), names[0]))
+    return _facts(next((name for name in _PREFERRED if name in names), names[0]))
 
 
-async def _list_names(server: Server) -> list[str]:
+async def _list_names(server: ProbedServer) -> list[str]:
     names = (repair(model.id) for model in await server.ask_for_list("/v1/models", _Listed) or ())
     return [name for name in names if name and not _NOT_FOR_CHAT.search(name)]
 

@@ -5,7 +5,13 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.llm.probes import UNKNOWN_MEDIA, UNKNOWN_WINDOW_TOKENS, Offer, Server, media_for
+from actors.llm.probes import (
+    UNKNOWN_MEDIA,
+    UNKNOWN_WINDOW_TOKENS,
+    ModelFacts,
+    ProbedServer,
+    media_for,
+)
 from actors.llm.provider import Provider
 from events.content import repair
 from events.media import GIF, JPEG, MP3, PDF, PNG, WAV, WEBP
@@ -29,27 +35,27 @@ class _Listed(Struct):
 
 class _Catalogue(Struct, frozen=True):
     preferred: str
-    add_abilities: Callable[[Offer, _Listed], Offer] = lambda offer, listed: offer
+    add_abilities: Callable[[ModelFacts, _Listed], ModelFacts] = lambda facts, listed: facts
 
-    async def describe(self, server: Server, name: str) -> Offer:
+    async def describe(self, server: ProbedServer, name: str) -> ModelFacts:
         by_name = await _list(server)
         # A suffix such as OpenRouter's `:nitro` picks a route to a listed model.
-        return self._offer(name, by_name.get(name) or by_name.get(name.partition(":")[0]))
+        return self._facts(name, by_name.get(name) or by_name.get(name.partition(":")[0]))
 
-    async def choose(self, server: Server) -> Offer:
+    async def choose(self, server: ProbedServer) -> ModelFacts:
         by_name = await _list(server)
         name = self.preferred if self.preferred in by_name else next(iter(by_name), self.preferred)
-        return self._offer(name, by_name.get(name))
+        return self._facts(name, by_name.get(name))
 
-    def _offer(self, name: str, listed: _Listed | None) -> Offer:
+    def _facts(self, name: str, listed: _Listed | None) -> ModelFacts:
         listed = listed or _Listed(name)
         window_tokens = max(listed.context_length or listed.context_window or 0, 0)
         is_guess = not window_tokens
-        offer = Offer(name, window_tokens or UNKNOWN_WINDOW_TOKENS, is_window_a_guess=is_guess)
-        return self.add_abilities(offer, listed)
+        facts = ModelFacts(name, window_tokens or UNKNOWN_WINDOW_TOKENS, is_window_a_guess=is_guess)
+        return self.add_abilities(facts, listed)
 
 
-async def _list(server: Server) -> dict[str, _Listed]:
+async def _list(server: ProbedServer) -> dict[str, _Listed]:
     return {
         repair(model.id): model
         for model in await server.ask_for_list("/models", _Listed) or ()
@@ -57,23 +63,23 @@ async def _list(server: Server) -> dict[str, _Listed]:
     }
 
 
-async def _list_names(server: Server) -> list[str]:
+async def _list_names(server: ProbedServer) -> list[str]:
     return list(await _list(server))
 
 
-def _openrouter_abilities(offer: Offer, listed: _Listed) -> Offer:
+def _openrouter_abilities(facts: ModelFacts, listed: _Listed) -> ModelFacts:
     inputs = (listed.architecture or _Architecture()).input_modalities
     media = UNKNOWN_MEDIA if inputs is None else media_for(_OPENROUTER_MEDIA, inputs)
     if (supported := listed.supported_parameters) is None:
-        return replace(offer, media=media)
+        return replace(facts, media=media)
     reasoning = "levels" if "reasoning" in supported else "none"
-    return replace(offer, media=media, tools="tools" in supported, reasoning=reasoning)
+    return replace(facts, media=media, tools="tools" in supported, reasoning=reasoning)
 
 
-def _groq_abilities(offer: Offer, listed: _Listed) -> Offer:
+def _groq_abilities(facts: ModelFacts, listed: _Listed) -> ModelFacts:
     """Its list tells no abilities. A model without vision is left to refuse an image itself."""
     kinds = (kind for family, kind in _GROQ_REASONING.items() if family in listed.id)
-    return replace(offer, media=(PNG, JPEG, WEBP), reasoning=next(kinds, "none"))
+    return replace(facts, media=(PNG, JPEG, WEBP), reasoning=next(kinds, "none"))
 
 
 def _preset(address: str, key_variable: str, catalogue: _Catalogue, cheap: str) -> Provider:

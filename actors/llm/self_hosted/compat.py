@@ -2,7 +2,13 @@
 
 from msgspec import Struct
 
-from actors.llm.probes import UNKNOWN_MEDIA, UNKNOWN_WINDOW_TOKENS, Offer, Server, media_for
+from actors.llm.probes import (
+    UNKNOWN_MEDIA,
+    UNKNOWN_WINDOW_TOKENS,
+    ModelFacts,
+    ProbedServer,
+    media_for,
+)
 from actors.llm.provider import Provider
 from events.content import repair
 from events.media import GIF, JPEG, MP3, MP4, PNG, WAV
@@ -53,26 +59,26 @@ class _StudioListing(Struct):
     models: list[_StudioModel]
 
 
-async def _describe(server: Server, name: str) -> Offer:
+async def _describe(server: ProbedServer, name: str) -> ModelFacts:
     listed = await _list(server)
-    return await _offer(server, next((m for m in listed if m.id == name), _Listed(id=name)))
+    return await _facts(server, next((m for m in listed if m.id == name), _Listed(id=name)))
 
 
-async def _choose(server: Server) -> Offer | None:
+async def _choose(server: ProbedServer) -> ModelFacts | None:
     listed = await _list(server)
     first = next((model for model in listed if model.id and "embed" not in model.id.lower()), None)
-    return await _offer(server, first) if first else None
+    return await _facts(server, first) if first else None
 
 
-async def _list_names(server: Server) -> list[str]:
+async def _list_names(server: ProbedServer) -> list[str]:
     return [repair(model.id) for model in await _list(server) if model.id]
 
 
-async def _list(server: Server) -> list[_Listed]:
+async def _list(server: ProbedServer) -> list[_Listed]:
     return await server.ask_for_list("/models", _Listed) or []
 
 
-async def _offer(server: Server, model: _Listed) -> Offer:
+async def _facts(server: ProbedServer, model: _Listed) -> ModelFacts:
     """llama.cpp and LM Studio tell the window only on pages of their own."""
     root = server.base_url.removesuffix("/v1")
     window_tokens, media = model.tokens, UNKNOWN_MEDIA
@@ -81,7 +87,7 @@ async def _offer(server: Server, model: _Listed) -> Offer:
             window_tokens, media = props.default_generation_settings.tokens, props.media
         else:
             window_tokens = await _studio_window(server, root, model.id)
-    return Offer(
+    return ModelFacts(
         repair(model.id),
         window_tokens or UNKNOWN_WINDOW_TOKENS,
         media=media,
@@ -89,7 +95,7 @@ async def _offer(server: Server, model: _Listed) -> Offer:
     )
 
 
-async def _studio_window(server: Server, root: str, name: str) -> int:
+async def _studio_window(server: ProbedServer, root: str, name: str) -> int:
     studio = await server.ask(f"{root}/api/v1/models", _StudioListing)
     for model in studio.models if studio else ():
         for instance in model.loaded_instances:

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from actors.llm.addresses import ollama_address
-from actors.llm.probes import Offer, Server, media_for
+from actors.llm.probes import ModelFacts, ProbedServer, media_for
 from actors.llm.provider import Provider
 from events.content import repair
 from events.media import JPEG, PNG, WAV, WEBP
@@ -52,11 +52,11 @@ class _Shown(Struct):
         return int(setting[1]) if setting else 0
 
 
-async def _describe(server: Server, name: str) -> Offer:
-    return await _offer(server, name, await _show(server, name))
+async def _describe(server: ProbedServer, name: str) -> ModelFacts:
+    return await _facts(server, name, await _show(server, name))
 
 
-async def _choose(server: Server) -> Offer | None:
+async def _choose(server: ProbedServer) -> ModelFacts | None:
     """The first model that calls tools, else the first that chats; never a cloud model."""
     names = [repair(tag.name) for tag in await _tags(server, "tags") if not tag.remote_host]
     chosen = None
@@ -67,23 +67,23 @@ async def _choose(server: Server) -> Offer | None:
             break
         if "completion" in shown.capabilities:
             chosen = chosen or (name, shown)
-    return await _offer(server, *chosen) if chosen else None
+    return await _facts(server, *chosen) if chosen else None
 
 
-async def _list_names(server: Server) -> list[str]:
+async def _list_names(server: ProbedServer) -> list[str]:
     return [repair(tag.name) for tag in await _tags(server, "tags")]
 
 
-async def _tags(server: Server, page: str) -> list[_Tag]:
+async def _tags(server: ProbedServer, page: str) -> list[_Tag]:
     listing = await server.ask(f"{server.base_url}/api/{page}", _Tags)
     return listing.models if listing else []
 
 
-async def _show(server: Server, name: str) -> _Shown:
+async def _show(server: ProbedServer, name: str) -> _Shown:
     return await server.ask(f"{server.base_url}/api/show", _Shown, {"model": name}) or _Shown()
 
 
-async def _offer(server: Server, name: str, shown: _Shown) -> Offer:
+async def _facts(server: ProbedServer, name: str, shown: _Shown) -> ModelFacts:
     """The window is never a guess, since each request sets it."""
     running = await _tags(server, "ps")
     loaded = [tag.context_length for tag in running if tag.name in (name, f"{name}:latest")]
@@ -91,7 +91,7 @@ async def _offer(server: Server, name: str, shown: _Shown) -> Offer:
     window_tokens = min(wanted_tokens, shown.trained_tokens or wanted_tokens)
     media = media_for(_MEDIA, shown.capabilities)
     tools = "tools" in shown.capabilities
-    return Offer(name, window_tokens, tools, media, reasoning=shown.reasoning)
+    return ModelFacts(name, window_tokens, tools, media, reasoning=shown.reasoning)
 
 
 OLLAMA = Provider(

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from actors.llm.hosted.anthropic import ANTHROPIC
 from actors.llm.pieces import RequestBuilder
-from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, Server
+from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, ProbedServer
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, ModelError, Parameters
@@ -216,10 +216,10 @@ def test_a_stream_that_goes_wrong_can_be_retried(data):
 async def test_models_are_described_by_the_listing_or_else_guessed(server):
     server.models = {"claude-opus-5-6": [], "claude-sonnet-5-6": []}
     async with Transport() as transport:
-        asked = Server(transport, server.url, WIRE.headers(""))
-        offer = await ANTHROPIC.choose(asked)
-        assert (offer.name, offer.window_tokens) == ("claude-sonnet-5-6", server.window_tokens)
-        assert offer.reasoning == "adaptive" and not offer.is_window_a_guess
+        asked = ProbedServer(transport, server.url, WIRE.headers(""))
+        facts = await ANTHROPIC.choose(asked)
+        assert (facts.name, facts.window_tokens) == ("claude-sonnet-5-6", server.window_tokens)
+        assert facts.reasoning == "adaptive" and not facts.is_window_a_guess
         assert await ANTHROPIC.list_names(asked) == list(server.models)
         server.pages["/v1/models"] = {"data": [{"id": "tiny", "n_ctx": 2048}]}
         assert (await ANTHROPIC.describe(asked, "tiny")).window_tokens == 2048
@@ -231,8 +231,10 @@ async def test_models_are_described_by_the_listing_or_else_guessed(server):
 async def test_a_window_that_another_server_tells_is_no_guess_whatever_its_size(server):
     server.pages["/v1/models"] = {"data": [{"id": "other", "n_ctx": UNKNOWN_WINDOW_TOKENS}]}
     async with Transport() as transport:
-        offer = await ANTHROPIC.describe(Server(transport, server.url, WIRE.headers("")), "other")
-    assert not offer.is_window_a_guess
+        facts = await ANTHROPIC.describe(
+            ProbedServer(transport, server.url, WIRE.headers("")), "other"
+        )
+    assert not facts.is_window_a_guess
 
 
 @pytest.fixture

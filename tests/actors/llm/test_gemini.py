@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from actors.llm.discovery import resolve
 from actors.llm.hosted.gemini import GEMINI
 from actors.llm.pieces import RequestBuilder
-from actors.llm.probes import Server
+from actors.llm.probes import ProbedServer
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, ModelError, Parameters
@@ -265,7 +265,7 @@ async def test_only_chat_models_are_offered_and_a_dead_server_leaves_a_guess(ser
     server.models = {"aqa": [], "gemini-2.5-pro-tts": ["completion"]}
     server.models |= {"gemini-2.5-pro": ["completion"], NAME: ["completion"]}
     async with Transport() as transport:
-        asked = Server(transport, server.url, WIRE.headers("key"))
+        asked = ProbedServer(transport, server.url, WIRE.headers("key"))
         assert await GEMINI.list_names(asked) == ["gemini-2.5-pro", NAME]
         chosen = await GEMINI.choose(asked)
         assert (chosen.name, chosen.reasoning, chosen.is_window_a_guess) == (NAME, "level", False)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.llm.probes import Server
+from actors.llm.probes import ProbedServer
 from actors.llm.providers import PROVIDERS
 from actors.llm.transport import Transport
 from actors.llm.wire.chat.stream import ChatParser
@@ -113,11 +113,11 @@ async def test_abilities_come_from_the_list_and_a_missing_window_is_a_guess(serv
     }
     server.pages["/v1/models"] = {"data": [{"id": "whisper-large"}, listed]}
     async with Transport() as transport:
-        asked = Server(transport, server.base_url, {})
-        offer = await PROVIDERS["openrouter"].choose(asked)
+        asked = ProbedServer(transport, server.base_url, {})
+        facts = await PROVIDERS["openrouter"].choose(asked)
         unlisted = [await PROVIDERS[name].describe(asked, "x") for name in ("groq", "compat")]
-    assert (offer.name, offer.window_tokens, offer.is_window_a_guess) == ("a/b", 9000, False)
-    assert (offer.tools, offer.reasoning, PNG in offer.media) == (False, "levels", True)
+    assert (facts.name, facts.window_tokens, facts.is_window_a_guess) == ("a/b", 9000, False)
+    assert (facts.tools, facts.reasoning, PNG in facts.media) == (False, "levels", True)
     assert all(each.is_window_a_guess for each in unlisted)
 
 
