@@ -1,20 +1,29 @@
 """What an actor is, and what its task may reach."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self, cast
 
 from msgspec import Struct, field
 
 from actors.terminal.device import Terminal
 from events.base import Event, Transient
+from events.commands import CommandIssued
 from events.runtime.bus import Port
-from events.runtime.engine import Decider
+from events.runtime.routing import Decider, DecideT, Decisions, Listener, decides
+from events.settings import Settings
+from harness.prompt import Prompt
 from store.config.settings import Layer
 from store.errors import TroupeError
 from store.home import Home
 from store.saved_format import Saved
 from store.sessions import Session
+from store.views.harness import Harness
+from store.views.model import ModelStatus
+from store.views.questions import OpenQuestions
+from store.views.requests import RequestHistory
+from store.views.session import SessionStatus
+from store.views.tools import ToolList
 
 
 class Launch(Struct, frozen=True):
@@ -25,12 +34,12 @@ class Launch(Struct, frozen=True):
     json: bool = False
     downloads_agreed: bool = False
     saved: Saved | None = None
-    """The snapshot that this new session starts from."""
+    """The saved session that this new session starts from."""
     listen: bool = False
 
 
 class Host(Struct, frozen=True):
-    """The world outside the log. `apply` and `decide` never see it."""
+    """The world outside the log. Handlers never see it."""
 
     home: Home
     folder: Path
@@ -63,10 +72,75 @@ class SessionAbandoned(TroupeError):
         self.status = status
 
 
-class Actor(Decider):
-    """`apply` and `decide` are pure; `survey` and `run` do the I/O, and only read the state.
+class Views:
+    """What many actors must know. The engine builds each view once, and actors only read them."""
 
-    The state is at the head of the log, so it may be ahead of the event that `run` has in hand.
+    def __init__(self, agent: int = 0, main: "Views | None" = None) -> None:
+        self.agent = agent
+        self.session: SessionStatus = main.session if main else SessionStatus()
+        self.harness: Harness = main.harness if main else Harness()
+        self.status: ModelStatus = main.status if main else ModelStatus()
+        self.tools: ToolList = main.tools if main else ToolList()
+        self.questions: OpenQuestions = main.questions if main else OpenQuestions()
+        self.requests: RequestHistory = main.requests if main else RequestHistory()
+        self.of_session = (
+            self.session,
+            self.harness,
+            self.status,
+            self.tools,
+            self.questions,
+            self.requests,
+        )
+        self.prompt = Prompt(self.session, self.harness, self.tools, self.status)
+        self.conversation = self.prompt.conversation
+        self.of_agent = self.conversation, self.prompt.system, self.prompt.attachments
+
+    def for_agent(self, agent: int) -> Self:
+        return type(self)(agent, self)
+
+    @property
+    def settings(self) -> Settings:
+        return self.session.settings
+
+    def unique(self, name: str) -> str:
+        """Makes an id that is unique for this agent unique in the whole session."""
+        return f"agent{self.agent}-{name}" if self.agent else name
+
+
+def answers(*names: str) -> Callable[[DecideT], DecideT]:
+    """Marks a method that decides on the slash commands with these names."""
+
+    def mark(handler: DecideT) -> DecideT:
+        def if_named(self: Component, command: CommandIssued) -> Decisions:
+            return handler(self, command) if command.name in names else iter(())
+
+        return cast(DecideT, decides(if_named))
+
+    return mark
+
+
+class Component(Listener):
+    """An actor, or a part of one that has handlers of its own."""
+
+    views: Views
+
+    @property
+    def _settings(self) -> Settings:
+        return self.views.session.settings
+
+    @property
+    def _harness(self) -> Harness:
+        return self.views.harness
+
+    @property
+    def _status(self) -> ModelStatus:
+        return self.views.status
+
+
+class Actor(Component, Decider):
+    """Its handlers are pure. `survey` and `run` do the I/O, and only read the state.
+
+    The state is at the head of the log, so it may be ahead of the event that `run` is handling.
     """
 
     watches: ClassVar[tuple[type[Transient], ...]] = ()

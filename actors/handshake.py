@@ -5,25 +5,21 @@ HandshakeWanted -> CodeWanted -> CodeDrawn -> ModelAsked -> ReplyCompleted -> Ha
 """
 
 import secrets
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
 
-from actors.base import Actor, Host
-from actors.switches import answer_switch
-from events.base import Event
+from actors.base import Actor, Host, answers
 from events.checks import CodeDrawn, CodeWanted, HandshakeFinished, HandshakeWanted
 from events.commands import CommandIssued
 from events.content import Message, ToolCall, ToolSpec
 from events.history import SummaryAdopted, TurnsImported
-from events.model import ModelSelected, ModelStatus
+from events.model import ModelSelected
 from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.runtime.bus import Port
+from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised, SessionOpened
-from events.settings import Settings, apply_setting
 from events.turns import TurnStopping
-from store.views.harness import Harness
 
 ATTEMPTS = 5
 _TOOL = "handshake"
@@ -44,28 +40,30 @@ class _Challenge:
 
 class Handshake(Actor):
     name = "handshake"
+    serves = "each agent"
 
     def __init__(self) -> None:
-        self._settings = Settings()
-        self._harness = Harness()
-        self._status = ModelStatus()
-        self._last_model = ""
         self._is_due = False
         self._challenge: _Challenge | None = None
 
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
-        self._harness.apply(event)
-        self._status.apply(event)
-        challenge = self._challenge
+    @applies
+    def _note_change(
+        self, event: SessionOpened | TurnsImported | SummaryAdopted | ModelSelected | ModelAsked
+    ) -> None:
         match event:
             case SessionOpened(resumed=True) | TurnsImported() | SummaryAdopted():
                 self._is_due = True
             case ModelSelected():
-                self._is_due |= self._last_model not in ("", event.model.label)
-                self._last_model = event.model.label
+                self._is_due |= self._status.label_before not in ("", event.model.label)
             case ModelAsked(purpose="turn"):
                 self._is_due = False
+
+    @applies
+    def _track(
+        self, event: HandshakeWanted | CodeWanted | CodeDrawn | HandshakeFinished | TurnStopping
+    ) -> None:
+        challenge = self._challenge
+        match event:
             case HandshakeWanted():
                 self._challenge = _Challenge(event.turn)
             case CodeWanted() if challenge:
@@ -76,9 +74,12 @@ class Handshake(Actor):
             case HandshakeFinished() | TurnStopping():
                 self._challenge = None
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        if isinstance(event, CommandIssued) and event.name == "handshake":
-            yield from answer_switch(event, is_on=self._settings.handshake)
+    @answers("handshake")
+    def _switch(self, command: CommandIssued) -> Decisions:
+        return command.switch(is_on=self._settings.handshake)
+
+    @decides
+    def _go_on(self, event: HandshakeWanted | CodeDrawn | ReplyCompleted | AskFailed) -> Decisions:
         if not (challenge := self._challenge):
             return
         has_tools = self._status.model is not None and self._status.model.tools
@@ -106,7 +107,7 @@ class Handshake(Actor):
             after_conversation=True,
         )
 
-    def _take_reply(self, challenge: _Challenge, reply: ReplyCompleted) -> Iterator[Event]:
+    def _take_reply(self, challenge: _Challenge, reply: ReplyCompleted) -> Decisions:
         if any(_returns(call, challenge.code) for call in reply.calls):
             yield NoticeRaised("Handshake passed.")
             yield HandshakeFinished(challenge.turn, "passed")
@@ -119,7 +120,9 @@ class Handshake(Actor):
     async def run(self, port: Port, host: Host) -> None:
         async for event in port:
             if isinstance(event, CodeWanted):
-                await port.publish(CodeDrawn(event.ask, f"hs-{secrets.token_hex(4)}"))
+                await port.of(port.agent).publish(
+                    CodeDrawn(event.ask, f"hs-{secrets.token_hex(4)}")
+                )
 
 
 def _returns(call: ToolCall, code: str) -> bool:
@@ -130,6 +133,6 @@ def _returns(call: ToolCall, code: str) -> bool:
     return call.name == _TOOL and arguments.code.strip() == code
 
 
-def _give_up(challenge: _Challenge, why: str) -> Iterator[Event]:
+def _give_up(challenge: _Challenge, why: str) -> Decisions:
     yield NoticeRaised(f"The handshake failed, and the turn goes on. {why}", "warning")
     yield HandshakeFinished(challenge.turn, "failed")

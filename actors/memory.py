@@ -14,7 +14,7 @@ from events.history import SummaryAdopted, SummaryUndone
 from events.memory import IndexEntry, MemoryIndexed
 from events.runtime.bus import Port
 from events.screen import CompletionsOffered
-from events.session import NoticeRaised, SessionOpened
+from events.session import NoticeRaised
 from events.text import one_line
 from events.turns import SessionIdled
 from events.units import format_bytes
@@ -47,14 +47,8 @@ def take_index(memory: Memory, without: str = "") -> MemoryIndexed:
 class MemoryKeeper(Actor):
     name = "memory"
 
-    def __init__(self) -> None:
-        self._opened_before = False
-
-    def apply(self, event: Event) -> None:
-        self._opened_before |= isinstance(event, SessionOpened)
-
     def survey(self, host: Host) -> Iterator[Event]:
-        if self._opened_before:
+        if self.views.session.opened.folder:  # A resumed session keeps the index that it had.
             return
         memory = Memory(host.project)
         try:

@@ -4,18 +4,17 @@ The session's template, if it has one, goes around the outcome.
 """
 
 import re
-from collections.abc import Iterator
 
-from actors.base import Actor
-from actors.switches import answer_switch
+from actors.base import Actor, answers
 from events.base import Event
 from events.commands import CommandIssued
 from events.content import Message, Source, TextPart, estimate_tokens, text_part
 from events.mentions import find_mentions
-from events.model import Model, ModelSelected, ModelStatus, ModelUnavailable
+from events.model import Model, ModelSelected, ModelUnavailable
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
+from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised, TimerCancelled, TimerFired, TimerSet
-from events.settings import SettingChanged, Settings, apply_setting
+from events.settings import SettingChanged
 from events.turns import (
     ExpansionWanted,
     LineSubmitted,
@@ -26,9 +25,8 @@ from events.turns import (
 )
 from events.units import format_duration
 from harness.templates import fill
-from store.views.conversation import Conversation
-from store.views.excerpt import view_of
-from store.views.harness import Harness, not_among
+from store.views.excerpt import excerpt_of
+from store.views.harness import not_among
 
 TIMEOUT_S = 15.0
 _FAILED = "Refinement failed, so the prompt runs as typed"
@@ -45,23 +43,17 @@ _CONFIRMATION = re.compile(
 
 class Refiner(Actor):
     name = "refiner"
-    hears_chunks = True
+    serves = "each agent"
 
     def __init__(self) -> None:
-        self._settings = Settings()
-        self._harness = Harness()
-        self._conversation = Conversation()
-        self._status = ModelStatus()
         self._open: TurnStarted | None = None
         self._ask = ""
         self._told_of_failure = False
         self._line_of_command = 0
+        """The latest prompt that a command wrote, and not the user."""
 
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
-        self._harness.apply(event)
-        self._conversation.apply(event)
-        self._status.apply(event)
+    @applies
+    def _track(self, event: LineSubmitted | TurnStarted | ModelAsked | NoticeRaised) -> None:
         match event:
             case LineSubmitted(follows_command=True):
                 self._line_of_command = self.seq
@@ -69,19 +61,23 @@ class Refiner(Actor):
                 self._open, self._ask = event, ""
             case ModelAsked(purpose="refine"):
                 self._ask = event.ask
-            case ExpansionWanted() | PromptRefused() | TurnStopping():
-                self._open = None
             case NoticeRaised() if event.text.startswith(_FAILED):
                 self._told_of_failure = True
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        if isinstance(event, CommandIssued) and event.name == "refine":
-            yield from self._command(event)
+    @applies
+    def _close(self, _: ExpansionWanted | PromptRefused | TurnStopping) -> None:
+        self._open = None
+
+    @decides
+    def _begin_when_ready(self, _: TurnStarted | ModelSelected | ModelUnavailable) -> Decisions:
+        if self._open and not self._ask:
+            yield from self._begin(self._open)
+
+    @decides
+    def _conclude(self, event: ReplyCompleted | AskFailed | TimerFired) -> Decisions:
         if not (started := self._open):
             return
         match event:
-            case TurnStarted() | ModelSelected() | ModelUnavailable() if not self._ask:
-                yield from self._begin(started)
             case ReplyCompleted(ask=self._ask):
                 yield TimerCancelled(_timer(self._ask))
                 rewrite = event.text.strip()
@@ -114,7 +110,7 @@ class Refiner(Actor):
         source = Source("rewrite" if rewrite else "typed", name, started.turn)
         return ExpansionWanted(started.turn, text, source)
 
-    def _begin(self, started: TurnStarted) -> Iterator[Event]:
+    def _begin(self, started: TurnStarted) -> Decisions:
         if started.line == self._line_of_command:  # Its wording was chosen with care already.
             source = Source("typed", turn=started.turn)
             yield ExpansionWanted(started.turn, started.text, source)
@@ -136,7 +132,7 @@ class Refiner(Actor):
             text_part(started.text, Source("typed", turn=started.turn)),
             _tag("\n</prompt>"),
         )
-        ask = f"refine-{started.turn}"
+        ask = self.views.unique(f"refine-{started.turn}")
         system = (self._harness.part("refine-system"),)
         yield ModelAsked(
             ask,
@@ -159,7 +155,7 @@ class Refiner(Actor):
 
     def _recent(self, model: Model) -> tuple[TextPart, ...]:
         """What was said, without what was attached to it."""
-        entries = view_of(self._conversation, "trim", with_calls=False).entries[:-1]
+        entries = excerpt_of(self.views.conversation, "trim", with_calls=False).entries[:-1]
         room_tokens = min(_RECENT_TOKENS, model.window_tokens // 4)
         parts: list[TextPart] = []
         for entry in reversed(entries[-_RECENT_MESSAGES:]):
@@ -171,7 +167,8 @@ class Refiner(Actor):
                 parts[:0] = _tag(f"\n[{entry.message.role}]\n"), *said
         return (_tag("<recent>"), *parts, _tag("\n</recent>\n\n")) if parts else ()
 
-    def _command(self, command: CommandIssued) -> Iterator[Event]:
+    @answers("refine")
+    def _command(self, command: CommandIssued) -> Decisions:
         match command.words:
             case []:
                 model = self._side_model() or "the session's"
@@ -184,7 +181,7 @@ class Refiner(Actor):
                 )
                 yield command.finish(f"refine model: {name}")
             case _:
-                yield from answer_switch(command, is_on=self._settings.refine)
+                yield from command.switch(is_on=self._settings.refine)
 
 
 def is_faithful(original: str, rewrite: str) -> bool:

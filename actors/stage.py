@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import trio
 
-from actors.base import Actor, Host, SessionAbandoned
+from actors.base import Actor, Host, SessionAbandoned, Views
 from events.content import repair
 from events.runtime.bus import Bus, Port, SessionOver
 from events.runtime.engine import describe
@@ -18,7 +18,6 @@ from events.session import (
     SessionOpened,
 )
 from store.log import LogWriter
-from store.snapshot import WORTH_EVENTS, load_snapshot, save_snapshot
 
 _RESTARTS = 5
 _HEALTHY_AFTER_S = 10
@@ -33,22 +32,22 @@ class Stage:
         clock: Callable[[], float] = time.time,
     ) -> None:
         """Rebuilds the actors from the log, and records this opening of the session."""
-        self.bus = bus = Bus(cast, log, clock)
+        self.bus = bus = Bus(cast, Views, log, clock)
         self._host = host
-        self._log = log
-        if state := load_snapshot(log):
-            bus.engine.adopt(state)
-        self._snapshot_seq = bus.synced_seq = bus.engine.last_seq
         set_aside = log.recover(bus.restore)
         folder = repair(str(host.folder))
         resumed = bus.synced_seq > 0
-        self._ports = [bus.open_port(actor.name, actor.watches) for actor in bus.engine.actors]
+        self._actors = bus.engine.roster.actors
+        self._ports = [
+            bus.open_port(actor.name, actor.watches, all_agents=actor.serves != "the main agent")
+            for actor in self._actors
+        ]
         if not resumed:
             bus.post(LogStarted(FORMAT_VERSION, host.session.id, folder), "bus")
         if set_aside:
             text = f"The log's last write was cut short. That fragment is kept in {set_aside}."
             bus.post(NoticeRaised(repair(text), "warning"), "bus")
-        for actor in bus.engine.actors:
+        for actor in self._actors:
             for observation in actor.survey(host):
                 bus.post(observation, actor.name)
         bus.post(
@@ -60,11 +59,9 @@ class Stage:
         """Until the session closes. Gives the exit status."""
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.bus.run)
-            for actor, port in zip(self.bus.engine.actors, self._ports, strict=True):
+            for actor, port in zip(self._actors, self._ports, strict=True):
                 nursery.start_soon(self._supervise, actor, port, name=actor.name)
         assert self.bus.closing is not None
-        if self.bus.synced_seq - self._snapshot_seq >= WORTH_EVENTS:
-            save_snapshot(self._log, self.bus.engine.state)
         return self.bus.closing.status
 
     async def _supervise(self, actor: Actor, port: Port) -> None:

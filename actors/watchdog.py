@@ -4,27 +4,22 @@ Output does not touch the timer. When one fires, the silence is measured, and th
 again for the next threshold. So a command that keeps printing costs one timer in two minutes.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from actors.base import Actor
 from events.base import Event
-from events.questions import (
-    Choice,
-    QuestionAnswered,
-    QuestionAsked,
-    QuestionWithdrawn,
-    track_open_questions,
-)
-from events.session import SessionOpened, TimerCancelled, TimerFired, TimerSet
-from events.settings import UNATTENDED_INCREASES, SettingChanged, Settings, apply_setting
+from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.runtime.routing import Decisions, applies, decides
+from events.session import AgentStarted, SessionOpened, TimerCancelled, TimerFired, TimerSet
+from events.settings import UNATTENDED_INCREASES, SettingChanged
 from events.stalls import SilenceNoticed, StallTimeoutRaised, WorkFinished, WorkStarted
 from events.tools import ToolActive, ToolFinished, ToolStarted, ToolStopWanted
 from events.units import format_duration
-from store.views.harness import Harness
 
 WARNING_S = 120.0
 _SLACK_S = 0.01
+_Started = ToolStarted | WorkStarted
+_Ended = ToolStopWanted | ToolFinished | WorkFinished
 _CHOICES = (Choice("i", "(i)ncrease"), Choice("k", "(k)ill"))
 
 
@@ -39,7 +34,7 @@ class _Watch:
 
     @property
     def id(self) -> str:
-        """Of its timer and its question."""
+        """The id of its timer and of its question."""
         return _watch_id(self.call)
 
 
@@ -49,20 +44,17 @@ def _watch_id(call: str) -> str:
 
 class Watchdog(Actor):
     name = "watchdog"
+    serves = "each agent"
 
     def __init__(self) -> None:
-        self._settings = Settings()
-        self._harness = Harness()
-        self._interactive = False
         self._watches: dict[str, _Watch] = {}
         self._timers: set[str] = set()
-        self._questions: dict[str, QuestionAsked] = {}
-        self._timely_answer: Event | None = None
         self._paused_at: float | None = None
 
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
-        self._harness.apply(event)
+    @applies
+    def _track_work(
+        self, event: _Started | _Ended | ToolActive | SilenceNoticed | StallTimeoutRaised
+    ) -> None:
         match event:
             case ToolStarted() | WorkStarted(can_stall=True):
                 name = event.tool if isinstance(event, ToolStarted) else event.name
@@ -77,71 +69,70 @@ class Watchdog(Actor):
                 watch.increases += event.automatic
             case ToolStopWanted() | ToolFinished() | WorkFinished():
                 self._watches.pop(_watch_id(event.call), None)
-            case TimerSet():
-                self._timers.add(event.timer)
-            case TimerFired() | TimerCancelled():
-                self._timers.discard(event.timer)
-            case QuestionAsked() | QuestionAnswered() | QuestionWithdrawn():
-                is_timely = (
-                    isinstance(event, QuestionAnswered) and event.question in self._questions
-                )
-                self._timely_answer = event if is_timely else None
-                track_open_questions(self._questions, event)
-                self._pause_or_resume()
-            case SessionOpened():
-                self._interactive = event.interactive
-                self._watches.clear()
-                self._timers.clear()
+
+    @applies
+    def _track_timers(self, event: TimerSet | TimerFired | TimerCancelled | SessionOpened) -> None:
+        if isinstance(event, SessionOpened):
+            self._watches, self._timers = {}, set()
+        elif isinstance(event, TimerSet):
+            self._timers.add(event.timer)
+        else:
+            self._timers.discard(event.timer)
 
     def _clock(self) -> float:
-        """It stands still while a question waits."""
+        """The time by which silence is measured. It stands still while a question waits."""
         return self.now if self._paused_at is None else self._paused_at
 
-    def _pause_or_resume(self) -> None:
-        if self._questions:
+    @applies
+    def _pause_or_resume(
+        self, _: QuestionAsked | QuestionAnswered | QuestionWithdrawn | AgentStarted
+    ) -> None:
+        if self.views.questions.waiting:
             self._paused_at = self._clock()
         elif self._paused_at is not None:
             for watch in self._watches.values():
                 watch.quiet_since += self.now - self._paused_at
             self._paused_at = None
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        match event:
-            case ToolStopWanted() | ToolFinished() | WorkFinished():
-                yield from self._forget(_watch_id(event.call))
-            case _ if not self._watches:
-                pass
-            case ToolStarted() | WorkStarted() | StallTimeoutRaised():
-                yield from self._check(_watch_id(event.call))
-            case TimerFired():
-                yield from self._check(event.timer)
-            case ToolActive() if (stall := _watch_id(event.call)) in self._questions:
-                yield QuestionWithdrawn(stall)
-            case ToolActive() if (stall := _watch_id(event.call)) not in self._timers:
-                yield from self._check(stall)
-            case QuestionAnswered() if event is not self._timely_answer:
-                pass
-            case QuestionAnswered() | QuestionWithdrawn() | SettingChanged():
-                for stall, watch in self._watches.items():
-                    if isinstance(event, QuestionAnswered) and event.question == stall:
-                        yield (
-                            self._raise(watch, automatic=False)
-                            if event.key == "i"
-                            else self._kill(watch)
-                        )
-                    else:
-                        yield from self._check(stall)
+    @decides
+    def _check_one(
+        self, event: _Started | StallTimeoutRaised | TimerFired | ToolActive
+    ) -> Decisions:
+        stall = event.timer if isinstance(event, TimerFired) else _watch_id(event.call)
+        if (
+            isinstance(event, ToolActive)
+            and self._watches
+            and stall in self.views.questions.waiting
+        ):
+            yield QuestionWithdrawn(stall)
+        elif not (isinstance(event, ToolActive) and stall in self._timers):
+            yield from self._check(stall)
 
-    def _forget(self, stall: str) -> Iterator[Event]:
+    @decides
+    def _check_all(self, event: QuestionAnswered | QuestionWithdrawn | SettingChanged) -> Decisions:
+        answer = event if isinstance(event, QuestionAnswered) else None
+        if answer and answer is not self.views.questions.timely_answer:
+            return
+        for stall, watch in self._watches.items():
+            if answer and answer.question == stall:
+                yield (
+                    self._raise(watch, automatic=False) if answer.key == "i" else self._kill(watch)
+                )
+            else:
+                yield from self._check(stall)
+
+    @decides
+    def _forget(self, ended: _Ended) -> Decisions:
+        stall = _watch_id(ended.call)
         if stall in self._timers:
             yield TimerCancelled(stall)
-        if stall in self._questions:
+        if stall in self.views.questions.waiting:
             yield QuestionWithdrawn(stall)
 
-    def _check(self, stall: str) -> Iterator[Event]:
+    def _check(self, stall: str) -> Decisions:
         """Act on a threshold that has been reached, or wait for the next one."""
         watch = self._watches.get(stall)
-        if watch is None or self._questions:
+        if watch is None or self.views.questions.waiting:
             return
         silence_s, timeout_s = self._silence_s(watch), self._timeout_s(watch)
         if silence_s >= WARNING_S and not watch.warned:
@@ -155,7 +146,7 @@ class Watchdog(Actor):
 
     def _stalled(self, watch: _Watch) -> Event:
         settings = self._settings
-        may_increase = self._interactive or watch.increases < UNATTENDED_INCREASES
+        may_increase = self.views.session.attended or watch.increases < UNATTENDED_INCREASES
         if settings.autokill or not may_increase:
             return self._kill(watch)
         if settings.auto_stall and settings.stall_increment_s:

@@ -4,11 +4,12 @@ import re
 import time
 from collections import deque
 
+from actors.base import Views
 from actors.cast import CAST
 from bench import BenchError, fixtures
 from bench.answers import Ask, markdown
 from bench.programs import Player
-from events.runtime.engine import Decider, Engine, with_chunks_joined
+from events.runtime.engine import Engine, with_chunks_joined
 from replay.check import check
 from store.sessions import Session
 
@@ -112,12 +113,11 @@ def decode_s(session: Session) -> float:
     return time.perf_counter() - started
 
 
-def hollow_s(session: Session) -> float:
-    """Reading, and handing each event to as many actors as there are, which do nothing."""
-    started, engine = time.perf_counter(), Engine([Decider] * len(CAST), list)
+def restore_s(session: Session) -> float:
+    """What a resume spends on the log: reading it, and building every view and actor from it."""
+    started, engine = time.perf_counter(), Engine(CAST, Views, list)
     for batch in with_chunks_joined(session.reader().batches()):
-        for record in batch:
-            engine.observe(record.event, record.actor, record.time)
+        engine.restore(batch)
     return time.perf_counter() - started
 
 

@@ -134,17 +134,19 @@ def replay(bench: Bench) -> Iterator[Row]:
     for kind, fixture in kinds.items():
         (session,) = fixtures.sessions(fixture(bench.troupe))
         chunks = [isinstance(record.event, ChunkReceived) for record in session.reader().records()]
-        stages = probes.decode_s, probes.hollow_s, probes.check_s
+        stages = probes.decode_s, probes.restore_s, probes.check_s
         runs = {probe.__name__: partial(probe, session) for probe in stages}
-        decoded, hollow, checked = (len(chunks) / each for each in bench.medians(runs, 5).values())
+        decoded, restored, checked = (
+            len(chunks) / each for each in bench.medians(runs, 5).values()
+        )
         yield _alone(
             f"`replay --check`, {kind} answers ({len(chunks):,} events, {sum(chunks):,} chunks)",
             f"{checked:,.0f} events/s: {checked / decoded:.2f}",
             f"0.2 of decoding and hashing ({decoded:,.0f} events/s)",
             checked >= decoded / 5,
         )
-        cell = f"{hollow:,.0f} events/s: {hollow / decoded:.2f}"
-        yield _alone("The same with actors that do nothing", cell)
+        cell = f"{restored:,.0f} events/s: {restored / decoded:.2f}"
+        yield _alone("Only building the state, as a resume does", cell)
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {

@@ -22,6 +22,10 @@ class Event(Value, frozen=True, tag_field="type", tag=_snake_case):
         return str(cls.__struct_config__.tag)
 
 
+class SessionEvent(Event, frozen=True):
+    """An event that every agent hears, whichever agent its record belongs to."""
+
+
 class Transient(Value, frozen=True):
     """A passing state, such as the draft. It is never logged, and no decision sees it."""
 
@@ -39,3 +43,8 @@ class Record(NamedTuple):
     cause: int | None
     """The `seq` that this decision answers. An observation has none."""
     event: Event
+    agent: int = 0
+    """The agent that it belongs to. The main agent is 0."""
+
+    def concerns(self, agent: int) -> bool:
+        return self.agent == agent or isinstance(self.event, SessionEvent)

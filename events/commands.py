@@ -1,11 +1,12 @@
 """Slash commands. The actor that holds the state for a command answers it with `finish`."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from events.base import Event
 from events.content import Content
-from events.settings import TOOL_SETTINGS
+from events.settings import TOOL_SETTINGS, SettingChanged
 
 _QUEUE = re.compile(r"(?:/queue\s++(?!clear\Z))+", re.IGNORECASE)
 # `/etc/hosts is wrong` is a prompt.
@@ -29,6 +30,17 @@ class CommandIssued(Event, frozen=True):
 
     def fail_with_usage(self) -> "CommandFinished":
         return self.fail(f"Usage: /{self.name} {COMMANDS[self.name].usage}".rstrip())
+
+    def switch(self, *, is_on: bool) -> Iterator[Event]:
+        """Shows the on-or-off setting that has the command's name, or changes it."""
+        match self.words:
+            case []:
+                yield self.finish(f"{self.name}: {'on' if is_on else 'off'}")
+            case ["on" | "off" as state]:
+                yield SettingChanged(self.name, state == "on", persist=True)
+                yield self.finish(f"{self.name}: {state}")
+            case _:
+                yield self.fail_with_usage()
 
 
 class CommandFinished(Event, frozen=True):

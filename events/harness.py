@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from events.base import Event, Value
+from events.base import Event, SessionEvent, Value
 
 
 class HarnessEntry(Value, frozen=True):
@@ -17,7 +17,7 @@ class HarnessEntry(Value, frozen=True):
     """The kind of the built-in whose place it takes, if any."""
 
 
-class HarnessLoaded(Event, frozen=True):
+class HarnessLoaded(SessionEvent, frozen=True):
     """Only what differs from the harness that the log holds already."""
 
     entries: tuple[HarnessEntry, ...] = ()

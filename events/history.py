@@ -22,11 +22,12 @@ class ContextReady(Event, frozen=True):
 
 
 class SummaryStarted(Event, frozen=True):
-    """Of the messages up to number `through`. A command asked for it, or else a turn waits."""
+    """A summary of the messages up to number `through` is being written."""
 
     kind: SummaryKind
     through: int
     command: int = 0
+    """0 when the summary was started automatically."""
     focus: str = ""
 
 
@@ -45,7 +46,7 @@ class SummaryAbandoned(Event, frozen=True):
 class SummaryUndone(Event, frozen=True):
     kind: SummaryKind = "compaction"
     checkpoint: str = ""
-    """For a fold, the text of the one before it, if there is one."""
+    """When a fold is undone, the text of the fold before it, if there is one."""
 
 
 class ChatCleared(Event, frozen=True):

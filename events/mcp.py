@@ -1,10 +1,7 @@
 """The tools of MCP servers. A server's configuration holds secrets, so no event carries it."""
 
-from dataclasses import dataclass
-
-from events.base import Event, Value
+from events.base import Event, SessionEvent, Value
 from events.content import ToolSpec
-from events.requests import RequestPrepared
 
 
 class ServerTool(Value, frozen=True):
@@ -33,27 +30,5 @@ class ServerToolsListed(Event, frozen=True):
     tools: tuple[ServerTool, ...] = ()
 
 
-class ListingClosed(Event, frozen=True):
+class ListingClosed(SessionEvent, frozen=True):
     listing: int
-
-
-@dataclass
-class Listing:
-    """The fold of the servers' tools that the model is offered."""
-
-    number: int = 0
-    is_open: bool = False
-    was_sent: bool = False
-    """Whether a provider may have cached the list."""
-    listed: ServerToolsListed = ServerToolsListed()  # noqa: RUF009  # It is frozen.
-
-    def apply(self, event: Event) -> None:
-        match event:
-            case ListingOpened():
-                self.number, self.is_open = event.listing, True
-            case ServerToolsListed():
-                self.listed, self.was_sent = event, False
-            case ListingClosed() if event.listing == self.number:
-                self.is_open = False
-            case RequestPrepared(purpose="turn"):
-                self.was_sent = True

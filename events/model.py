@@ -1,7 +1,6 @@
 """Which model a session has, and finding it."""
 
-from events.base import Event, Transient, Value
-from events.session import ActorFailed, SessionOpened
+from events.base import Event, SessionEvent, Transient, Value
 from events.units import format_count
 
 
@@ -67,31 +66,12 @@ class ModelListWanted(Event, frozen=True):
     command: int
 
 
-class ModelSelected(Event, frozen=True):
+class ModelSelected(SessionEvent, frozen=True):
     model: Model
 
 
-class ModelUnavailable(Event, frozen=True):
+class ModelUnavailable(SessionEvent, frozen=True):
     reason: str
-
-
-class ModelStatus:
-    """The fold of which model the session has."""
-
-    def __init__(self) -> None:
-        self.model: Model | None = None
-        self.finding = False
-
-    def apply(self, event: Event) -> None:
-        match event:
-            case ModelWanted():
-                self.finding = True
-            case ModelSelected():
-                self.model, self.finding = event.model, False
-            case ModelUnavailable():
-                self.finding = False
-            case SessionOpened() | ActorFailed(failed="llm", stage="run"):
-                self.model, self.finding = None, False
 
 
 class SideModelWanted(Event, frozen=True):
@@ -99,7 +79,7 @@ class SideModelWanted(Event, frozen=True):
     base_url: str = ""
 
 
-class SideModelFound(Event, frozen=True):
+class SideModelFound(SessionEvent, frozen=True):
     name: str
     model: Model | None = None
     problem: str = ""

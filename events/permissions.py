@@ -1,11 +1,11 @@
 """What the user has allowed for good in this folder."""
 
-from events.base import Event
+from events.base import Event, SessionEvent
 
 
 class RulesLoaded(Event, frozen=True):
     rules: tuple[str, ...]
 
 
-class RulesAdded(Event, frozen=True):
+class RulesAdded(SessionEvent, frozen=True):
     rules: tuple[str, ...]

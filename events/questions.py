@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from events.base import Event, Value
+from events.base import Event, SessionEvent, Value
 
 
 class Choice(Value, frozen=True):
@@ -13,7 +13,7 @@ class Choice(Value, frozen=True):
     """If set, this prompt asks for a line of text that goes with the choice."""
 
 
-class QuestionAsked(Event, frozen=True):
+class QuestionAsked(SessionEvent, frozen=True):
     question: str
     title: str
     choices: tuple[Choice, ...]
@@ -23,7 +23,7 @@ class QuestionAsked(Event, frozen=True):
     detail_syntax: Literal["text", "diff", "bash"] = "text"
 
 
-class QuestionAnswered(Event, frozen=True):
+class QuestionAnswered(SessionEvent, frozen=True):
     question: str
     key: str
     text: str = ""
@@ -32,12 +32,12 @@ class QuestionAnswered(Event, frozen=True):
     """The attached client that sent it. Empty for the main window."""
 
 
-class QuestionWithdrawn(Event, frozen=True):
+class QuestionWithdrawn(SessionEvent, frozen=True):
     question: str
 
 
 def track_open_questions(questions: dict[str, QuestionAsked], event: Event) -> None:
-    """The fold of the questions that wait, oldest first."""
+    """Keeps `questions` equal to those that wait for an answer, oldest first."""
     match event:
         case QuestionAsked():
             questions[event.question] = event

@@ -1,6 +1,6 @@
 """Going back: the chat, the files that tools edited, or both."""
 
-from events.base import Event, Value
+from events.base import Event, SessionEvent, Value
 
 
 class Restoration(Value, frozen=True):
@@ -43,7 +43,7 @@ class FilesRestored(Event, frozen=True):
     conflicts: tuple[str, ...] = ()
 
 
-class SessionBranched(Event, frozen=True):
+class SessionBranched(SessionEvent, frozen=True):
     """The log so far is a copy: of a session here (a fork), or from a bundle."""
 
     origin: str

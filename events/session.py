@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from events.base import Event, Transient
+from events.base import Event, SessionEvent, Transient
 
 FORMAT_VERSION = 1
 
@@ -18,17 +18,33 @@ class LogStarted(Event, frozen=True):
     folder: str
 
 
-class SessionOpened(Event, frozen=True):
+class SessionOpened(SessionEvent, frozen=True):
     """A process took the session: at its start, and again at each resume."""
 
     folder: str
     interactive: bool
-    """Whether anyone is there to answer a question."""
+    """Whether anyone can answer a question, until an `AttendanceChanged` says otherwise."""
     resumed: bool = False
     downloads_agreed: bool = False
 
 
-class ExitRequested(Event, frozen=True):
+class AttendanceChanged(SessionEvent, frozen=True):
+    """The first client that can answer questions has come, or the last one has left."""
+
+    attended: bool
+
+
+class AgentStarted(SessionEvent, frozen=True):
+    """The agent that this record belongs to begins, with a conversation of its own."""
+
+    prompt: str
+
+
+class AgentFinished(SessionEvent, frozen=True):
+    """The agent that this record belongs to has no work left, and hears nothing more."""
+
+
+class ExitRequested(SessionEvent, frozen=True):
     reason: ExitReason
 
 
@@ -42,8 +58,8 @@ class NoticeRaised(Event, frozen=True):
     level: Level = "info"
 
 
-class ActorFailed(Event, frozen=True):
-    """The outcome of event `on` for one actor, which is not given that event again."""
+class ActorFailed(SessionEvent, frozen=True):
+    """An actor or a view raised an error on the record `on`, which it is not given again."""
 
     failed: str
     stage: Literal["apply", "decide", "run"]

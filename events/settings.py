@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from events.base import Event
+from events.base import Event, SessionEvent
 
 Permission = Literal["read-only", "ask", "workspace-write", "full-access"]
 ContextPolicy = Literal["trim", "keep"]
@@ -95,14 +95,14 @@ class TrustChanged(Event, frozen=True):
     trusted: bool
 
 
-class SettingChanged(Event, frozen=True):
+class SettingChanged(SessionEvent, frozen=True):
     name: str
     value: Any
     persist: bool = False
 
 
 def apply_setting(settings: Settings, event: Event) -> Settings:
-    """The fold of the settings in force."""
+    """The settings in force after this event."""
     match event:
         case SettingsLoaded():
             return event.settings

@@ -101,6 +101,10 @@ class StepJudged(Event, frozen=True):
     refusal: str = ""
     """Empty if the step may be taken."""
 
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.refusal)
+
 
 class BackgroundWanted(Event, frozen=True):
     """The user wants the running command to go on as a job."""

@@ -1,53 +1,20 @@
 """Every type of event that a log can hold."""
 
-from events import (
-    checks,
-    commands,
-    harness,
-    history,
-    mcp,
-    memory,
-    model,
-    permissions,
-    questions,
-    references,
-    requests,
-    rewind,
-    screen,
-    session,
-    settings,
-    shell,
-    stalls,
-    tools,
-    turns,
-)
-from events.base import Event
+from importlib import import_module
 
-_TOPICS = (
-    rewind,
-    checks,
-    history,
-    mcp,
-    stalls,
-    permissions,
-    session,
-    settings,
-    harness,
-    turns,
-    commands,
-    questions,
-    model,
-    requests,
-    tools,
-    screen,
-    memory,
-    references,
-    shell,
+from events.base import Event, SessionEvent
+
+TOPICS = (
+    *("session", "settings", "harness", "memory", "model", "mcp", "permissions"),
+    *("turns", "commands", "questions", "references", "history", "requests", "tools", "stalls"),
+    *("checks", "rewind", "shell", "screen"),
 )
+"""The modules of this package that define events."""
 
 EVENT_TYPES: dict[str, type[Event]] = {
     member.type_name(): member
-    for topic in _TOPICS
-    for member in vars(topic).values()
-    if isinstance(member, type) and issubclass(member, Event) and member is not Event
+    for topic in TOPICS
+    for member in vars(import_module(f"events.{topic}")).values()
+    if isinstance(member, type) and issubclass(member, Event)
+    if member not in (Event, SessionEvent)
 }

@@ -1,11 +1,9 @@
 """Keeps an attachment that the model cannot take from failing every later request."""
 
-from collections.abc import Iterable
-
-from events.base import Event
 from events.content import MediaPart, Message, Part, Source, text_part
 from events.model import Model
 from events.requests import AskFailed, ModelAsked, ReplyCompleted
+from events.runtime.routing import Listener, applies
 from events.tools import ToolReturned
 from events.turns import PromptResolved
 from store.views.harness import Harness
@@ -14,7 +12,9 @@ REQUEST_MEDIA_BYTES = 22_000_000
 """As base64, just under the smallest limit that a provider puts on a request: 32 MB."""
 
 
-class Attachments:
+class Attachments(Listener):
+    name = "attachments"
+
     def __init__(self) -> None:
         self._any = False
         self._ask = ""
@@ -22,12 +22,9 @@ class Attachments:
         """Those that no request has carried to an answer yet."""
         self._failed: set[MediaPart] = set()
 
-    def apply(self, event: Event) -> None:
+    @applies
+    def _note_outcome(self, event: ModelAsked | ReplyCompleted | AskFailed) -> None:
         match event:
-            case PromptResolved():
-                self._add(event.parts)
-            case ToolReturned():
-                self._add(event.media)
             case ModelAsked(purpose="turn"):
                 self._ask = event.ask
             case ReplyCompleted() if event.ask == self._ask:
@@ -37,11 +34,13 @@ class Attachments:
                 if event.failure.kind not in ("auth", "billing") and event.failure.status != 429:
                     self._failed |= self._untried
 
-    def _add(self, parts: Iterable[Part]) -> None:
-        media = {part for part in parts if isinstance(part, MediaPart)}
-        self._any |= bool(media)
-        self._untried |= media
-        self._failed -= media
+    @applies
+    def _add(self, event: PromptResolved | ToolReturned) -> None:
+        parts = event.parts if isinstance(event, PromptResolved) else event.media
+        if media := {part for part in parts if isinstance(part, MediaPart)}:
+            self._any = True
+            self._untried |= media
+            self._failed -= media
 
     def _within_budget(self, messages: list[Message], model: Model) -> set[MediaPart]:
         """The newest that fit. Providers limit a request's bytes as well as its tokens."""

@@ -1,10 +1,9 @@
-"""What a turn's request holds, as a fold of the log."""
+"""What a turn's request holds. Each request is built from the one before it, where it can be."""
 
 from typing import NamedTuple
 
 import msgspec
 
-from events.base import Event
 from events.content import (
     Message,
     Source,
@@ -14,16 +13,16 @@ from events.content import (
     part_tokens,
     text_part,
 )
-from events.mcp import Listing
 from events.model import Model
-from events.requests import ChunkReceived, LeftOut
-from events.settings import Settings, apply_setting
-from events.tools import ToolsOffered
+from events.requests import LeftOut
 from harness.attachments import Attachments
 from harness.system import SystemPrompt, describe_tools
-from store.views.conversation import Conversation
-from store.views.excerpt import View, merge_neighbours, view_of
+from store.views.conversation import Conversation, Entry
+from store.views.excerpt import Excerpt, excerpt_of, merge_neighbours
 from store.views.harness import Harness
+from store.views.model import ModelStatus
+from store.views.session import SessionStatus
+from store.views.tools import ToolList
 
 # A small model reads slowly, and fills in every argument that it is shown.
 STARTER_TOOLS = {
@@ -48,59 +47,93 @@ class Composed(NamedTuple):
         return estimate_tokens(sum(len(text) + _TOOL_FRAMING_BYTES for text in texts))
 
 
+class _Chat(NamedTuple):
+    conditions: object
+    """All but new entries that the excerpt depends on."""
+    newest: Entry | None
+    excerpt: Excerpt
+    messages: list[Message]
+
+
 class Prompt:
-    def __init__(self) -> None:
+    """Composes one agent's requests. What it keeps only saves time; results never differ."""
+
+    def __init__(
+        self, session: SessionStatus, harness: Harness, tools: ToolList, status: ModelStatus
+    ) -> None:
         self.conversation = Conversation()
-        self.harness = Harness()
-        self.settings = Settings()
-        self.listing = Listing()
-        self._system = SystemPrompt()
-        self._tools: tuple[ToolSpec, ...] = ()
-        self._attachments = Attachments()
+        self.system = SystemPrompt(status)
+        self.attachments = Attachments()
+        self._session, self._harness, self._tools = session, harness, tools
+        self._fixed_cache: tuple[object, Composed, int] | None = None
+        self._chat_cache: _Chat | None = None
 
-    def apply(self, event: Event) -> None:
-        self.conversation.apply(event)
-        if isinstance(event, ChunkReceived):
-            return
-        self.harness.apply(event)
-        self.settings = apply_setting(self.settings, event)
-        self.listing.apply(event)
-        self._system.apply(event)
-        self._attachments.apply(event)
-        if isinstance(event, ToolsOffered):
-            self._tools = event.tools
-
-    def view(self, model: Model) -> View:
-        return view_of(self.conversation, self.settings.context, with_calls=model.tools)
+    def excerpt(self, model: Model) -> Excerpt:
+        return self._chat(model).excerpt
 
     def fixed_tokens(self, model: Model) -> int:
-        """Of all but the conversation."""
-        fixed = self._fixed(model)
-        return sum(map(part_tokens, fixed.system)) + fixed.tool_tokens
+        """The estimate for the system prompt and the tools."""
+        return self._fixed(model)[1]
 
     def compose(self, model: Model) -> Composed:
-        view = self.view(model)
-        messages = [entry.message for entry in view.entries]
-        if view.summary:
-            preface = text_part(
-                self.harness.text("summary-preface") + "\n\n", Source("harness", "summary-preface")
-            )
-            summary = TextPart(Source("summary", view.summary.kind), view.summary.content)
-            # After a prompt whose work it tells of, or the model would start that work again.
-            covers_prompt = bool(view.entries) and view.entries[0].number <= view.summary.through
+        chat, (fixed, _) = self._chat(model), self._fixed(model)
+        messages = self.attachments.sendable(chat.messages, model, self._harness)
+        return Composed(fixed.system, fixed.tools, messages, chat.excerpt.left_out)
+
+    def _chat(self, model: Model) -> _Chat:
+        conversation, policy = self.conversation, self._session.settings.context
+        cuts, last, turns = conversation.cuts, self._chat_cache, conversation.turns
+        running = turns[-1].number if turns and not turns[-1].outcome else 0
+        # Under `keep` a new turn only adds messages, unless a summary covers the last one's prompt.
+        has_lent_prompt = (
+            running and turns[-1].entries and turns[-1].entries[0].number <= cuts.through
+        )
+        turn = running if policy == "trim" or has_lent_prompt else -1
+        conditions = cuts, policy, turn, self._harness.revision
+        if last and last.newest and last.conditions == conditions and turn and model.tools:
+            added = conversation.entries_after(last.newest)
+            if added == []:
+                return last
+            if added and not has_lent_prompt:
+                tail = merge_neighbours([last.messages[-1], *(entry.message for entry in added)])
+                excerpt, messages = last.excerpt.followed_by(added), last.messages[:-1] + tail
+                self._chat_cache = _Chat(conditions, added[-1], excerpt, messages)
+                return self._chat_cache
+        excerpt = excerpt_of(conversation, policy, with_calls=model.tools)
+        can_grow = model.tools and excerpt.entries and turns[-1].entries
+        newest = turns[-1].entries[-1] if can_grow else None
+        self._chat_cache = _Chat(conditions, newest, excerpt, self._messages(excerpt))
+        return self._chat_cache
+
+    def _messages(self, excerpt: Excerpt) -> list[Message]:
+        entries, adopted = excerpt.entries, excerpt.summary
+        messages = [entry.message for entry in entries]
+        if adopted:
+            text = self._harness.text("summary-preface") + "\n\n"
+            preface = text_part(text, Source("harness", "summary-preface"))
+            summary = TextPart(Source("summary", adopted.kind), adopted.content)
+            # It follows a prompt whose work it tells of, or the model would start that work again.
+            covers_prompt = bool(entries) and entries[0].number <= adopted.through
             messages.insert(int(covers_prompt), Message("user", (preface, summary)))
         elif messages and messages[0].role != "user":
-            messages.insert(0, Message("user", (self.harness.part("dropped-prompt"),)))
-        messages = self._attachments.sendable(merge_neighbours(messages), model, self.harness)
-        return self._fixed(model)._replace(messages=messages, left_out=tuple(view.left_out))
+            messages.insert(0, Message("user", (self._harness.part("dropped-prompt"),)))
+        return merge_neighbours(messages)
 
-    def _fixed(self, model: Model) -> Composed:
-        of_servers = (tool.spec for tool in self.listing.listed.tools)
-        tools = (*self._tools, *of_servers) if model.tools else ()
-        if model.small:
-            tools = tuple(_for_starter(tool) for tool in tools if tool.name in STARTER_TOOLS)
-        system = self._system.parts(self.harness, self.settings, model)
-        return Composed(system, describe_tools(self.harness, tools, briefly=model.small), [])
+    def _fixed(self, model: Model) -> tuple[Composed, int]:
+        session, harness = self._session, self._harness
+        conditions = (
+            *(model, harness.revision, self.system.is_due_in_full),
+            *(session.settings, session.opened, session.memory_index),
+            *(self._tools.offered, self._tools.listed),
+        )
+        if not self._fixed_cache or self._fixed_cache[0] != conditions:
+            tools = self._tools.specs if model.tools else ()
+            if model.small:
+                tools = tuple(_for_starter(tool) for tool in tools if tool.name in STARTER_TOOLS)
+            system = self.system.parts(harness, session, model)
+            fixed = Composed(system, describe_tools(harness, tools, briefly=model.small), [])
+            self._fixed_cache = conditions, fixed, sum(map(part_tokens, system)) + fixed.tool_tokens
+        return self._fixed_cache[1:]
 
 
 def _for_starter(tool: ToolSpec) -> ToolSpec:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from events.base import Event
 from events.content import Source, TextPart, ToolSpec, text_part
 from events.harness import HarnessEntry, HarnessLoaded
 from events.history import SummaryAdopted
@@ -12,51 +11,55 @@ from events.memory import MemoryIndexed
 from events.model import Model, ModelSelected
 from events.requests import ModelAsked, ReplyCompleted
 from events.rewind import SessionBranched
-from events.session import SessionOpened
-from events.settings import SettingChanged, Settings
+from events.runtime.routing import Listener, applies
+from events.settings import SettingChanged
 from store.views.harness import Harness, in_full
+from store.views.model import ModelStatus
+from store.views.session import SessionStatus
 
 _SMALL_INDEX_ENTRIES = 3
 
 
-class SystemPrompt:
-    """The fold of what, besides the harness and the settings, goes into the system prompt."""
+class SystemPrompt(Listener):
+    """Knows when one agent's system prompt must carry every section in full."""
 
-    def __init__(self) -> None:
-        self._folder = ""
-        self._index = MemoryIndexed()
-        self._model = ""
+    name = "system_prompt"
+
+    def __init__(self, status: ModelStatus) -> None:
+        self.is_due_in_full = True
+        """True until a request with every section in full has been answered."""
+        self._status = status
         self._ask = ""
-        self._is_due_in_full = True
-        """Until a request with every section in full has been answered."""
 
-    def apply(self, event: Event) -> None:
+    @applies
+    def _note_answer(self, event: ModelAsked | ReplyCompleted) -> None:
+        if isinstance(event, ReplyCompleted):
+            self.is_due_in_full &= event.ask != self._ask
+        elif event.purpose == "turn":
+            self._ask = event.ask
+
+    @applies
+    def _note_change(
+        self,
+        event: HarnessLoaded | SummaryAdopted | SessionBranched | SettingChanged | ModelSelected,
+    ) -> None:
         match event:
-            case ModelAsked(purpose="turn"):
-                self._ask = event.ask
-            case ReplyCompleted(ask=self._ask):
-                self._is_due_in_full = False
-            case HarnessLoaded() | SummaryAdopted() | SessionBranched():
-                self._is_due_in_full = True
-            case SettingChanged(name="disabled-sections"):
-                self._is_due_in_full = True
-            case ModelSelected() if event.model.label != self._model:
-                self._model, self._is_due_in_full = event.model.label, True
-            case MemoryIndexed():
-                self._index = event
-            case SessionOpened():
-                self._folder = event.folder
+            case SettingChanged():
+                self.is_due_in_full |= event.name == "disabled-sections"
+            case ModelSelected():
+                self.is_due_in_full |= event.model.label != self._status.label_before
+            case _:
+                self.is_due_in_full = True
 
-    def parts(self, harness: Harness, settings: Settings, model: Model) -> tuple[TextPart, ...]:
+    def parts(self, harness: Harness, session: SessionStatus, model: Model) -> tuple[TextPart, ...]:
+        settings, folder = session.settings, session.opened.folder
         stays_full = (
             model.caches if settings.efficiency == "auto" else settings.efficiency == "full"
         )
         # A model without tools could not call `instruct`.
-        is_full = not model.small and (stays_full or self._is_due_in_full or not model.tools)
+        is_full = not model.small and (stays_full or self.is_due_in_full or not model.tools)
         # A small model would copy the folder's path into its arguments.
-        parts = [
-            harness.part("identity-starter" if model.small else "identity", folder=self._folder)
-        ]
+        parts = [harness.part("identity-starter" if model.small else "identity", folder=folder)]
         parts += (_section(each, is_full) for each in harness.sections(settings.disabled_sections))
         if not model.small:
             if not is_full:
@@ -65,7 +68,7 @@ class SystemPrompt:
             if model.tools:
                 parts += _skills(harness)
         parts += _instructions(harness)
-        return (*parts, *memory_index(harness, self._index, small=model.small))
+        return (*parts, *memory_index(harness, session.memory_index, small=model.small))
 
 
 def _section(section: HarnessEntry, is_full: bool) -> TextPart:

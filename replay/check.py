@@ -1,18 +1,27 @@
-"""Runs today's actors on the recorded observations, and compares every decision."""
+"""Runs today's actors on the recorded observations, and compares what they decide.
 
-from collections.abc import Sequence
+Ids such as `summary-383` come from a record's `seq`, and later observations cite them. So each
+replayed decision takes the `seq` of the recorded decision that it corresponds to, and an added
+one, such as a new notice, takes a number that the log does not use.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
-from itertools import islice, takewhile, zip_longest
+from itertools import count, islice
 
 import msgspec
 
+from actors.base import Views
 from actors.cast import CAST
-from events.base import Record
-from events.runtime.engine import Decider, Engine, with_chunks_joined
+from events.base import Event, Record
+from events.runtime.engine import Engine, with_chunks_joined
+from events.runtime.routing import Decider
+from replay.effects import Effects, first_difference
 from store.lines import record_json
 from store.sessions import Session
 
+FIRST_SPARE_SEQ = 10**12
 _DIFF_LINES = 60
 _DIFF_COLUMNS = 400
 
@@ -36,7 +45,9 @@ class Divergence:
         )
         return "\n".join(
             [
-                f"Decision {self.record.seq} differs.",
+                f"Decision {self.record.seq} differs."
+                if self.record.seq < FIRST_SPARE_SEQ
+                else "A decision is new.",
                 f"  recorded: {_name(self.recorded)}",
                 f"  today:    {_name(self.replayed)}",
                 *(line[:_DIFF_COLUMNS] for line in islice(diff, _DIFF_LINES)),
@@ -53,31 +64,42 @@ class Checked:
 
 def replay_engine(session: Session, cast: Sequence[type[Decider]] = CAST) -> Engine[Decider]:
     """The real actors, with no task started."""
-    engine: Engine[Decider] = Engine(
-        cast,
-        lambda: takewhile(
-            lambda record: record.seq < engine.batch_start, session.reader().records()
-        ),
-    )
+
+    def history() -> Iterator[Record]:
+        return islice(session.reader().records(), engine.batch[0].seq - 1)
+
+    engine: Engine[Decider] = Engine(cast, Views, history)
     return engine
 
 
-def check(session: Session, cast: Sequence[type[Decider]] = CAST) -> Checked:
-    engine = replay_engine(session, cast)
+def check(
+    session: Session, cast: Sequence[type[Decider]] = CAST, *, strict: bool = False
+) -> Checked:
+    """Compares effects, or with `strict` every decision."""
+    engine, effects = replay_engine(session, cast), Effects()
+    spare_seqs = count(FIRST_SPARE_SEQ)
     observations = decisions = 0
     for batch in with_chunks_joined(session.reader().batches()):
-        observation = batch[0]
-        engine.last_seq, observations = observation.seq - 1, observation.seq - decisions
-        again = engine.observe(observation.event, observation.actor, observation.time)
-        if again != batch:
-            return Checked(observations, decisions, first_divergence(batch, again))
+        observations = batch[0].seq - decisions
+        number = None if strict else numbering(batch, spare_seqs)
+        again = engine.observe(batch[0], number)
+        if pair := first_difference(batch, again) if strict else effects.compare(batch, again):
+            return Checked(observations, decisions, Divergence(*pair))
         decisions += len(batch) - 1
     return Checked(observations, decisions, None)
 
 
-def first_divergence(recorded: Sequence[Record], replayed: Sequence[Record]) -> Divergence | None:
-    pairs = zip_longest(recorded, replayed)
-    return next((Divergence(*pair) for pair in pairs if pair[0] != pair[1]), None)
+def numbering(recorded: list[Record], spare_seqs: Iterator[int]) -> Callable[[Event], int]:
+    """Pairs the decisions of each type with the recorded ones of that type, in order."""
+    unpaired = recorded[1:]
+
+    def number(event: Event) -> int:
+        for index, record in enumerate(unpaired):
+            if type(record.event) is type(event):
+                return unpaired.pop(index).seq
+        return next(spare_seqs)
+
+    return number
 
 
 def _name(record: Record | None) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,11 @@ from msgspec.structs import replace
 
 from events.base import Event, Record
 from events.harness import HarnessEntry, HarnessLoaded
-from events.history import ContextReady
 from events.requests import Piece, RequestPrepared
 from events.settings import SettingChanged, SettingsLoaded, apply_setting
 from harness.loader import lay_over
-from replay.check import Divergence, first_divergence, replay_engine
+from replay.check import FIRST_SPARE_SEQ, Divergence, numbering, replay_engine
+from replay.effects import Effects, first_difference
 from store.errors import UsageError
 from store.pieces import PieceStore
 from store.sessions import Session
@@ -71,14 +72,19 @@ def what_if(
     Given a request, that one is rebuilt from the recorded state, whatever would have come before.
     """
     engine, store = replay_engine(session), PieceStore()
+    effects, spare_seqs = Effects(), count(FIRST_SPARE_SEQ)
     for batch in session.reader().batches():
         recorded = list(_requests(batch))
         if request is not None and all(each.request != request for each in recorded):
             engine.restore([supposition.rewrite(record) for record in batch])
         else:
             observation = supposition.rewrite(batch[0])
-            again = engine.observe(observation.event, observation.actor, observation.time)
-            divergence = first_divergence(_decisions(batch), _decisions(again))
+            again = engine.observe(observation, numbering(batch, spare_seqs))
+            # Rebuilt alone, a request's earlier pieces are only in `store`.
+            difference = (
+                effects.compare(batch, again) if request is None else first_difference(batch, again)
+            )
+            divergence = difference and Divergence(*difference)
             if divergence or request is not None:
                 return _compare(recorded, list(_requests(again)), store, request) or divergence
         for each in recorded:
@@ -86,19 +92,6 @@ def what_if(
     if request is not None:
         raise UsageError(f"There is no request {request}. `troupe audit` lists them.")
     return None
-
-
-def _decisions(batch: list[Record]) -> list[Record]:
-    """Without the figures that only describe a request, and lead nowhere by themselves."""
-    decisions = []
-    for record in batch[1:]:
-        match event := record.event:
-            case ContextReady():
-                event = replace(event, tokens=0)
-            case RequestPrepared():
-                event = replace(event, left_out=())
-        decisions.append(record._replace(event=event))
-    return decisions
 
 
 def _requests(batch: list[Record]) -> Iterator[RequestPrepared]:

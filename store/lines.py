@@ -24,6 +24,7 @@ class Envelope(msgspec.Struct, omit_defaults=True):
     time: float
     actor: str
     cause: int | None = None
+    agent: int = 0
     end: bool = False
 
 
@@ -37,7 +38,7 @@ def _event_decoder() -> msgspec.json.Decoder[Event]:
 
 
 def _open_line(record: Record) -> bytes:
-    envelope = _encode(Envelope(record.seq, record.time, record.actor, record.cause))
+    envelope = _encode(Envelope(record.seq, record.time, record.actor, record.cause, record.agent))
     try:
         fields = _encode(record.event)
     except UnicodeEncodeError:  # Text that nobody repaired must not keep its batch off the disk.
@@ -82,4 +83,7 @@ def decode_line(
     """
     envelope = _decode_envelope(line)
     event = (decoder or _event_decoder()).decode(line)
-    return Record(envelope.seq, envelope.time, envelope.actor, envelope.cause, event), envelope.end
+    record = Record(
+        envelope.seq, envelope.time, envelope.actor, envelope.cause, event, envelope.agent
+    )
+    return record, envelope.end

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, suppress
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple, NoReturn
+from typing import IO, NoReturn
 
 import msgspec
 
@@ -40,11 +40,6 @@ class LogDamaged(TroupeError):
 
 class LogLocked(TroupeError):
     pass
-
-
-class Position(NamedTuple):
-    head: bytes
-    offsets: "array[int]"
 
 
 class LogReader:
@@ -160,15 +155,6 @@ class LogWriter:
             f"`troupe attach {name}` joins it (add --read-only unless it has --listen), "
             f"and `troupe fork {name}` opens a copy."
         )
-
-    @property
-    def position(self) -> Position:
-        """How far the log has been read and checked, or written."""
-        return Position(self._reader.head, self._reader.offsets)
-
-    @position.setter
-    def position(self, position: Position) -> None:
-        self._reader.head, self._reader.offsets = position
 
     def recover(self, restore: Callable[[list[Record]], None]) -> Path | None:
         """Hand over every whole batch. A torn last one is set aside, in the file returned."""

@@ -48,24 +48,34 @@ class Layout(NamedTuple):
     pieces: tuple[Piece, ...]
 
 
+class _Request(NamedTuple):
+    request: int
+    numbers: list[int]
+    pieces: list[Piece]
+
+
 class PieceStore:
-    """The fold of every `RequestPrepared`."""
+    """The pieces of every request so far."""
 
     def __init__(self) -> None:
         self.pieces: list[Piece] = []
         self._numbers: dict[Piece, int] = {}
         self._layouts: dict[int, tuple[int, int, Runs]] = {}
-        self._latest: dict[str, tuple[int, list[int]]] = {}
-        """For each purpose, its last request and that request's whole list."""
+        self._latest: dict[tuple[int, str], _Request] = {}
+        """For each agent and purpose, the last request, from which the next one is built."""
 
-    def add(self, request: RequestPrepared) -> None:
+    def add(self, request: RequestPrepared, agent: int = 0) -> None:
         for piece in request.pieces:
             self._numbers[piece] = len(self.pieces)
             self.pieces.append(piece)
         self._check(request)
-        shared = self.numbers(request.base)[: request.shared]
-        self._layouts[request.request] = request.base, len(shared), request.runs
-        self._latest[request.purpose] = request.request, shared + _expand(request.runs)
+        base, shared, tail = self._whole(request.base), request.shared, _expand(request.runs)
+        self._layouts[request.request] = request.base, min(shared, len(base.numbers)), request.runs
+        self._latest[agent, request.purpose] = _Request(
+            request.request,
+            [*base.numbers[:shared], *tail],
+            [*base.pieces[:shared], *map(self.pieces.__getitem__, tail)],
+        )
 
     def _check(self, request: RequestPrepared) -> None:
         name, runs = f"request {request.request}", request.runs
@@ -76,29 +86,36 @@ class PieceStore:
         if request.shared + sum(stop - start for start, stop in runs) > _LIMIT_PIECES:
             raise TroupeError(f"{name} is over the limit of {_LIMIT_PIECES:,} pieces")
 
-    def lay_out(self, purpose: str, pieces: Sequence[Piece]) -> Layout:
-        """Describe a new request by what is stored already. Changes nothing."""
+    def lay_out(self, pieces: list[Piece], purpose: str, agent: int = 0) -> Layout:
+        """Describes a new request by what is stored already. Changes nothing."""
+        latest = self._latest.get((agent, purpose), _Request(0, [], []))
+        shared = common_prefix(latest.pieces, pieces)
+        tail = pieces[shared:]
         new: dict[Piece, int] = {}
         numbers = [
             new.setdefault(piece, len(self.pieces) + len(new)) if number is None else number
-            for piece, number in zip(pieces, map(self._numbers.get, pieces), strict=True)
+            for piece, number in zip(tail, map(self._numbers.get, tail), strict=True)
         ]
-        base, earlier = self._latest.get(purpose, (0, []))
-        shared = common_prefix(earlier, numbers)
-        return Layout(base if shared else 0, shared, _compress(numbers[shared:]), tuple(new))
+        return Layout(latest.request if shared else 0, shared, _compress(numbers), tuple(new))
 
-    def extends(self, purpose: str, pieces: Sequence[Piece]) -> bool:
-        """Whether these start with all of the purpose's last request but its closing piece."""
-        _, earlier = self._latest.get(purpose, (0, []))
-        return (
-            bool(earlier)
-            and list(map(self._numbers.get, pieces[: len(earlier) - 1])) == earlier[:-1]
-        )
+    def extends(self, layout: Layout) -> bool:
+        """Whether it starts with all of the request before it but that one's closing piece."""
+        return bool(layout.base) and layout.shared >= len(self.numbers(layout.base)) - 1
 
     def numbers(self, request: int) -> list[int]:
-        for latest, numbers in self._latest.values():
-            if latest == request:
-                return numbers
+        return self._whole(request).numbers
+
+    def pieces_of(self, request: int) -> list[Piece]:
+        return self._whole(request).pieces
+
+    def _whole(self, request: int) -> _Request:
+        for latest in self._latest.values():
+            if latest.request == request:
+                return latest
+        numbers = self._walk_back(request)
+        return _Request(request, numbers, [self.pieces[number] for number in numbers])
+
+    def _walk_back(self, request: int) -> list[int]:
         # Backwards, so that what a later request replaced is never expanded.
         tails: list[list[int]] = []
         missing = _LIMIT_PIECES
@@ -113,12 +130,8 @@ class PieceStore:
     def resolve(self, request: RequestPrepared) -> list[Piece]:
         """The pieces of a request that has not been added."""
         known = [*self.pieces, *request.pieces]
-        return [
-            known[n] for n in self.numbers(request.base)[: request.shared] + _expand(request.runs)
-        ]
-
-    def pieces_of(self, request: int) -> list[Piece]:
-        return [self.pieces[number] for number in self.numbers(request)]
+        shared = self.pieces_of(request.base)[: request.shared]
+        return shared + [known[number] for number in _expand(request.runs)]
 
 
 class Joiner:
@@ -137,8 +150,11 @@ class Joiner:
 
 
 def common_prefix(first: Sequence[object], second: Sequence[object]) -> int:
-    differences = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
+    length = min(len(first), len(second))
+    # Most lists differ only near their end, and comparing slices is far quicker than a loop.
+    start = max(length - 2, 0)
+    start = start if first[:start] == second[:start] else 0
+    return next((index for index in range(start, length) if first[index] != second[index]), length)
 
 
 def _compress(numbers: Iterable[int]) -> Runs:

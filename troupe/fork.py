@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
+from actors.base import Views
 from actors.cast import CAST
-from events.base import Record
+from events.base import Event, Record
 from events.history import TurnsImported
 from events.rewind import SessionBranched
-from events.runtime.engine import Decider, Engine, describe
+from events.runtime.engine import Engine, describe
+from events.runtime.routing import Decider
 from events.session import ActorFailed, LogStarted
 from events.turns import CancelRequested, TurnFinished
 from store.atomic import replacing
@@ -56,7 +58,7 @@ def fork_session(
 class _Copy:
     def __init__(self, parent: Session, child: Session) -> None:
         self.child = child
-        self.engine: Engine[Decider] = Engine(CAST, self._history)
+        self.engine: Engine[Decider] = Engine(CAST, Views, self._history)
         self._parent, self._reader = parent, parent.reader()
         self._head = b""
         self._blobs: set[str] = set()
@@ -83,15 +85,18 @@ class _Copy:
     def write(self, turn: int) -> None:
         """Write the copy and its fork event atomically, so an imported log is never unmarked."""
         copied = self.engine.last_seq
-        now = max(round(time.time(), 3), self.engine.last_time)
         mark = SessionBranched(self._parent.id, turn, self._is_foreign(copied))
-        lines, head = encode_batch(self.engine.observe(mark, "bus", now), self._head)
+        lines, head = encode_batch(self._observe(mark), self._head)
         # Cancel whatever was running or queued now, while no actor's task can act on it.
-        if len(cancelled := self.engine.observe(CancelRequested(), "bus", now)) > 1:
+        if len(cancelled := self._observe(CancelRequested())) > 1:
             lines += encode_batch(cancelled, head)[0]
         log = chain(self._reader.lines_through(copied), lines)
         with replacing(self.child.log, mode=0o600) as file:
             file.writelines(log)
+
+    def _observe(self, event: Event) -> list[Record]:
+        now = max(round(time.time(), 3), self.engine.last_time)
+        return self.engine.observe(Record(self.engine.last_seq + 1, now, "bus", None, event))
 
     def _is_foreign(self, copied: int) -> bool:
         """Whether the parent came from a bundle, even if that is recorded after the copied part."""
@@ -134,4 +139,4 @@ class _Copy:
         self._head = self._reader.head
 
     def _history(self) -> Iterator[Record]:
-        return islice(self._parent.reader().records(), self.engine.batch_start - 1)
+        return islice(self._parent.reader().records(), self.engine.batch[0].seq - 1)

@@ -1,6 +1,6 @@
 """The slash commands that need no other actor's state."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 import trio
@@ -13,14 +13,14 @@ from events.commands import COMMAND_GROUPS, COMMANDS, CommandFinished, CommandIs
 from events.content import Content
 from events.keys import KEYS
 from events.runtime.bus import Port
+from events.runtime.routing import Decisions, applies, decides
 from events.screen import CompletionsOffered
 from events.session import ExitRequested
-from events.settings import TOOL_SETTINGS, SettingChanged, Settings, apply_setting
+from events.settings import TOOL_SETTINGS, SettingChanged
 from events.shell import SHELL_COMMANDS
 from events.tools import ToolReturned
 from store.config.settings import describe_setting, format_setting, parse_setting, setting_fields
 from store.errors import TroupeError, UsageError
-from store.views.conversation import Conversation
 from store.views.harness import Harness
 
 _COLUMN = 28
@@ -28,24 +28,17 @@ _COLUMN = 28
 
 class Commands(Actor):
     name = "commands"
-    hears_chunks = True
 
     def __init__(self) -> None:
-        self._settings = Settings()
-        self._harness = Harness()
-        self._conversation = Conversation()
         self._output: Content | None = None
 
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
-        self._harness.apply(event)
-        self._conversation.apply(event)
-        if isinstance(event, ToolReturned):
-            self._output = event.full or event.content
+    @applies
+    def _note_output(self, returned: ToolReturned) -> None:
+        self._output = returned.full or returned.content
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        if not isinstance(event, CommandIssued):
-            return
+    @decides
+    def _answer(self, event: CommandIssued) -> Decisions:
+        templates = self.views.harness.templates
         match event.name:
             case "exit" | "quit":
                 yield ExitRequested("asked")
@@ -62,17 +55,19 @@ class Commands(Actor):
             case "model" if event.words[:1] == ["tool"]:
                 yield from self._tool_settings(event)
             case "raw":
-                yield _printed(event, self._conversation.last_answer(), "There is no answer yet.")
+                yield _printed(
+                    event, self.views.conversation.last_answer(), "There is no answer yet."
+                )
             case "output":
                 yield _printed(event, self._output, "No tool has run yet.")
-            case name if name not in (*COMMANDS, *SHELL_COMMANDS, *self._harness.templates):
-                close = get_close_matches(name, [*COMMANDS, *self._harness.templates], n=1)
+            case name if name not in (*COMMANDS, *SHELL_COMMANDS, *templates):
+                close = get_close_matches(name, [*COMMANDS, *templates], n=1)
                 advice = f"Did you mean /{close[0]}?" if close else "/help lists them."
                 yield event.fail(f"There is no command /{name}. {advice}")
 
     def _show_or_set(
         self, command: CommandIssued, name: str, written: str, *, persist: bool = True
-    ) -> Iterator[Event]:
+    ) -> Decisions:
         try:
             value = parse_setting(name, written or self._written(name))
         except UsageError as error:
@@ -85,7 +80,7 @@ class Commands(Actor):
         told = (f"{each}: {format_setting(each, values[each])}" for each in values)
         yield command.finish(", ".join(told))
 
-    def _tool_settings(self, command: CommandIssued) -> Iterator[Event]:
+    def _tool_settings(self, command: CommandIssued) -> Decisions:
         match command.words:
             case ["tool"]:
                 yield command.finish(
@@ -117,7 +112,7 @@ class Commands(Actor):
                 port.post(await self._copy(event, host))
 
     async def _copy(self, command: CommandIssued, host: Host) -> CommandFinished:
-        if not (answer := self._conversation.last_answer()):
+        if not (answer := self.views.conversation.last_answer()):
             return command.fail("There is no answer yet.")
         try:
             text = await trio.to_thread.run_sync(host.session.blobs.get_text, answer)

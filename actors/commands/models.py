@@ -1,23 +1,15 @@
 """Answers `/model` and `/cost`."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from actors.base import Actor
-from events.base import Event
+from actors.base import Actor, answers
 from events.commands import CommandFinished, CommandIssued
-from events.model import (
-    Model,
-    ModelListWanted,
-    ModelSelected,
-    ModelStatus,
-    ModelUnavailable,
-    ModelWanted,
-)
-from events.requests import ReplyCompleted, RequestPrepared
+from events.model import Model, ModelListWanted, ModelSelected, ModelUnavailable, ModelWanted
+from events.requests import ReplyCompleted, RequestPrepared, Usage
+from events.runtime.routing import Decisions, applies, decides
 from events.session import SessionOpened
-from events.settings import SettingChanged, Settings, SettingsLoaded, apply_setting
+from events.settings import SettingChanged, SettingsLoaded
 from events.units import counted, format_cost, format_count
 from store.config.secrets import without_credentials
 
@@ -33,76 +25,82 @@ class _Spent:
     output_tokens: int = 0
     cost_usd: float | None = 0
 
+    def add(self, usage: Usage, model: Model) -> None:
+        self.requests += 1
+        self.input_tokens += usage.input_tokens
+        self.cached_tokens += usage.cached_tokens
+        self.output_tokens += usage.output_tokens
+        cost_usd = usage.cost_usd(model.prices)
+        self.cost_usd = (
+            None if cost_usd is None or self.cost_usd is None else self.cost_usd + cost_usd
+        )
+
 
 class Models(Actor):
     name = "models"
+    serves = "all agents"
 
     def __init__(self) -> None:
-        self._settings = Settings()
-        self._status = ModelStatus()
         self._switch: CommandIssued | None = None
         self._wanted = ModelWanted()
         self._endpoints: dict[str, str] = {}
-        """Each provider's, so that a switch back finds it again."""
+        """Each provider's endpoint, so that a switch back to it finds it again."""
         self._shared_endpoint = ""
         self._in_flight: dict[str, Model] = {}
         self._spent: dict[str, _Spent] = {}
 
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
-        self._status.apply(event)
+    @applies
+    def _track_switch(self, event: CommandIssued | CommandFinished) -> None:
+        if isinstance(event, CommandFinished):
+            if self._switch and event.command == self._switch.command:
+                self._switch = None
+        elif event.name == "model" and event.words[:1] not in ([], ["tool"], ["default"]):
+            self._switch = event
+
+    @applies
+    def _track_endpoints(
+        self, event: SettingsLoaded | ModelWanted | ModelSelected | ModelUnavailable | SessionOpened
+    ) -> None:
+        settings = self._settings
         match event:
-            case RequestPrepared():
-                self._in_flight[event.ask] = event.model
-            case ReplyCompleted() if model := self._in_flight.pop(event.ask, None):
-                self._count(model, event)
             case SettingsLoaded() if "base-url" in event.from_flags:
                 # Another provider's key may follow the flag only as far as this machine.
-                url = event.settings.base_url
-                self._shared_endpoint = url if _LOOPBACK.match(url) else ""
-            case CommandIssued(name="model") if event.words[:1] not in ([], ["tool"], ["default"]):
-                self._switch = event
-            case CommandFinished() if self._switch and event.command == self._switch.command:
-                self._switch = None
+                self._shared_endpoint = (
+                    settings.base_url if _LOOPBACK.match(settings.base_url) else ""
+                )
             case ModelWanted():
                 self._wanted = event
             case ModelSelected():
                 self._endpoints[event.model.provider] = self._wanted.base_url
             case ModelUnavailable():
-                self._wanted = ModelWanted(self._settings.model, self._settings.base_url)
+                self._wanted = ModelWanted(settings.model, settings.base_url)
             case SessionOpened():
                 self._endpoints.clear()
-                if self._shared_endpoint != self._settings.base_url:
+                if self._shared_endpoint != settings.base_url:
                     self._shared_endpoint = ""
 
-    def _count(self, model: Model, reply: ReplyCompleted) -> None:
-        spent, usage = self._spent.setdefault(model.label, _Spent()), reply.usage
-        spent.requests += 1
-        spent.input_tokens += usage.input_tokens
-        spent.cached_tokens += usage.cached_tokens
-        spent.output_tokens += usage.output_tokens
-        cost_usd = usage.cost_usd(model.prices)
-        spent.cost_usd = (
-            None if None in (cost_usd, spent.cost_usd) else (spent.cost_usd or 0) + (cost_usd or 0)
-        )
+    @applies
+    def _count(self, event: RequestPrepared | ReplyCompleted) -> None:
+        if isinstance(event, RequestPrepared):
+            self._in_flight[event.ask] = event.model
+        elif model := self._in_flight.pop(event.ask, None):
+            self._spent.setdefault(model.label, _Spent()).add(event.usage, model)
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        match event:
-            case CommandIssued(name="cost"):
-                yield event.finish(self._cost())
-            case CommandIssued(name="model"):
-                yield from self._command(event)
-            case ModelSelected():
-                if self._wanted.is_switch and self._settings.model != event.model.label:
-                    yield SettingChanged("model", event.model.label)
-                if self._wanted.is_switch and self._settings.base_url != self._wanted.base_url:
-                    yield SettingChanged("base-url", self._wanted.base_url)
-                if self._switch:
-                    yield self._switch.finish(f"model: {event.model.describe()}")
-            case ModelUnavailable() if self._switch:
-                yield self._switch.fail(event.reason)
+    @decides
+    def _finish_switch(self, event: ModelSelected | ModelUnavailable) -> Decisions:
+        settings, wanted = self._settings, self._wanted
+        if isinstance(event, ModelSelected):
+            if wanted.is_switch and settings.model != event.model.label:
+                yield SettingChanged("model", event.model.label)
+            if wanted.is_switch and settings.base_url != wanted.base_url:
+                yield SettingChanged("base-url", wanted.base_url)
+            if self._switch:
+                yield self._switch.finish(f"model: {event.model.describe()}")
+        elif self._switch:
+            yield self._switch.fail(event.reason)
 
-    def _command(self, command: CommandIssued) -> Iterator[Event]:
+    @answers("model")
+    def _command(self, command: CommandIssued) -> Decisions:
         model = self._status.model
         match command.words:
             case ["tool", *_]:
@@ -129,7 +127,8 @@ class Models(Actor):
             case _:
                 yield command.fail_with_usage()
 
-    def _cost(self) -> str:
+    @answers("cost")
+    def _cost(self, command: CommandIssued) -> Decisions:
         rows = [
             f"{label}: {counted(spent.requests, 'request')}, {format_count(spent.input_tokens)} in"
             f" ({spent.cached_tokens / max(spent.input_tokens, 1):.0%} cached),"
@@ -140,4 +139,4 @@ class Models(Actor):
         if len(rows) > 1 and known:
             unknown = "" if len(known) == len(rows) else ", without the unknown costs"
             rows.append(f"total: {format_cost(sum(known))}{unknown}")
-        return "\n".join(rows) or "No request has been answered yet."
+        yield command.finish("\n".join(rows) or "No request has been answered yet.")

@@ -9,29 +9,15 @@ from events.base import Event
 from events.commands import CommandFinished, CommandIssued
 from events.content import repair
 from events.history import ImportedTurn, TurnsImported
-from events.model import ModelStatus
 from events.runtime.bus import Port
-from events.settings import Settings, apply_setting
 from events.units import counted
 from store.errors import TroupeError, explain
 from store.saved import write_saved
 from store.saved_format import FORMAT, VERSION, Saved, SavedSettings, export_turn, import_turns
-from store.views.conversation import Conversation
 
 
 class Saver(Actor):
     name = "saver"
-    hears_chunks = True
-
-    def __init__(self) -> None:
-        self._conversation = Conversation()
-        self._settings = Settings()
-        self._status = ModelStatus()
-
-    def apply(self, event: Event) -> None:
-        self._conversation.apply(event)
-        self._settings = apply_setting(self._settings, event)
-        self._status.apply(event)
 
     def survey(self, host: Host) -> Iterator[Event]:
         if saved := host.launch.saved:
@@ -59,8 +45,8 @@ class Saver(Actor):
         return command.finish(f"Saved {counted(len(turns), 'turn')} to {path}")
 
     def _turns_since_clear(self) -> Iterator[ImportedTurn]:
-        cleared = self._conversation.cuts.cleared_through
-        for turn in self._conversation.turns:
+        cleared = self.views.conversation.cuts.cleared_through
+        for turn in self.views.conversation.turns:
             messages = tuple(entry.message for entry in turn.entries if entry.number > cleared)
             if messages and turn.outcome:
                 yield ImportedTurn(messages, turn.outcome)

@@ -1,23 +1,23 @@
 """The commands that show or change what the model sees."""
 
-from collections.abc import Iterator
-
+from actors.base import Views
 from actors.context.reports import drop, tokens_by_source
 from events.base import Event
 from events.commands import CommandFinished, CommandIssued
 from events.history import ChatCleared, SummaryStarted, SummaryUndone
 from events.model import Model
+from events.runtime.routing import Decisions
 from events.settings import SettingChanged
 from events.units import counted
-from harness.prompt import Prompt
 from store.views.conversation import Conversation
-from store.views.excerpt import View
+from store.views.excerpt import Excerpt
 
 
 def answer(
-    command: CommandIssued, prompt: Prompt, model: Model, *, window_tokens: int, kept_tokens: float
-) -> Iterator[Event]:
+    command: CommandIssued, views: Views, model: Model, *, window_tokens: int, kept_tokens: float
+) -> Decisions:
     """`window_tokens` is 0 until a model is known. A summary may leave `kept_tokens` unchanged."""
+    prompt = views.prompt
     match command.name, command.words:
         case "clear", []:
             yield ChatCleared()
@@ -27,7 +27,7 @@ def answer(
             yield command.finish(f"{counted(count, 'message')} in context, with the system prompt")
         case "context", []:
             yield command.finish(
-                tokens_by_source(prompt.compose(model), prompt.settings.context, window_tokens)
+                tokens_by_source(prompt.compose(model), views.settings.context, window_tokens)
             )
         case "context", ["trim" | "keep" as policy]:
             yield SettingChanged("context", policy, persist=True)
@@ -38,16 +38,14 @@ def answer(
         case "compact", ["undo" | "show" as verb]:
             yield from _review_summary(command, prompt.conversation, undo=verb == "undo")
         case ("fold", []) | ("compact", _):
-            yield _summarise_now(command, prompt.view(model), kept_tokens)
+            yield _summarise_now(command, prompt.excerpt(model), kept_tokens)
         case "drop", _:
-            yield from drop(command, prompt.view(model), prompt.conversation)
+            yield from drop(command, prompt.excerpt(model), prompt.conversation)
         case "clear" | "history" | "context" | "fold", _:
             yield command.fail_with_usage()
 
 
-def _review_summary(
-    command: CommandIssued, conversation: Conversation, *, undo: bool
-) -> Iterator[Event]:
+def _review_summary(command: CommandIssued, conversation: Conversation, *, undo: bool) -> Decisions:
     summaries = conversation.cuts.summaries
     if not summaries:
         yield command.fail("There is no summary in the context.")
@@ -60,14 +58,14 @@ def _review_summary(
         yield CommandFinished(command.command, content=summaries[-1].content)
 
 
-def _summarise_now(command: CommandIssued, view: View, kept_tokens: float) -> Event:
-    if not (view.fallen or view.entries):
+def _summarise_now(command: CommandIssued, excerpt: Excerpt, kept_tokens: float) -> Event:
+    if not (excerpt.fallen or excerpt.entries):
         return command.fail("There is nothing to summarise.")
     # The last turn stays word for word, unless it is all there is, or most of the trouble.
-    last = [entry for entry in view.entries if entry.turn == view.entries[-1].turn]
-    older = view.fallen + view.entries[: len(view.entries) - len(last)]
+    last = [entry for entry in excerpt.entries if entry.turn == excerpt.entries[-1].turn]
+    older = excerpt.fallen + excerpt.entries[: len(excerpt.entries) - len(last)]
     if not older or sum(entry.tokens for entry in last) > kept_tokens:
         older += last
     if command.name == "fold":
-        return SummaryStarted("fold", (view.fallen or older)[-1].number, command.command)
+        return SummaryStarted("fold", (excerpt.fallen or older)[-1].number, command.command)
     return SummaryStarted("compaction", older[-1].number, command.command, command.arguments)

@@ -1,18 +1,17 @@
 """What `/context` and `/drop` tell, and what `/drop` takes out."""
 
 from collections import Counter
-from collections.abc import Iterator
 from itertools import groupby
 
-from events.base import Event
 from events.commands import CommandIssued
 from events.content import CallPart, Part, ReasoningPart, ResultPart, part_tokens
 from events.history import MessageDropped
+from events.runtime.routing import Decisions
 from events.text import one_line
 from events.units import counted, format_count
 from harness.prompt import Composed
 from store.views.conversation import Conversation, Entry
-from store.views.excerpt import View
+from store.views.excerpt import Excerpt
 
 _LISTED_MESSAGES = 40
 _ATTACHED = ("file", "paste", "memory", "url")
@@ -45,13 +44,13 @@ def tokens_by_source(composed: Composed, policy: str, window_tokens: int) -> str
     )
 
 
-def drop(command: CommandIssued, view: View, conversation: Conversation) -> Iterator[Event]:
+def drop(command: CommandIssued, excerpt: Excerpt, conversation: Conversation) -> Decisions:
     name = command.arguments.strip().removeprefix("@").strip('"')
     if not name:
-        yield command.finish(_listing(view))
+        yield command.finish(_listing(excerpt))
         return
-    in_view = {entry.number: entry for entry in view.entries}
-    if name.isdecimal() and len(name) < 10 and (entry := in_view.get(int(name))):
+    visible = {entry.number: entry for entry in excerpt.entries}
+    if name.isdecimal() and len(name) < 10 and (entry := visible.get(int(name))):
         yield MessageDropped(entry.number)
         yield command.finish(f"Dropped message {entry.number} (about {entry.tokens:,} tokens).")
         return
@@ -60,11 +59,11 @@ def drop(command: CommandIssued, view: View, conversation: Conversation) -> Iter
         (MessageDropped(entry.number, index), part_tokens(part))
         for turn in conversation.turns
         for entry in turn.entries
-        if entry.number in in_view
+        if entry.number in visible
         for index, part in enumerate(entry.message.parts)
         if part.source.kind in _ATTACHED
         and part.source.name == name
-        and part in in_view[entry.number].message.parts
+        and part in visible[entry.number].message.parts
     ]
     if not attachments:
         yield command.fail(f"No message or attachment {name} is in the context. /drop lists them.")
@@ -74,14 +73,14 @@ def drop(command: CommandIssued, view: View, conversation: Conversation) -> Iter
     yield command.finish(f"Dropped @{name} (about {tokens:,} tokens).")
 
 
-def _listing(view: View) -> str:
-    if not view.entries:
+def _listing(excerpt: Excerpt) -> str:
+    if not excerpt.entries:
         return "No message is in the context."
-    largest = sorted(view.entries, key=lambda entry: -entry.tokens)[:_LISTED_MESSAGES]
+    largest = sorted(excerpt.entries, key=lambda entry: -entry.tokens)[:_LISTED_MESSAGES]
     rows = map(_row, sorted(largest, key=lambda entry: entry.number))
     which = (
         f"The {_LISTED_MESSAGES} largest messages"
-        if len(view.entries) > len(largest)
+        if len(excerpt.entries) > len(largest)
         else "Messages"
     )
     return "\n".join(

@@ -2,8 +2,6 @@
 
 from actors.base import Actor, Host
 from actors.gateway.address import address_file
-from actors.gateway.messages import OpenQuestions
-from events.base import Event
 from events.content import repair
 from events.runtime.bus import Port
 from events.session import NoticeRaised
@@ -13,12 +11,6 @@ from store.errors import explain
 class Gateway(Actor):
     name = "gateway"
 
-    def __init__(self) -> None:
-        self._questions = OpenQuestions()
-
-    def apply(self, event: Event) -> None:
-        self._questions.apply(event, self.seq)
-
     async def run(self, port: Port, host: Host) -> None:
         address_file(host.session).unlink(missing_ok=True)  # A killed process leaves its own.
         if not host.launch.listen:
@@ -26,7 +18,7 @@ class Gateway(Actor):
         from actors.gateway.server import Server
 
         try:
-            await Server(port, host, self._questions).run()
+            await Server(port, host, self.views.questions).run()
         except* OSError as failures:
             reason = explain(failures.exceptions[0])
             port.post(NoticeRaised(repair(f"The session is not listening: {reason}"), "error"))

@@ -1,35 +1,17 @@
 """What a client's message becomes: an observation, or an error for that client alone."""
 
-from collections.abc import Iterator
-
 import msgspec
 
 from actors.gateway.protocol import Answer, Background, Cancel, ClientMessage, Error, Prompt
 from events.base import Event
 from events.commands import parse_line
-from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
+from events.questions import QuestionAnswered
 from events.shell import SHELL_COMMANDS
 from events.tools import BackgroundWanted
 from events.turns import CancelRequested, LineSubmitted
+from store.views.questions import OpenQuestions
 
 _decoder: msgspec.json.Decoder[ClientMessage] = msgspec.json.Decoder(ClientMessage)
-
-
-class OpenQuestions:
-    """The questions that wait, each with the `seq` at which it was asked."""
-
-    def __init__(self) -> None:
-        self._questions: dict[str, QuestionAsked] = {}
-        self._seqs: dict[str, int] = {}
-
-    def apply(self, event: Event, seq: int) -> None:
-        track_open_questions(self._questions, event)
-        if isinstance(event, QuestionAsked):
-            self._seqs = {name: self._seqs.get(name, seq) for name in self._questions}
-            self._seqs[event.question] = seq
-
-    def __iter__(self) -> Iterator[tuple[int, QuestionAsked]]:
-        return ((self._seqs[name], question) for name, question in self._questions.items())
 
 
 def parse(data: str | bytes) -> ClientMessage | Error:

@@ -16,7 +16,7 @@ from wsproto.utilities import ProtocolError
 from actors.base import Host
 from actors.gateway.address import LOOPBACK, Address, advertised
 from actors.gateway.admission import NotAdmitted, Ticket, admit
-from actors.gateway.messages import OpenQuestions, observation_of, parse
+from actors.gateway.messages import observation_of, parse
 from actors.gateway.protocol import (
     MESSAGE_LIMIT_BYTES,
     Error,
@@ -29,6 +29,7 @@ from events.base import Record
 from events.runtime.bus import Port, SessionOver
 from events.session import NoticeRaised
 from store.lines import record_json
+from store.views.questions import OpenQuestions
 
 CLIENT_LIMIT = 32
 _SOCKET_LIMIT = 2 * CLIENT_LIMIT

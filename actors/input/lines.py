@@ -5,17 +5,16 @@ import os
 import termios
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 
 import trio
 
 from actors.base import Host, SessionAbandoned
 from actors.world.streams import read_some
 from actors.world.tasks import open_tasks
-from events.base import Event
 from events.content import TEXT_LIMIT_BYTES, repair
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.runtime.bus import Port
+from events.runtime.routing import Listener, applies
 from events.session import AppendFailed, ExitRequested, NoticeRaised, SessionOpened
 from events.turns import CancelRequested, LineSubmitted, SessionIdled
 from store.errors import TroupeError, explain
@@ -31,14 +30,14 @@ class _Refused(Exception):
     pass
 
 
-@dataclass
-class Progress:
+class Progress(Listener):
     """How far input has come since the session opened."""
 
     wants_line: bool = False
     has_submitted: bool = False
 
-    def apply(self, event: Event) -> None:
+    @applies
+    def _track(self, event: SessionOpened | SessionIdled | LineSubmitted | ExitRequested) -> None:
         match event:
             case SessionOpened():
                 self.wants_line = self.has_submitted = False

@@ -5,77 +5,48 @@ ReviewWanted -> roster -> judge -> VerdictGiven -> (next judge) -> ReviewFinishe
                         side round
 """
 
-from collections.abc import Iterator
-
-from actors.base import Actor
+from actors.base import Actor, answers
 from actors.judges.dossier import dossier
 from actors.judges.replies import read_verdict, wants_no_review
 from actors.judges.review import Review
-from actors.switches import answer_switch
-from events.base import Event
 from events.checks import ReviewFinished, ReviewWanted, VerdictGiven
 from events.commands import CommandIssued
-from events.content import Message, Source, ToolSpec, text_part
-from events.model import Model, ModelSelected
+from events.content import Message, Source, text_part
+from events.model import Model
 from events.requests import AskFailed, ModelAsked, ReplyCompleted
+from events.runtime.routing import Decisions, decides
 from events.session import NoticeRaised
-from events.settings import Settings, apply_setting
-from events.tools import SideRoundFinished, SideRoundStarted, ToolsOffered
-from events.turns import TurnStarted, TurnStopping
+from events.tools import SideRoundFinished, SideRoundStarted
 from harness.system import describe_tools
-from store.views.conversation import Conversation
 from store.views.excerpt import merge_neighbours
-from store.views.harness import Harness
 
 MAX_RETURNS = 2
 MAX_ROUNDS = 4
 TOOLS = ("read_file", "list_files", "search_local", "sql_query")
 _DOSSIER_SHARE = 0.4
-"""Of the window. The rest is for what the judge reads."""
+"""The share of the window that the dossier may fill. The rest is for what the judge reads."""
 
 
 class Judges(Actor):
     name = "judges"
-    hears_chunks = True
+    serves = "each agent"
 
     def __init__(self) -> None:
-        self._settings = Settings()
-        self._harness = Harness()
-        self._conversation = Conversation()
-        self._model: Model | None = None
-        self._tools: tuple[ToolSpec, ...] = ()
-        self._review: Review | None = None
-        self._returns = 0
+        self._review = Review()
 
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
-        self._harness.apply(event)
-        self._conversation.apply(event)
-        if self._review:
-            self._review.apply(event)
-        match event:
-            case ModelSelected():
-                self._model = event.model
-            case ToolsOffered():
-                self._tools = tuple(tool for tool in event.tools if tool.name in TOOLS)
-            case TurnStarted():
-                self._returns = 0
-            case ReviewWanted():
-                self._review = Review(event.turn)
-            case ReviewFinished():
-                self._review = None
-                self._returns += bool(event.objections)
-            case TurnStopping():
-                self._review = None
+    @answers("judges")
+    def _switch(self, command: CommandIssued) -> Decisions:
+        return command.switch(is_on=self._settings.judges)
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        if isinstance(event, CommandIssued) and event.name == "judges":
-            yield from answer_switch(event, is_on=self._settings.judges)
-        review, model = self._review, self._model
-        if not (review and model):
+    @decides
+    def _go_on(
+        self, event: ReviewWanted | ReplyCompleted | AskFailed | SideRoundFinished | VerdictGiven
+    ) -> Decisions:
+        review, model = self._review, self._status.latest
+        if not (review.turn and model):
             return
         match event:
-            case ReviewWanted() if self._returns >= MAX_RETURNS:
+            case ReviewWanted() if review.returns >= MAX_RETURNS:
                 yield NoticeRaised("The answer was sent back twice, so this one stands unreviewed.")
                 yield ReviewFinished(review.turn)
             case ReviewWanted():
@@ -101,9 +72,9 @@ class Judges(Actor):
                 )
 
     def _dossier(self, model: Model) -> Message:
-        return dossier(self._conversation, int(model.window_tokens * _DOSSIER_SHARE))
+        return dossier(self.views.conversation, int(model.window_tokens * _DOSSIER_SHARE))
 
-    def _take_roster(self, review: Review, model: Model, text: str) -> Iterator[Event]:
+    def _take_roster(self, review: Review, model: Model, text: str) -> Decisions:
         if review.waiting:
             yield NoticeRaised(f"Judges: {', '.join(judge.name for judge in review.waiting)}")
             yield self._ask_judge(review, model)
@@ -116,6 +87,7 @@ class Judges(Actor):
     def _ask_judge(self, review: Review, model: Model) -> ModelAsked:
         harness, judge = self._harness, review.waiting[0]
         messages = [self._dossier(model), *review.exchange]
+        tools = (tool for tool in self.views.tools.offered.tools if tool.name in TOOLS)
         may_call = review.rounds < MAX_ROUNDS
         if not may_call:
             messages.append(Message("user", (harness.part("judge-conclude"),)))
@@ -126,10 +98,10 @@ class Judges(Actor):
             (harness.part("judge-system", name=judge.name, focus=judge.focus),),
             tuple(merge_neighbours(messages)),
             may_call,
-            describe_tools(harness, self._tools if model.tools else (), briefly=model.small),
+            describe_tools(harness, tools if model.tools else (), briefly=model.small),
         )
 
-    def _conclude(self, review: Review) -> Iterator[Event]:
+    def _conclude(self, review: Review) -> Decisions:
         objections = [
             text_part(
                 f"\n\n{verdict.judge}: {verdict.reasons}",
@@ -139,7 +111,7 @@ class Judges(Actor):
             if verdict.ruling == "revise"
         ]
         if objections:
-            count = f"{self._returns + 1} of {MAX_RETURNS}"
+            count = f"{review.returns + 1} of {MAX_RETURNS}"
             yield NoticeRaised(f"The judges send the answer back ({count}).")
             yield ReviewFinished(review.turn, (self._harness.part("judge-objections"), *objections))
         else:
@@ -147,7 +119,7 @@ class Judges(Actor):
             yield ReviewFinished(review.turn)
 
 
-def _without_judges(review: Review, why: str) -> Iterator[Event]:
+def _without_judges(review: Review, why: str) -> Decisions:
     yield NoticeRaised(f"No judges could be picked, so the answer stands. {why}", "warning")
     yield ReviewFinished(review.turn)
 

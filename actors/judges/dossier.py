@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from events.content import CallPart, Message, ResultPart, Source, TextPart, text_part
 from store.views.conversation import Conversation, Entry
-from store.views.excerpt import view_of
+from store.views.excerpt import excerpt_of
 
 _EARLIER_MESSAGES = 4
 _EARLIER_TOKENS = 2000
@@ -14,7 +14,7 @@ def dossier(conversation: Conversation, room_tokens: int) -> Message:
     """The prompt and the answer are always whole. Of the rest, the latest that fits."""
     turn = conversation.turns[-1]
     prompt, *work, answer = turn.entries
-    said = view_of(conversation, "trim", with_calls=False).entries
+    said = excerpt_of(conversation, "trim", with_calls=False).entries
     earlier = [entry for entry in said if entry.turn != turn.number][-_EARLIER_MESSAGES:]
     room_tokens -= prompt.tokens + answer.tokens
     earlier_tokens = min(_EARLIER_TOKENS, room_tokens // 4)

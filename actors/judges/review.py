@@ -1,23 +1,31 @@
 """The state of one review: who is still to judge, and the present judge's own conversation."""
 
 from actors.judges.replies import Reviewer, read_roster
-from events.base import Event
-from events.checks import VerdictGiven
+from events.checks import ReviewFinished, ReviewWanted, VerdictGiven
 from events.content import Content, Message, ResultPart, Source
 from events.requests import ModelAsked, ReplyCompleted
+from events.runtime.routing import Listener, applies
 from events.tools import SideRoundFinished, ToolFinished, ToolReturned
+from events.turns import TurnStarted, TurnStopping
 
 
-class Review:
-    def __init__(self, turn: int) -> None:
-        self.turn = turn
+class Review(Listener):
+    def __init__(self) -> None:
+        self.returns = 0
+        """How often the judges have sent this turn's answer back."""
+        self._begin(ReviewWanted(0))
+
+    @applies
+    def _begin(self, wanted: ReviewWanted) -> None:
+        self.turn = wanted.turn
+        """0 while no review is open."""
         self.ask = ""
         self.is_picking = True
         self.waiting: list[Reviewer] = []
-        """The first is at work."""
+        """The judges that have given no verdict yet. The first of them is at work."""
         self.verdicts: list[VerdictGiven] = []
         self.exchange: list[Message] = []
-        """That judge's calls and their results."""
+        """The working judge's calls and their results."""
         self._returned: dict[str, Content] = {}
         self._results: dict[str, ResultPart] = {}
         self._calls: list[str] = []
@@ -26,7 +34,25 @@ class Review:
     def rounds(self) -> int:
         return len(self.exchange) // 2
 
-    def apply(self, event: Event) -> None:
+    @applies
+    def _end(self, event: TurnStarted | ReviewFinished | TurnStopping) -> None:
+        self.turn = 0
+        self.returns = (
+            self.returns + bool(event.objections) if isinstance(event, ReviewFinished) else 0
+        )
+
+    @applies
+    def _track(
+        self,
+        event: ModelAsked
+        | ReplyCompleted
+        | ToolReturned
+        | ToolFinished
+        | SideRoundFinished
+        | VerdictGiven,
+    ) -> None:
+        if not self.turn:
+            return
         match event:
             case ModelAsked(purpose="judge-roster" | "judge"):
                 self.ask, self.is_picking = event.ask, event.purpose == "judge-roster"

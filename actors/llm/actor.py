@@ -1,6 +1,6 @@
 """The one door to the model. An ask becomes one request, or more if it must be retried."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,7 +21,6 @@ from events.model import (
     Model,
     ModelListWanted,
     ModelSelected,
-    ModelStatus,
     ModelUnavailable,
     ModelWanted,
     SideModelFound,
@@ -32,7 +31,6 @@ from events.requests import (
     AskFailed,
     AskResumed,
     AskWithdrawn,
-    ChunkReceived,
     Failure,
     ModelAsked,
     ReplyCompleted,
@@ -41,6 +39,7 @@ from events.requests import (
     RetryScheduled,
 )
 from events.runtime.bus import Port
+from events.runtime.routing import Decisions, applies, decides
 from events.session import (
     ActorFailed,
     ExitRequested,
@@ -51,8 +50,8 @@ from events.session import (
     TimerSet,
 )
 from events.turns import CancelRequested, TurnStopping
-from harness.prompt import Composed, Prompt
-from store.pieces import PieceStore
+from harness.prompt import Composed
+from store.pieces import Layout
 from store.views.excerpt import merge_neighbours
 
 _DOUBLINGS_LIMIT = 8
@@ -72,68 +71,43 @@ class _Ask:
 
 class Llm(Actor):
     name = "llm"
-    hears_chunks = True
+    serves = "each agent"
 
     def __init__(self) -> None:
-        self._prompt = Prompt()
-        self._pieces = PieceStore()
-        self._builder = RequestBuilder()
-        self._status = ModelStatus()
-        self._side_models: dict[str, Model | None] = {}
-        """None while it is being looked for."""
-        self._downloads_agreed = False
         self._asks: dict[str, _Ask] = {}
-        self._requests = 0
         self._signed_from: dict[str, int] = {}
-        self._call_ids: set[str] = set()
+        self._has_lost_model = False
+        """Whether the embedded model's server may have died, so that a retry must start another."""
+        self._builder_cache: defaultdict[str, RequestBuilder] = defaultdict(RequestBuilder)
 
-    def apply(self, event: Event) -> None:
-        self._prompt.apply(event)
-        self._status.apply(event)
-        if not isinstance(event, ChunkReceived):  # By far the most common, and of no use below.
-            self._apply_to_models(event)
-            self._apply_to_requests(event)
-            self._apply_to_asks(event)
+    @property
+    def _model(self) -> Model | None:
+        return None if self._has_lost_model else self._status.model
 
-    def _apply_to_models(self, event: Event) -> None:
-        match event:
-            case SessionOpened():
-                self._downloads_agreed = event.downloads_agreed
-                self._side_models.clear()
-            case ActorFailed(failed="llm", stage="run"):  # Any search ended with the task.
-                self._side_models.clear()
-            case SideModelWanted():
-                self._side_models[event.name] = None
-            case SideModelFound() if event.model:
-                self._side_models[event.name] = event.model
-            case SideModelFound():
-                self._side_models.pop(event.name, None)
-            case RequestFailed() if self._lost_embedded_model(event):
-                self._status.model = None  # Its server may have died, so the retry starts another.
+    @applies
+    def _track_model(self, event: RequestFailed | ModelSelected) -> None:
+        model = self._model
+        if isinstance(event, ModelSelected):
+            self._has_lost_model = False
+        elif model and model.provider == "local" and (ask := self._asks.get(event.ask)):
+            is_unreachable = event.failure.kind == "transient" and not event.failure.status
+            self._has_lost_model = is_unreachable and not ask.is_for_another(model)
 
-    def _lost_embedded_model(self, failed: RequestFailed) -> bool:
-        model, ask = self._status.model, self._asks.get(failed.ask)
-        if not (ask and model and model.provider == "local"):
-            return False
-        is_lost = failed.failure.kind == "transient" and not failed.failure.status
-        return is_lost and not ask.is_for_another(model)
+    @applies
+    def _close_ask(self, event: ReplyCompleted | AskFailed | AskWithdrawn) -> None:
+        self._asks.pop(event.ask, None)
 
-    def _apply_to_requests(self, event: Event) -> None:
-        match event:
-            case RequestPrepared():
-                self._requests = event.request
-                self._pieces.add(event)
-                self._signed_from[event.purpose] = event.signed_from
-            case ReplyCompleted():
-                self._call_ids.update(call.id for call in event.calls)
-
-    def _apply_to_asks(self, event: Event) -> None:
+    @applies
+    def _track_ask(
+        self, event: ModelAsked | RequestPrepared | RequestFailed | RetryScheduled | TimerFired
+    ) -> None:
         match event:
             case ModelAsked():
                 self._asks[event.ask] = _Ask(event)
             case RequestPrepared():
                 ask = self._asks[event.ask]
                 ask.attempts, ask.in_flight = event.attempt, event
+                self._signed_from[event.purpose] = event.signed_from
             case RequestFailed() if event.ask in self._asks:
                 self._asks[event.ask].in_flight = None
             case RetryScheduled():
@@ -142,42 +116,47 @@ class Llm(Actor):
             case TimerFired() if event.timer in self._asks:
                 # Its retry may yet have to wait for a model or a listing, as a parked ask does.
                 self._asks[event.timer].backing_off = False
-            case ReplyCompleted() | AskFailed() | AskWithdrawn():
-                self._asks.pop(event.ask, None)
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        match event:
-            case ModelAsked() | AskResumed() if event.ask in self._parked():
-                yield from self._attempt(self._asks[event.ask])
-            case TimerFired() if event.timer in self._parked():
-                yield from self._attempt(self._asks[event.timer])
-            case RequestFailed() if event.ask in self._asks:
-                yield from self._recover(self._asks[event.ask], event.failure)
-            case TurnStopping() | CancelRequested() | ExitRequested() | ActorFailed():
-                yield from self._withdraw()
-            case SessionOpened():
-                yield from self._withdraw()
-                yield self._wanted()
-            case SideModelFound(model=None):
-                for name in self._parked():
+    @decides
+    def _attempt_if_parked(self, event: ModelAsked | AskResumed | TimerFired) -> Decisions:
+        name = event.timer if isinstance(event, TimerFired) else event.ask
+        if name in self._parked():
+            yield from self._attempt(self._asks[name])
+
+    @decides
+    def _resume_parked(
+        self, event: ModelSelected | ModelUnavailable | SideModelFound | ListingClosed
+    ) -> Decisions:
+        for name in self._parked():
+            match event:
+                case SideModelFound(model=None):
                     if self._asks[name].asked.model == event.name:
                         yield AskFailed(name, Failure("rejected", event.problem))
-            case ModelSelected() | SideModelFound() | ListingClosed():
-                yield from (AskResumed(name) for name in self._parked())
-            case ModelUnavailable() if self._status.model:  # A switch failed; the old one stays.
-                yield from (AskResumed(name) for name in self._parked())
-            case ModelUnavailable():
-                for name in self._parked():
+                case ModelUnavailable() if not self._model:
                     yield AskFailed(name, Failure("rejected", event.reason))
+                case _:  # After a switch that failed, too: the old model stays.
+                    yield AskResumed(name)
+
+    @decides
+    def _withdraw(
+        self, event: TurnStopping | CancelRequested | ExitRequested | ActorFailed | SessionOpened
+    ) -> Decisions:
+        for name, ask in self._asks.items():
+            yield AskWithdrawn(name)
+            if ask.backing_off:
+                yield TimerCancelled(name)
+        if isinstance(event, SessionOpened) and not self.views.agent:
+            yield self._wanted()
 
     def _parked(self) -> list[str]:
+        """The asks that wait for a model or for the tools of MCP servers."""
         return [name for name, ask in self._asks.items() if not (ask.in_flight or ask.backing_off)]
 
     def _wanted(self) -> ModelWanted:
-        return ModelWanted(self._prompt.settings.model, self._prompt.settings.base_url)
+        return ModelWanted(self._settings.model, self._settings.base_url)
 
-    def _attempt(self, ask: _Ask) -> Iterator[Event]:
-        asked, model = ask.asked, self._status.model
+    def _attempt(self, ask: _Ask) -> Decisions:
+        asked, model = ask.asked, self._model
         if self._status.finding:
             return
         if model is None:
@@ -186,55 +165,63 @@ class Llm(Actor):
         offers_server_tools = not asked.messages and model.tools and not model.small
         if ask.is_for_another(model):
             yield from self._attempt_on_side_model(ask, model)
-        elif offers_server_tools and self._prompt.listing.is_open:
+        elif offers_server_tools and self.views.tools.is_listing:
             yield ListingAwaited(asked.ask)
         else:
             yield self._prepare(ask, model)
 
-    def _attempt_on_side_model(self, ask: _Ask, own: Model) -> Iterator[Event]:
+    def _attempt_on_side_model(self, ask: _Ask, own: Model) -> Decisions:
         name = ask.asked.model
-        if side_model := self._side_models.get(name):
+        if side_model := self._status.side_models.get(name):
             yield self._prepare(ask, side_model)
-        elif name not in self._side_models:
+        elif name not in self._status.side_models:
             is_same_provider = name.partition("/")[0] == own.provider
-            yield SideModelWanted(name, self._prompt.settings.base_url if is_same_provider else "")
+            yield SideModelWanted(name, self._settings.base_url if is_same_provider else "")
 
     def _prepare(self, ask: _Ask, model: Model) -> RequestPrepared:
         asked, wire = ask.asked, wire_for(model.protocol)
         system, tools, messages, left_out = self._compose(asked, model)
-        thinking = self._prompt.settings.thinking if asked.purpose == "turn" else "auto"
+        thinking = self._settings.thinking if asked.purpose == "turn" else "auto"
         parameters = Parameters(model, system, tools, thinking, asked.may_call)
-        signed_from = self._signed_from.get(asked.purpose, 0)
-        pieces = self._builder.build(parameters, messages, signed_from)
-        if wire.binds_prefix and not self._pieces.extends(asked.purpose, pieces):
-            signed_from = self._requests + 1
+        requests, builder = self.views.requests, self._builder_cache[asked.purpose]
+
+        def lay_out(signed_from: int) -> Layout:
+            pieces = builder.build(parameters, messages, signed_from)
+            return requests.pieces.lay_out(pieces, asked.purpose, self.views.agent)
+
+        layout = lay_out(signed_from := self._signed_from.get(asked.purpose, 0))
+        if wire.binds_prefix and not requests.pieces.extends(layout):
+            signed_from = requests.last_number + 1
             if any(native_of(part) for message in messages for part in message.parts):
-                pieces = self._builder.build(parameters, messages, signed_from)
+                layout = lay_out(signed_from)
         return RequestPrepared(
-            self._requests + 1,
+            requests.last_number + 1,
             asked.ask,
             asked.turn,
             asked.purpose,
             model,
             wire.url(model),
             ask.attempts + 1,
-            *self._pieces.lay_out(asked.purpose, pieces),
+            *layout,
             left_out,
             signed_from,
         )
 
     def _compose(self, asked: ModelAsked, model: Model) -> Composed:
         if not asked.messages:
-            return self._prompt.compose(model)
+            return self.views.prompt.compose(model)
         if not asked.after_conversation:
             return Composed(asked.system, asked.tools, list(asked.messages))
-        turn = self._prompt.compose(model)
+        turn = self.views.prompt.compose(model)
         messages = merge_neighbours([*turn.messages, *asked.messages])
         return Composed(turn.system + asked.system, asked.tools, messages, turn.left_out)
 
-    def _recover(self, ask: _Ask, failure: Failure) -> Iterator[Event]:
-        name, settings = ask.asked.ask, self._prompt.settings
-        if failure.kind == "no-tools" and (model := self._status.model) and model.tools:
+    @decides
+    def _recover(self, failed: RequestFailed) -> Decisions:
+        name, failure, settings = failed.ask, failed.failure, self._settings
+        if not (ask := self._asks.get(name)):
+            return
+        if failure.kind == "no-tools" and (model := self._model) and model.tools:
             yield NoticeRaised(f"{model.label} cannot call tools, so it will only chat.", "warning")
             yield ModelSelected(replace(model, tools=False))
         elif failure.kind == "transient" and ask.asked.may_retry and ask.retries < settings.retries:
@@ -245,43 +232,33 @@ class Llm(Actor):
         else:
             yield AskFailed(name, failure)
 
-    def _withdraw(self) -> Iterator[Event]:
-        for name, ask in self._asks.items():
-            yield AskWithdrawn(name)
-            if ask.backing_off:
-                yield TimerCancelled(name)
-
-    def _is_wanted(self, request: RequestPrepared) -> bool:
-        return request.ask in self._asks and self._asks[request.ask].in_flight == request
-
-    def _is_call_id_taken(self, call_id: str) -> bool:
-        return call_id in self._call_ids
+    def _is_wanted(self, request: RequestPrepared, agent: int) -> bool:
+        ask = self.peers[agent]._asks.get(request.ask) if agent in self.peers else None
+        return ask is not None and ask.in_flight == request
 
     async def run(self, port: Port, host: Host) -> None:
         async with Transport() as transport, open_tasks() as tasks:
             finder = Finder(port, host, transport, tasks)
-            blobs = host.session.blobs
-            caller = Caller(port, blobs, transport, finder.api_key, self._is_call_id_taken)
+            caller = Caller(host.session.blobs, transport, finder.api_key, self.views.requests)
             async for event in port:
-                self._direct_caller(event, caller, tasks)
-                self._direct_finder(event, finder, tasks, host)
-
-    def _direct_caller(self, event: Event | Transient, caller: Caller, tasks: Tasks) -> None:
-        match event:
-            case RequestPrepared() if self._is_wanted(event):
-                pieces = self._pieces.pieces_of(event.request)
-                idle_timeout_s = self._prompt.settings.idle_timeout_s
-                tasks.start(event.ask, partial(caller.call, event, pieces, idle_timeout_s))
-            case AskWithdrawn():
-                tasks.cancel(event.ask)
+                match event:
+                    case RequestPrepared() if self._is_wanted(event, port.agent):
+                        sender, idle_timeout_s = port.of(port.agent), self._settings.idle_timeout_s
+                        tasks.start(event.ask, partial(caller.call, sender, event, idle_timeout_s))
+                    case AskWithdrawn():
+                        tasks.cancel(event.ask)
+                    case CancelRequested() if self._status.finding and not port.agent:
+                        finder.cancel()
+                    case _:
+                        self._direct_finder(event, finder, tasks, host)
 
     def _direct_finder(
         self, event: Event | Transient, finder: Finder, tasks: Tasks, host: Host
     ) -> None:
-        model, base_url = self._status.model, self._prompt.settings.base_url
+        model, base_url = self._model, self._settings.base_url
         match event:
             case ModelWanted():
-                finder.start(event, downloads_agreed=self._downloads_agreed)
+                finder.start(event, downloads_agreed=self.views.session.opened.downloads_agreed)
             case ModelListWanted():
                 tasks.start(event, partial(finder.list_models, event.command, model, base_url))
             case ModelSelected() if host.terminal:
@@ -290,5 +267,3 @@ class Llm(Actor):
                 tasks.start(event, partial(finder.find_side_model, event))
             case QuestionAnswered():
                 finder.hear(event)
-            case CancelRequested() if self._status.finding:
-                finder.cancel()

@@ -11,22 +11,22 @@ from msgspec.structs import replace
 from actors.llm.providers import PROVIDERS
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
-from actors.llm.wire.base import Delta, ModelError, Reply
+from actors.llm.wire.base import Block, Delta, ModelError, Reply
 from events.content import CallPart, Content, Native, Part, ReasoningPart, Source, TextPart
 from events.model import Model
 from events.requests import (
     CallArriving,
     ChunkReceived,
     Failure,
-    Piece,
     ReplyCompleted,
     RequestFailed,
     RequestPrepared,
     RequestSent,
 )
-from events.runtime.bus import Port
+from events.runtime.bus import Sender
 from store.blobs import BlobError, Blobs
 from store.pieces import Joiner
+from store.views.requests import RequestHistory
 
 JOIN_INTERVAL_S = 0.03
 _JOIN_LIMIT_DELTAS = 4096
@@ -36,7 +36,7 @@ _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 class _Chunks:
     """Joins deltas into chunks. The first goes at once, so the answer starts without delay."""
 
-    def __init__(self, port: Port, request: RequestPrepared) -> None:
+    def __init__(self, port: Sender, request: RequestPrepared) -> None:
         self._port, self._request = port, request.request
         self._is_shown = request.purpose == "turn"  # A side call counts only once it is whole.
         self._deltas: list[Delta] = []
@@ -71,28 +71,27 @@ class _Chunks:
 class Caller:
     def __init__(
         self,
-        port: Port,
         blobs: Blobs,
         transport: Transport,
         api_key: Callable[[Model], str],
-        is_call_id_taken: Callable[[str], bool],
+        requests: RequestHistory,
     ) -> None:
-        self._port, self._blobs, self._transport = port, blobs, transport
-        self._api_key = api_key
-        self._is_call_id_taken = is_call_id_taken
+        self._blobs, self._transport, self._api_key = blobs, transport, api_key
+        self._requests = requests
         self._joiners: dict[str, Joiner] = {}
+        self._claimed_ids: set[str] = set()
+        """Another agent's reply may be on its way to the log, with the same ids for its calls."""
 
-    async def call(
-        self, request: RequestPrepared, pieces: Sequence[Piece], idle_timeout_s: float
-    ) -> None:
+    async def call(self, port: Sender, request: RequestPrepared, idle_timeout_s: float) -> None:
         number, ask = request.request, request.ask
-        chunks = _Chunks(self._port, request)
+        chunks = _Chunks(port, request)
         outcome: ReplyCompleted | RequestFailed
         async with trio.open_nursery() as nursery:
             nursery.start_soon(chunks.flush_regularly)
             try:
-                reply = await self._send(request, pieces, chunks, idle_timeout_s)
-                parts = await trio.to_thread.run_sync(tuple, self._parts(request, reply))
+                reply = await self._send(port, request, chunks, idle_timeout_s)
+                blocks = list(self._with_unique_ids(number, reply))
+                parts = await trio.to_thread.run_sync(tuple, self._parts(request, blocks))
                 outcome = ReplyCompleted(number, ask, parts, reply.usage, reply.finish)
             except ModelError as error:
                 outcome = RequestFailed(number, ask, _with_key_advice(error.failure, request.model))
@@ -101,15 +100,12 @@ class Caller:
                 outcome = RequestFailed(number, ask, failure)
             nursery.cancel_scope.cancel()
         await chunks.flush()
-        await self._port.publish(outcome)
+        await port.publish(outcome)
 
     async def _send(
-        self,
-        request: RequestPrepared,
-        pieces: Sequence[Piece],
-        chunks: _Chunks,
-        idle_timeout_s: float,
+        self, port: Sender, request: RequestPrepared, chunks: _Chunks, idle_timeout_s: float
     ) -> Reply:
+        pieces = self._requests.pieces.pieces_of(request.request)
         joiner = self._joiners.setdefault(request.purpose, Joiner(self._blobs.get))
 
         def join() -> tuple[bytes, str]:
@@ -117,7 +113,7 @@ class Caller:
             return body, sha256(body).hexdigest()
 
         body, digest = await trio.to_thread.run_sync(join)
-        await self._port.publish(RequestSent(request.request, digest, len(body)))
+        await port.publish(RequestSent(request.request, digest, len(body)))
         wire = wire_for(request.model.protocol)
         headers = wire.headers(self._api_key(request.model))
         return await self._transport.stream(
@@ -129,20 +125,24 @@ class Caller:
             on_delta=chunks.add,
         )
 
-    def _parts(self, request: RequestPrepared, reply: Reply) -> Iterator[Part]:
+    def _with_unique_ids(self, request: int, reply: Reply) -> Iterator[Block]:
+        """Some servers give a call no id, the same one every time, or one that others refuse."""
+        for index, block in enumerate(reply.in_order()):
+            if call := block.call:
+                is_repeated = call.id in self._claimed_ids or call.id in self._requests.call_ids
+                if is_repeated or not _PORTABLE_ID.fullmatch(call.id):
+                    call = replace(call, id=f"call_r{request}_{index}")
+                self._claimed_ids.add(call.id)
+            yield replace(block, call=call)
+
+    def _parts(self, request: RequestPrepared, blocks: Sequence[Block]) -> Iterator[Part]:
         source = Source("model", request.model.label, request.turn)
         # Decisions read the text of a side call's reply, so that stays in the event.
         keep = self._blobs.put_text if request.purpose == "turn" else Content.inline
-        ids: set[str] = set()
-        for index, block in enumerate(reply.in_order()):
+        for block in blocks:
             native = Native(request.request, block.native) if block.native else None
-            if call := block.call:
-                # Some servers give no id, the same one every time, or one that others refuse.
-                is_repeated = call.id in ids or self._is_call_id_taken(call.id)
-                if is_repeated or not _PORTABLE_ID.fullmatch(call.id):
-                    call = replace(call, id=f"call_r{request.request}_{index}")
-                ids.add(call.id)
-                yield CallPart(source, call, native)
+            if block.call:
+                yield CallPart(source, block.call, native)
             elif block.text.strip() or native:
                 kind = ReasoningPart if block.kind == "reasoning" else TextPart
                 yield kind(source, keep(block.text), native)

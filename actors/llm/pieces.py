@@ -9,50 +9,44 @@ from actors.llm.wire.base import Json, Parameters, Quoted
 from events.content import Message, Part, ReasoningPart, native_of, without_native
 from events.model import Model
 from events.requests import Piece, Span
+from store.pieces import common_prefix
 
-_PARAMETERS_KEPT = 16
-_MODELS_KEPT = 3
-_MESSAGES_KEPT = 10_000
 _CLOSING = Piece((Span("]}"),))
 
 
 class RequestBuilder:
-    """It remembers the pieces of its last requests only to save time; results never differ."""
+    """Builds each request from the one before it. That only saves time; results never differ."""
 
     def __init__(self) -> None:
-        self._heads: dict[Parameters, list[Piece]] = {}
-        self._messages: dict[tuple[Model, int], dict[Message, Piece]] = {}
-
-    def __reduce__(self) -> tuple[type["RequestBuilder"], tuple[()]]:
-        return RequestBuilder, ()  # A snapshot of the actors needs none of it.
+        self._parameters: Parameters | None = None
+        self._head: list[Piece] = []
+        self._has_opening = False
+        self._validity: tuple[Model, int] | None = None
+        """Besides the message itself, this is all that a message's piece depends on."""
+        self._messages: list[Message] = []
+        self._body: list[Piece] = []
 
     def build(
-        self, parameters: Parameters, messages: Sequence[Message], signed_from: int = 0
+        self, parameters: Parameters, messages: list[Message], signed_from: int = 0
     ) -> list[Piece]:
         """Each field and each message is a piece of its own, so that it is stored once."""
-        body = self._body(messages, parameters.model, signed_from)
-        if not wire_for(parameters.model.protocol).opening(parameters):
-            body[0] = _message(messages[0], parameters.model, signed_from, first=True)
-        return [*self._head(parameters), *body, _CLOSING]
-
-    def _head(self, parameters: Parameters) -> list[Piece]:
-        if parameters not in self._heads:
-            if len(self._heads) >= _PARAMETERS_KEPT:
-                self._heads.clear()
-            self._heads[parameters] = list(_fields(parameters))
-        return self._heads[parameters]
-
-    def _body(self, messages: Sequence[Message], model: Model, signed_from: int) -> list[Piece]:
-        key = model, signed_from
-        known = self._messages.get(key, {})
-        body = [known.get(message) or _message(message, model, signed_from) for message in messages]
-        if len(known) > _MESSAGES_KEPT + len(body):
-            known = {}
-        known.update(zip(messages, body, strict=True))
-        if len(self._messages) >= _MODELS_KEPT and key not in self._messages:
-            del self._messages[next(iter(self._messages))]
-        self._messages[key] = known
-        return body
+        model = parameters.model
+        if parameters != self._parameters:
+            self._parameters, self._head = parameters, list(_fields(parameters))
+            self._has_opening = bool(wire_for(model.protocol).opening(parameters))
+        if (model, signed_from) != self._validity:
+            self._validity, self._messages, self._body = (model, signed_from), [], []
+        shared = common_prefix(self._messages, messages)
+        moved = dict(zip(self._messages[shared:], self._body[shared:], strict=True))
+        self._body[shared:] = [
+            moved.get(message) or _message(message, model, signed_from)
+            for message in messages[shared:]
+        ]
+        self._messages = messages
+        pieces = [*self._head, *self._body, _CLOSING]
+        if not self._has_opening:
+            pieces[len(self._head)] = _message(messages[0], model, signed_from, first=True)
+        return pieces
 
 
 def _fields(parameters: Parameters) -> Iterator[Piece]:

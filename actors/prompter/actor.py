@@ -4,53 +4,38 @@ from collections.abc import Iterator
 
 import trio
 
-from actors.base import Actor, Host
+from actors.base import Actor, Host, answers
 from actors.prompter.files import edit_entry, read_changes
 from events.base import Event
 from events.commands import COMMANDS, CommandIssued
 from events.content import Source, repair, text_part
 from events.harness import HarnessEntry
-from events.mcp import Listing
 from events.runtime.bus import Port
+from events.runtime.routing import Decisions, decides
 from events.screen import CompletionsOffered
-from events.settings import SettingChanged, Settings, apply_setting
+from events.settings import SettingChanged
 from events.turns import LineSubmitted, NoteAdded
 from harness.templates import fill
 from store.errors import TroupeError, explain
-from store.views.harness import Harness, in_full, not_among
+from store.views.harness import in_full, not_among
 
 
 class Prompter(Actor):
     name = "prompter"
 
-    def __init__(self) -> None:
-        self._harness = Harness()
-        self._settings = Settings()
-        self._listing = Listing()
-
-    def apply(self, event: Event) -> None:
-        self._harness.apply(event)
-        self._settings = apply_setting(self._settings, event)
-        self._listing.apply(event)
-
-    def decide(self, event: Event) -> Iterator[Event]:
-        if not isinstance(event, CommandIssued):
+    @decides
+    def _run_template(self, command: CommandIssued) -> Decisions:
+        template = self._harness.templates.get(command.name)
+        if not template or command.name in COMMANDS:
             return
-        match event.name:
-            case "harness":
-                yield from self._manage(event)
-            case "instruct":
-                yield from self._instruct(event)
-            case "template":
-                yield from self._pick_template(event)
-            case name if name in self._harness.templates and name not in COMMANDS:
-                if text := fill(self._harness.templates[name], event.arguments).strip():
-                    yield LineSubmitted(text, follows_command=True)
-                    yield event.finish()
-                else:
-                    yield event.fail(f"/{name} needs text after it.")
+        if text := fill(template, command.arguments).strip():
+            yield LineSubmitted(text, follows_command=True)
+            yield command.finish()
+        else:
+            yield command.fail(f"/{command.name} needs text after it.")
 
-    def _manage(self, command: CommandIssued) -> Iterator[Event]:
+    @answers("harness")
+    def _manage(self, command: CommandIssued) -> Decisions:
         entries = self._harness.entries
         match _verb_and_name(command):
             case ("" | "list", ""):
@@ -85,12 +70,12 @@ class Prompter(Actor):
             if entry.name in self._settings.disabled_sections:
                 marks.append("disabled")
         elif entry.path and entry.replaces != "standalone":
-            of_servers = (f"tool-{tool.spec.name}" for tool in self._listing.listed.tools)
+            of_servers = (f"tool-{tool.spec.name}" for tool in self.views.tools.listed.tools)
             if entry.name not in of_servers:
                 marks.append("no effect: nothing uses this name")
         return f"[{'; '.join(marks)}] " if marks else ""
 
-    def _toggle(self, command: CommandIssued, name: str, *, enable: bool) -> Iterator[Event]:
+    def _toggle(self, command: CommandIssued, name: str, *, enable: bool) -> Decisions:
         disabled = self._settings.disabled_sections
         names = [section.name for section in self._harness.sections()]
         if name not in (*names, *disabled):
@@ -100,7 +85,8 @@ class Prompter(Actor):
         yield SettingChanged("disabled-sections", others if enable else [*others, name], True)
         yield command.finish(f"{name}: {'enabled' if enable else 'disabled'}")
 
-    def _instruct(self, command: CommandIssued) -> Iterator[Event]:
+    @answers("instruct")
+    def _instruct(self, command: CommandIssued) -> Decisions:
         """A disabled section is given only when it is named."""
         name = command.arguments
         sections = self._harness.sections(() if name else self._settings.disabled_sections)
@@ -113,7 +99,8 @@ class Prompter(Actor):
         names = ", ".join(section.name for section in chosen)
         yield command.finish(f"Added to the conversation: {names}")
 
-    def _pick_template(self, command: CommandIssued) -> Iterator[Event]:
+    @answers("template")
+    def _pick_template(self, command: CommandIssued) -> Decisions:
         name = command.arguments.lower()
         if name not in ("", "off", *self._harness.templates):
             yield command.fail(not_among("template", name, self._harness.templates))

@@ -7,7 +7,6 @@ The model comes first, since its window and media decide what may be sent. A tex
 nothing skips the reading.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,19 +18,19 @@ from actors.references.limits import over_window
 from actors.references.monitor import Monitor
 from actors.references.resolver import Resolver
 from actors.world.tasks import open_tasks
-from events.base import Event
 from events.content import Part, estimate_tokens, part_tokens, text_part
 from events.mentions import find_mentions
-from events.model import Model, ModelSelected, ModelStatus, ModelUnavailable, ModelWanted
+from events.model import Model, ModelSelected, ModelUnavailable, ModelWanted
 from events.references import ReadingWanted, ReferencesRead
-from events.runtime.bus import Port
+from events.runtime.bus import Port, Sender
+from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised, SessionOpened
-from events.settings import Settings, apply_setting
 from events.tools import ToolStopWanted
 from events.turns import ExpansionWanted, PromptRefused, PromptResolved, TurnStopping
 from events.units import format_bytes
 from store.memory.folder import Memory
 
+_WORK_PREFIX = "references-"
 _ANY_WINDOW_TOKENS = 512
 """A plain text this short need not wait to learn which model it is for."""
 
@@ -44,8 +43,8 @@ class _Expansion:
 
     @property
     def call(self) -> str:
-        """What the monitor and the watchdog know its reading by."""
-        return f"references-{self.number}"
+        """The id by which the monitor and the watchdog know its reading."""
+        return f"{_WORK_PREFIX}{self.number}"
 
     def refuse(self, reason: str) -> PromptRefused:
         return PromptRefused(self.wanted.turn, self.wanted.text, reason)
@@ -53,26 +52,27 @@ class _Expansion:
 
 class References(Actor):
     name = "references"
+    serves = "each agent"
 
     def __init__(self) -> None:
-        self._settings = Settings()
-        self._status = ModelStatus()
         self._open: _Expansion | None = None
 
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
-        self._status.apply(event)
-        match event:
-            case ExpansionWanted():
-                self._open = _Expansion(self.seq, event)
-            case ReadingWanted() if self._open:
-                self._open.reading = True
-            case PromptResolved() | PromptRefused() | TurnStopping():
-                self._open = None
-            case SessionOpened():
-                self._open = None
+    @applies
+    def _track(self, event: ExpansionWanted | ReadingWanted) -> None:
+        if isinstance(event, ExpansionWanted):
+            self._open = _Expansion(self.seq, event)
+        elif self._open:
+            self._open.reading = True
 
-    def decide(self, event: Event) -> Iterator[Event]:
+    @applies
+    def _close(self, _: PromptResolved | PromptRefused | TurnStopping | SessionOpened) -> None:
+        self._open = None
+
+    @decides
+    def _go_on(
+        self,
+        event: ExpansionWanted | ModelSelected | ModelUnavailable | ReferencesRead | ToolStopWanted,
+    ) -> Decisions:
         if not (expansion := self._open):
             return
         match event:
@@ -88,7 +88,7 @@ class References(Actor):
                     "Send the prompt again, or remove the reference."
                 )
 
-    def _begin(self, expansion: _Expansion) -> Iterator[Event]:
+    def _begin(self, expansion: _Expansion) -> Decisions:
         wanted, model = expansion.wanted, None if self._status.finding else self._status.model
         tokens = estimate_tokens(len(wanted.text.encode()))
         if model and (refusal := over_window(tokens, model)):
@@ -100,7 +100,7 @@ class References(Actor):
         elif not self._status.finding:
             yield ModelWanted(self._settings.model, self._settings.base_url)
 
-    def _conclude(self, expansion: _Expansion, read: ReferencesRead) -> Iterator[Event]:
+    def _conclude(self, expansion: _Expansion, read: ReferencesRead) -> Decisions:
         if refusal := read.refusal or self._over_window(read.parts):
             yield expansion.refuse(refusal)
             return
@@ -111,36 +111,32 @@ class References(Actor):
         yield PromptResolved(expansion.wanted.turn, read.parts)
 
     def _over_window(self, parts: tuple[Part, ...]) -> str:
-        return (
-            over_window(sum(map(part_tokens, parts)), self._status.model)
-            if self._status.model
-            else ""
-        )
+        model = self._status.model
+        return over_window(sum(map(part_tokens, parts)), model) if model else ""
 
     async def run(self, port: Port, host: Host) -> None:
         memory = Memory(host.project)
 
-        async def read(expansion: _Expansion, model: Model) -> None:
+        async def read(expansion: _Expansion, model: Model, sender: Sender) -> None:
             wanted, monitor = expansion.wanted, Monitor(expansion.call)
             resolver = Resolver(
                 wanted.text, wanted.turn, model, host, memory, self._settings, monitor.progress
             )
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(monitor.report, port)
+                nursery.start_soon(monitor.report, sender)
                 outcome = await expand(expansion.number, wanted, model, resolver, monitor)
                 nursery.cancel_scope.cancel()
-            await port.publish(outcome)
+            await sender.publish(outcome)
 
-        latest_call = ""
         async with open_tasks() as tasks:
             async for event in port:
+                agent, model = port.agent, self._status.model
+                expansion = self.peers[agent]._open if agent in self.peers else None
                 match event:
-                    case ReadingWanted() if self._open and self._status.model:
-                        if event.expansion == self._open.number:
-                            tasks.cancel(latest_call)
-                            latest_call = self._open.call
-                            tasks.start(latest_call, partial(read, self._open, self._status.model))
+                    case ReadingWanted() if expansion and model:
+                        if event.expansion == expansion.number:
+                            tasks.start(agent, partial(read, expansion, model, port.of(agent)))
                     case TurnStopping():
-                        tasks.cancel(latest_call)
-                    case ToolStopWanted():
-                        tasks.cancel(event.call)
+                        tasks.cancel(agent)
+                    case ToolStopWanted() if event.call.startswith(_WORK_PREFIX):
+                        tasks.cancel(agent)

@@ -4,7 +4,7 @@ import trio
 
 from actors.references.download import label_of
 from events.mentions import Mention
-from events.runtime.bus import Port
+from events.runtime.bus import Sender
 from events.stalls import WorkFinished, WorkStarted
 from events.tools import ToolActive
 from events.units import format_bytes
@@ -28,7 +28,7 @@ class Monitor:
     def progress(self, size_bytes: int) -> None:
         self._size_bytes = size_bytes
 
-    async def report(self, port: Port) -> None:
+    async def report(self, port: Sender) -> None:
         """Runs until it is cancelled."""
         await trio.sleep(_INTERVAL_S)
         reported = self._label, 0

@@ -12,14 +12,13 @@ from actors.renderer.piped import print_plainly
 from actors.renderer.recap import Recap
 from actors.renderer.screen import Screen
 from actors.terminal.device import Terminal
-from events.base import Event, Record
+from events.base import Record
 from events.commands import CommandIssued
 from events.model import ProgressMade
 from events.requests import CallArriving
 from events.runtime.bus import Port
 from events.screen import DraftChanged, JobsCounted, ScreenResized
 from events.session import AppendFailed
-from events.settings import Settings, apply_setting
 from events.shell import SHELL_COMMANDS
 from store.blobs import text_or_problem
 
@@ -31,12 +30,7 @@ class Renderer(Actor):
     watches = (AppendFailed, CallArriving, ProgressMade, DraftChanged, JobsCounted, ScreenResized)
 
     def __init__(self) -> None:
-        self._settings = Settings()
         self._recap = Recap()
-
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
-        self._recap.apply(event, self.seq)
 
     async def run(self, port: Port, host: Host) -> None:
         if host.terminal:

@@ -10,10 +10,16 @@ from events.history import ChatCleared, TurnsImported
 from events.model import ModelSelected
 from events.questions import QuestionAsked
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
+from events.runtime.routing import Listener, applies
 from events.session import NoticeRaised, SessionOpened
 from events.settings import SettingChanged, SettingsLoaded
 from events.shell import SHELL_COMMANDS
 from events.turns import LineSubmitted, TurnFinished, TurnStarted
+
+_OfLines = SessionOpened | CommandIssued | LineSubmitted
+_OfTurns = (
+    TurnStarted | TurnFinished | TurnsImported | ChatRewound | ChatRewindUndone | SessionBranched
+)
 
 
 class _Span(Struct, frozen=True):
@@ -26,7 +32,7 @@ class _Span(Struct, frozen=True):
     last: int
 
 
-class Recap:
+class Recap(Listener):
     def __init__(self) -> None:
         self._spans: list[_Span] = []
         self._kept: list[int] = []
@@ -43,7 +49,9 @@ class Recap:
         """0 if there is nothing to show."""
         return min((self._spans[index].line for index in self._kept[-RECAP_TURNS:]), default=0)
 
-    def apply(self, event: Event, seq: int) -> None:
+    @applies
+    def _track(self, event: _OfLines | _OfTurns) -> None:
+        seq = self.seq
         match event:
             case SessionOpened():
                 self.opened_seq = seq

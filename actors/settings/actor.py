@@ -16,17 +16,12 @@ from events.base import Event
 from events.commands import CommandIssued
 from events.content import repair
 from events.model import ModelSelected, ModelWanted
-from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.questions import QuestionWithdrawn
 from events.rewind import SessionBranched
 from events.runtime.bus import Port
+from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised
-from events.settings import (
-    SettingChanged,
-    Settings,
-    SettingsLoaded,
-    TrustChanged,
-    apply_setting,
-)
+from events.settings import SettingChanged, Settings, SettingsLoaded, TrustChanged
 from events.turns import CancelRequested, TurnStarted
 from store.config.mcp_servers import Servers
 from store.config.settings import Layer, save_setting
@@ -39,15 +34,15 @@ class SettingsKeeper(Actor):
     name = "settings"
 
     def __init__(self) -> None:
-        self._settings = Settings()
         self._resumable = Layer("session")
         self._from_repository: set[str] = set()
-        self._is_asking = False
         self._foreign: SavedSettings | None = None
         """What a bundle asks for, until it has been weighed against the user's own settings."""
 
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
+    @applies
+    def _track(
+        self, event: SessionBranched | SettingsLoaded | SettingChanged | ModelSelected
+    ) -> None:
         match event:
             case SessionBranched(is_foreign=True):
                 # Not its model, which could pick one of the user's keys or start a download.
@@ -67,9 +62,6 @@ class SettingsKeeper(Actor):
                     self._remember({"base-url": event.value})
             case ModelSelected():
                 self._remember({"model": event.model.label, "base-url": self._settings.base_url})
-            case QuestionAsked() | QuestionAnswered() | QuestionWithdrawn():
-                if event.question == TRUST_QUESTION:
-                    self._is_asking = isinstance(event, QuestionAsked)
 
     def _remember(self, values: dict[str, Any]) -> None:
         """What a repository gave is read from it anew at a resume, so it ends with the trust."""
@@ -77,11 +69,12 @@ class SettingsKeeper(Actor):
         for name in with_endpoint(self._from_repository):
             self._resumable.values.pop(name, None)
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        match event:
-            # Left open, it would take a `y` that is meant for one of the turn's questions.
-            case TurnStarted() | CancelRequested() | CommandIssued(name="trust") if self._is_asking:
-                yield QuestionWithdrawn(TRUST_QUESTION)
+    @decides
+    def _withdraw_question(self, event: TurnStarted | CancelRequested | CommandIssued) -> Decisions:
+        """Left open, it would take a `y` that is meant for one of the turn's questions."""
+        is_moot = not isinstance(event, CommandIssued) or event.name == "trust"
+        if is_moot and TRUST_QUESTION in self.views.questions.waiting:
+            yield QuestionWithdrawn(TRUST_QUESTION)
 
     def survey(self, host: Host) -> Iterator[Event]:
         repository = load_repository(host.home, host.folder)

@@ -5,11 +5,7 @@ from typing import get_args
 
 from actors.base import Host
 from actors.world.endpoints import fit_for_log
-from events.settings import (
-    Permission,
-    Settings,
-    SettingsLoaded,
-)
+from events.settings import Permission, Settings, SettingsLoaded
 from store.config.settings import Layer, combine, environment_layer, file_layer
 from store.config.trust import Repository
 from store.saved_format import SavedSettings

@@ -5,7 +5,6 @@
 The output of `!` is cut to the model's window, so its line waits until the model is known.
 """
 
-from collections.abc import Iterator
 from functools import partial
 
 import trio
@@ -15,20 +14,18 @@ from actors.shell.execution import Execution, label_of, work_id
 from actors.world.capture import SENT_LIMIT_BYTES, head_and_tail, sent_limit_bytes
 from actors.world.process import describe_status
 from actors.world.tasks import open_tasks
-from events.base import Event
 from events.commands import CommandFinished, CommandIssued
 from events.content import Source, TextPart
-from events.model import ModelSelected, ModelStatus, ModelUnavailable, ModelWanted
+from events.model import ModelSelected, ModelUnavailable, ModelWanted
 from events.runtime.bus import Port
+from events.runtime.routing import Decisions, applies, decides
 from events.screen import ScreenResized
-from events.settings import Settings, apply_setting
 from events.shell import SHELL_COMMANDS, EchoPainted, ShellReturned
 from events.stalls import WorkFinished, WorkStarted
 from events.tools import ToolStopWanted
 from events.turns import LineSubmitted
 from store.blobs import Blobs
 from store.errors import TroupeError
-from store.views.harness import Harness
 
 
 class Shell(Actor):
@@ -36,16 +33,11 @@ class Shell(Actor):
     watches = (EchoPainted, ScreenResized)
 
     def __init__(self) -> None:
-        self._settings = Settings()
-        self._harness = Harness()
-        self._status = ModelStatus()
         self._open: set[int] = set()
         self._working: set[str] = set()
 
-    def apply(self, event: Event) -> None:
-        self._settings = apply_setting(self._settings, event)
-        self._harness.apply(event)
-        self._status.apply(event)
+    @applies
+    def _track(self, event: CommandIssued | CommandFinished | WorkStarted | WorkFinished) -> None:
         match event:
             case CommandIssued() if event.name in SHELL_COMMANDS:
                 self._open.add(event.command)
@@ -56,7 +48,8 @@ class Shell(Actor):
             case WorkFinished():
                 self._working.discard(event.call)
 
-    def decide(self, event: Event) -> Iterator[Event]:
+    @decides
+    def _go_on(self, event: CommandIssued | ShellReturned | CommandFinished) -> Decisions:
         match event:
             case CommandIssued() if event.command in self._open:
                 if not event.arguments:

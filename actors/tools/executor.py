@@ -1,24 +1,23 @@
-"""The tool runner's hands: it inspects and runs calls, and reports what it saw."""
+"""The tool runner's task: it inspects and runs calls, and reports what it saw."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
 
-from actors.base import Host
+from actors.base import Host, Views
 from actors.tools.base import Context, Denied, Lasting, Output, Tool, ToolError, refuse_new_masks
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
-from actors.world.capture import SENT_LIMIT_BYTES, Capture, head_and_tail
+from actors.world.capture import SENT_LIMIT_BYTES, Capture, head_and_tail, sent_limit_bytes
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
 from events.content import Source, ToolCall, repair
-from events.runtime.bus import Port, SessionOver
+from events.runtime.bus import Port, Sender, SessionOver
 from events.runtime.engine import describe
-from events.settings import Settings
 from events.tools import (
     ApprovalNeeded,
     BackgroundWanted,
@@ -35,15 +34,22 @@ from store.config.deny import DenyList
 from store.config.secrets import Secrets, child_environment
 from store.errors import explain
 from store.memory.folder import Memory
-from store.views.harness import Harness
 
 ACTIVITY_INTERVAL_S = 1
 _SUMMARY_LINES = 4
 _SUMMARY_COLUMNS = 200
 
 
+class Requester(NamedTuple):
+    """The agent that made a call: where its observations go, and the files that it has seen."""
+
+    port: Sender
+    seen: Mapping[str, str]
+
+
 @dataclass
 class _Running:
+    requester: Requester
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
     capture: Capture = field(default_factory=Capture)
     stop: ToolStopWanted | None = None
@@ -54,26 +60,9 @@ class _Running:
     """A count of reports, and the latest."""
 
 
-@dataclass
-class Conditions:
-    """The part of the runner's state that its calls work under."""
-
-    settings: Settings = field(default_factory=Settings)
-    harness: Harness = field(default_factory=Harness)
-    seen: dict[str, str] = field(default_factory=dict)
-    limit_bytes: int = SENT_LIMIT_BYTES
-
-
 class Executor:
-    def __init__(
-        self,
-        port: Port,
-        host: Host,
-        tasks: Tasks,
-        conditions: Callable[[], Conditions],
-    ) -> None:
-        self._port, self._host = port, host
-        self._conditions = conditions
+    def __init__(self, port: Port, host: Host, tasks: Tasks, views: Views) -> None:
+        self._host, self._views = host, views
         self._endpoints = Endpoints(host)
         self._secrets = Secrets(host.environment)
         self._lasting = Lasting(tasks, port.flash)
@@ -81,8 +70,13 @@ class Executor:
         self._running: dict[str, _Running] = {}
         self._memory = Memory(host.project)
 
-    async def inspect(self, call: ToolCall) -> None:
-        running = _Running()
+    @property
+    def _limit_bytes(self) -> int:
+        model = self._views.status.latest
+        return sent_limit_bytes(model.window_tokens) if model else SENT_LIMIT_BYTES
+
+    async def inspect(self, call: ToolCall, requester: Requester) -> None:
+        running = _Running(requester)
         try:
             tool = self._tool_of(call)
             context = self._context(call, running)
@@ -90,13 +84,15 @@ class Executor:
             if plan.access == "command":
                 refuse_new_masks("", plan.subject)
         except Exception as error:
-            await self._report(call, *_failure(error), running.capture)
+            await self._report(call, *_failure(error), running)
         else:
-            await self._port.publish(CallInspected(call.id, plan))
+            await running.requester.port.publish(CallInspected(call.id, plan))
 
-    def prepare(self, call: ToolCall, plan: Plan) -> Callable[[], Awaitable[None]]:
-        """Known from now on, so that a stop which comes before the task starts is not lost."""
-        self._running[call.id] = running = _Running()
+    def prepare(
+        self, call: ToolCall, plan: Plan, requester: Requester
+    ) -> Callable[[], Awaitable[None]]:
+        """Registers the call at once, so that a stop before its task starts is not lost."""
+        self._running[call.id] = running = _Running(requester)
         return partial(self._run, call, plan, running)
 
     def stop(self, wanted: ToolStopWanted) -> None:
@@ -136,9 +132,9 @@ class Executor:
             nursery.cancel_scope.cancel()
         del self._running[call.id]
         if ending:
-            await self._report(call, *ending, running.capture)
+            await self._report(call, *ending, running)
         elif stop := running.stop:
-            await self._report(call, stop.outcome, Output(stop.note), running.capture)
+            await self._report(call, stop.outcome, Output(stop.note), running)
 
     async def _report_activity(self, call: ToolCall, running: _Running) -> None:
         capture = running.capture
@@ -147,19 +143,19 @@ class Executor:
             await trio.sleep(ACTIVITY_INTERVAL_S)
             if reported != (reported := (capture.size_bytes, running.progress)):
                 line = self._secrets.mask_excerpt(repair(capture.last_line or running.progress[1]))
-                await self._port.publish(ToolActive(call.id, capture.size_bytes, line))
+                await running.requester.port.publish(ToolActive(call.id, capture.size_bytes, line))
 
     def _context(self, call: ToolCall, running: _Running) -> Context:
         async def back_up(path: Path, before: bytes | None, after: bytes) -> None:
             blobs = self._host.session.blobs
             blob = "" if before is None else await trio.to_thread.run_sync(blobs.put, before)
-            await self._port.publish(
+            await running.requester.port.publish(
                 FileBackedUp(call.id, repair(str(path)), blob, sha256(after).hexdigest())
             )
 
         async def approve(plan: Plan) -> None:
             running.judged = trio.Event()
-            await self._port.publish(ApprovalNeeded(call.id, plan))
+            await running.requester.port.publish(ApprovalNeeded(call.id, plan))
             await running.judged.wait()
             if running.refusal:
                 raise Denied(running.refusal)
@@ -167,16 +163,16 @@ class Executor:
         def progress(line: str) -> None:
             running.progress = running.progress[0] + 1, line[:_SUMMARY_COLUMNS]
 
-        host, settings = self._host, self._endpoints.restore(self._conditions().settings)
+        host, settings = self._host, self._endpoints.restore(self._views.settings)
         return Context(
             folder=host.folder,
             environment=child_environment(host.environment),
-            seen=dict(self._conditions().seen),
+            seen=dict(running.requester.seen),
             stream=running.capture.feed,
             back_up=back_up,
             memory=self._memory,
             session=host.session,
-            harness=self._conditions().harness,
+            harness=self._views.harness,
             settings=settings,
             approve=approve,
             to_background=running.to_background,
@@ -184,19 +180,19 @@ class Executor:
             secrets=self._secrets,
             deny_list=DenyList(settings.deny, host.folder, host.environment.get("HOME", "")),
             progress=progress,
-            limit_bytes=self._conditions().limit_bytes,
+            limit_bytes=self._limit_bytes,
         )
 
     async def _report(
-        self, call: ToolCall, outcome: Outcome, output: Output, capture: Capture
+        self, call: ToolCall, outcome: Outcome, output: Output, running: _Running
     ) -> None:
-        limit_bytes = self._conditions().limit_bytes
+        limit_bytes = self._limit_bytes
         blobs = self._host.session.blobs
         source = Source("tool result", call.name)
 
         def reduce() -> ToolReturned:
             mask = self._secrets.mask
-            whole = capture.displayed(mask)
+            whole = running.capture.displayed(mask)
             streamed = head_and_tail(whole, limit_bytes)
             if output.text:
                 whole += b"\n" * bool(whole) + mask(repair(output.text)).encode()
@@ -212,7 +208,7 @@ class Executor:
                 seen=output.seen,
             )
 
-        await self._port.publish(await trio.to_thread.run_sync(reduce))
+        await running.requester.port.publish(await trio.to_thread.run_sync(reduce))
 
 
 def _failure(error: Exception) -> tuple[Outcome, Output]:

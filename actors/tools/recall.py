@@ -86,7 +86,8 @@ def _items(session: Session) -> Iterator[_Item]:
     conversation = Conversation()
     whole: dict[str, Content] = {}
     for record in session.reader().records():
-        conversation.apply(record.event)
+        if record.concerns(0):
+            conversation.hear(record)
         if isinstance(record.event, ToolReturned) and record.event.full:
             whole[record.event.call] = record.event.full
     cuts = conversation.cuts

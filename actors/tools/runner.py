@@ -15,23 +15,20 @@ from typing import Literal
 
 from actors.base import Actor, Host
 from actors.tools.approval import YES, load_rules, question_about, refusal_reason, save_rules
-from actors.tools.executor import Conditions, Executor
-from actors.tools.mcp.hub import Hub, decide_servers, survey_servers
+from actors.tools.executor import Executor, Requester
+from actors.tools.mcp.hub import Hub, Listings, survey_servers
 from actors.tools.permissions import judge, rules_to_add
 from actors.tools.table import offered_tools, spec_of
-from actors.world.capture import sent_limit_bytes
 from actors.world.tasks import open_tasks
 from events.base import Event
 from events.content import ToolCall
-from events.mcp import Listing
-from events.model import ModelSelected
-from events.permissions import RulesAdded, RulesLoaded
+from events.permissions import RulesAdded
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.requests import ReplyCompleted
 from events.rewind import SessionBranched
 from events.runtime.bus import Port
+from events.runtime.routing import Decisions, applies, decides
 from events.session import ActorFailed, SessionOpened
-from events.settings import apply_setting
 from events.tools import (
     ApprovalNeeded,
     BackgroundWanted,
@@ -53,6 +50,9 @@ from events.tools import (
 from events.turns import TurnStopping
 from events.units import format_duration
 
+_BeforeRunning = InspectionWanted | CallInspected | QuestionAsked | ToolStarted
+_WhileRunning = ApprovalNeeded | StepJudged | ToolStopWanted | ToolFinished
+
 
 @dataclass
 class _Call:
@@ -64,27 +64,44 @@ class _Call:
 
 class ToolRunner(Actor):
     name = "tool_runner"
+    serves = "each agent"
 
     def __init__(self) -> None:
-        self._conditions = Conditions()
-        self._rules: set[str] = set()
-        self._offered = ToolsOffered(())
-        self._listing = Listing()
+        self._listings = Listings()
+        self._seen: dict[str, str] = {}
+        """The SHA-256 of each file as the model last read or wrote it, by resolved path."""
         self._last_calls: tuple[ToolCall, ...] = ()
         self._round: RoundStarted | SideRoundStarted | None = None
         self._calls: dict[str, _Call] = {}
 
-    def apply(self, event: Event) -> None:
-        self._conditions.settings = apply_setting(self._conditions.settings, event)
-        self._conditions.harness.apply(event)
-        self._listing.apply(event)
-        calls = self._calls
+    @applies
+    def _track_round(
+        self,
+        event: ReplyCompleted | RoundStarted | SideRoundStarted | RoundFinished | SideRoundFinished,
+    ) -> None:
         match event:
             case ReplyCompleted():
                 self._last_calls = event.calls
             case RoundStarted() | SideRoundStarted():
                 wanted = self._last_calls if isinstance(event, RoundStarted) else event.calls
                 self._round, self._calls = event, {call.id: _Call(call) for call in wanted}
+            case _:
+                self._round = None
+
+    @applies
+    def _track_seen(self, event: ToolReturned | SessionBranched) -> None:
+        match event:
+            case ToolReturned() if event.call in self._calls and isinstance(
+                self._round, RoundStarted
+            ):
+                self._seen.update(event.seen)
+            case SessionBranched(is_foreign=True):
+                self._seen.clear()
+
+    @applies
+    def _track_call(self, event: _BeforeRunning | _WhileRunning) -> None:
+        calls = self._calls
+        match event:
             case InspectionWanted():
                 calls[event.call].stage = "inspecting"
             case CallInspected() | ApprovalNeeded() if event.call in calls:
@@ -97,50 +114,31 @@ class ToolRunner(Actor):
                 calls[event.call].stage = "running"
             case ToolStopWanted() if event.call in calls:
                 calls[event.call].stage = "stopping"
-            case ToolReturned() if event.call in calls and isinstance(self._round, RoundStarted):
-                self._conditions.seen.update(event.seen)
             case ToolFinished():
                 del calls[event.call]
-            case RoundFinished() | SideRoundFinished():
-                self._round = None
-            case ToolsOffered():
-                self._offered = event
-            case ModelSelected():
-                self._conditions.limit_bytes = sent_limit_bytes(event.model.window_tokens)
-            case SessionBranched(is_foreign=True):
-                self._conditions.seen.clear()
-            case RulesLoaded():
-                self._rules = set(event.rules)
-            case RulesAdded():
-                self._rules.update(event.rules)
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        yield from decide_servers(self._listing, event)
-        if self._round is None:
-            return
+    @decides
+    def _take_step(
+        self, event: CallInspected | ApprovalNeeded | QuestionAnswered | ToolReturned
+    ) -> Decisions:
         match event:
-            case RoundStarted() | SideRoundStarted() | ToolFinished():
-                yield from self._advance(self._round)
             case CallInspected() if call := self._at("inspecting", event.call):
                 yield self._judge(call, event.plan)
             case ApprovalNeeded() if call := self._at("running", event.call):
                 yield self._judge(call, event.plan)
             case QuestionAnswered() if (call := self._at("asking", event.question)) and call.plan:
                 yield from self._heed(call, call.plan, event)
-            case RulesAdded():
-                yield from self._settle_questions()
             case ToolReturned() if call := self._calls.get(event.call):
                 yield self._finished(call, event.outcome)
-            case TurnStopping():
-                yield from self._stop(tasks_alive=True)
-            case SessionOpened() | ActorFailed(failed=self.name):
-                yield from self._stop(tasks_alive=False)
 
     def _at(self, stage: str, call_id: str) -> _Call | None:
         call = self._calls.get(call_id)
         return call if call and call.stage == stage else None
 
-    def _advance(self, started: RoundStarted | SideRoundStarted) -> Iterator[Event]:
+    @decides
+    def _advance(self, _: RoundStarted | SideRoundStarted | ToolFinished) -> Decisions:
+        if not (started := self._round):
+            return
         calls = list(self._calls.values())
         if isinstance(started, RoundStarted):
             if not calls:
@@ -150,67 +148,78 @@ class ToolRunner(Actor):
         elif barred := [call for call in calls if call.call.name not in started.tools]:
             yield from map(self._barred, barred)
             return
-        reading = list(takewhile(lambda call: call.call.name in self._offered.read_only, calls))
+        reading = list(
+            takewhile(lambda call: call.call.name in self.views.tools.offered.read_only, calls)
+        )
         for call in reading or calls[:1]:
             if call.stage == "waiting":
                 yield InspectionWanted(call.call.id)
 
     def _judge(self, call: _Call, plan: Plan) -> Event:
         name = call.call.name
-        verdict = judge(plan, name, self._conditions.settings.permission, self._rules)
+        verdict = judge(plan, name, self._settings.permission, self.views.session.rules)
         is_free_read = verdict == "allow" and plan.access == "read"
         if isinstance(self._round, SideRoundStarted) and not is_free_read:
             return self._barred(call)
         if verdict == "ask":
-            return question_about(call.call.id, name, plan, rules_to_add(plan, name, self._rules))
+            return question_about(
+                call.call.id, name, plan, rules_to_add(plan, name, self.views.session.rules)
+            )
         return self._verdict(call, plan, "" if verdict == "allow" else "the session is read-only.")
 
     def _barred(self, call: _Call) -> ToolFinished:
-        return self._finished(call, "denied", self._conditions.harness.text("result-review-only"))
+        return self._finished(call, "denied", self._harness.text("result-review-only"))
 
-    def _heed(self, call: _Call, plan: Plan, answer: QuestionAnswered) -> Iterator[Event]:
-        rules = rules_to_add(plan, call.call.name, self._rules) if answer.key == "a" else None
+    def _heed(self, call: _Call, plan: Plan, answer: QuestionAnswered) -> Decisions:
+        rules = (
+            rules_to_add(plan, call.call.name, self.views.session.rules)
+            if answer.key == "a"
+            else None
+        )
         if rules:
             yield RulesAdded(tuple(rules))
         is_approved = answer.key == YES.key or rules is not None
         yield self._verdict(call, plan, "" if is_approved else refusal_reason(answer))
 
-    def _settle_questions(self) -> Iterator[Event]:
+    @decides
+    def _settle_questions(self, _: RulesAdded) -> Decisions:
         """Calls that run side by side may be waiting for the very rule that was just added."""
         for call_id, call in self._calls.items():
             if (
                 call.stage == "asking"
                 and call.plan
-                and rules_to_add(call.plan, call.call.name, self._rules) == []
+                and rules_to_add(call.plan, call.call.name, self.views.session.rules) == []
             ):
                 yield QuestionWithdrawn(call_id)
                 yield self._verdict(call, call.plan, "")
 
     def _verdict(self, call: _Call, plan: Plan, reason: str) -> Event:
-        refusal = reason and self._conditions.harness.text("result-denied", reason=reason)
+        refusal = reason and self._harness.text("result-denied", reason=reason)
         if call.started is not None:
             return StepJudged(call.call.id, refusal)
         if refusal:
             return self._finished(call, "denied", refusal)
         return ToolStarted(call.call.id, call.call.name, plan.subject)
 
-    def _stop(self, *, tasks_alive: bool) -> Iterator[Event]:
+    @decides
+    def _stop(self, event: TurnStopping | SessionOpened | ActorFailed) -> Decisions:
+        if isinstance(event, ActorFailed) and event.failed != self.name:
+            return
+        tasks_alive = isinstance(event, TurnStopping)
         for call_id, call in self._calls.items():
             if call.stage == "asking":
                 yield QuestionWithdrawn(call_id)
             if call.started is None:
-                yield self._finished(
-                    call, "not started", self._conditions.harness.text("result-not-started")
-                )
+                yield self._finished(call, "not started", self._harness.text("result-not-started"))
             elif not tasks_alive:
                 yield ToolFinished(
                     call_id,
                     call.call.name,
                     "unknown",
-                    self._conditions.harness.text("result-unknown"),
+                    self._harness.text("result-unknown"),
                 )
             elif call.stage != "stopping":
-                note = self._conditions.harness.text(
+                note = self._harness.text(
                     "result-interrupted", elapsed=format_duration(self._elapsed_s(call))
                 )
                 yield ToolStopWanted(call_id, "interrupted", note)
@@ -227,22 +236,25 @@ class ToolRunner(Actor):
             tuple(map(spec_of, tools.values())),
             tuple(name for name, tool in tools.items() if tool.read_only),
         )
-        if offered != self._offered:
+        if offered != self.views.tools.offered:
             yield offered
         yield from load_rules(host.project)
-        yield from survey_servers(self._listing, host)
+        yield from survey_servers(self.views.tools, host)
 
     async def run(self, port: Port, host: Host) -> None:
         async with open_tasks() as tasks:
-            executor = Executor(port, host, tasks, lambda: self._conditions)
-            hub = Hub(port, host, tasks, lambda: self._listing, executor.tools)
+            executor = Executor(port, host, tasks, self.views)
+            hub = Hub(port, host, tasks, self.views.tools, executor.tools)
             async for event in port:
                 await hub.hear(event)
+                runner = self.peers.get(port.agent, self)
                 match event:
-                    case InspectionWanted() if call := self._calls.get(event.call):
-                        tasks.start(event.call, partial(executor.inspect, call.call))
-                    case ToolStarted() if (call := self._calls.get(event.call)) and call.plan:
-                        tasks.start(event.call, executor.prepare(call.call, call.plan))
+                    case InspectionWanted() if call := runner._calls.get(event.call):
+                        requester = Requester(port.of(port.agent), runner._seen)
+                        tasks.start(event.call, partial(executor.inspect, call.call, requester))
+                    case ToolStarted() if (call := runner._calls.get(event.call)) and call.plan:
+                        requester = Requester(port.of(port.agent), runner._seen)
+                        tasks.start(event.call, executor.prepare(call.call, call.plan, requester))
                     case ToolStopWanted():
                         executor.stop(event)
                     case StepJudged() | BackgroundWanted():

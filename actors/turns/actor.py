@@ -1,16 +1,20 @@
-"""Runs one turn or command at a time, and closes the session when none is left."""
-
-from collections.abc import Iterator
+"""Runs an agent's turns and commands one at a time, and closes the session when none is left."""
 
 from actors.base import Actor
-from actors.turns.turn import Surroundings, Turn
-from events.base import Event
+from actors.turns.lines import Lines
+from actors.turns.turn import Turn
 from events.commands import NEED_THE_MODEL, CommandFinished, CommandIssued
-from events.history import TurnsImported
-from events.model import ModelSelected, ModelStatus, ModelUnavailable
-from events.session import ActorFailed, ExitReason, ExitRequested, SessionClosed, SessionOpened
-from events.settings import apply_setting
-from events.tools import ToolsOffered
+from events.model import ModelSelected, ModelUnavailable
+from events.runtime.routing import Decisions, applies, decides
+from events.session import (
+    ActorFailed,
+    AgentFinished,
+    AgentStarted,
+    ExitReason,
+    ExitRequested,
+    SessionClosed,
+    SessionOpened,
+)
 from events.turns import (
     CancelRequested,
     LineSubmitted,
@@ -18,7 +22,6 @@ from events.turns import (
     SessionIdled,
     TurnFinished,
     TurnOutcome,
-    TurnStarted,
 )
 
 _STATUS: dict[ExitReason, int] = {
@@ -27,105 +30,101 @@ _STATUS: dict[ExitReason, int] = {
     "hung up": 129,
     "failure": 1,
 }
+_MayFree = (
+    TurnFinished
+    | CommandFinished
+    | LineWithdrawn
+    | AgentFinished
+    | ModelSelected
+    | ModelUnavailable
+)
+"""After one of these, the next line may be able to start."""
 _CUT_SHORT = {"cancelled": "Cancelled.", "crashed": "A crash cut this command off."}
 
 
 class Turns(Actor):
     name = "turns"
-    hears_chunks = True
+    serves = "each agent"
 
     def __init__(self) -> None:
-        self._around = Surroundings()
-        self._status = ModelStatus()
-        self._turns = 0
-        self._turn: Turn | None = None
+        self._lines = Lines()
+        self._turn = Turn(self._lines)
         self._commands: set[int] = set()
         self._idle = False
-        self._exit: ExitReason | None = None
         self._closed = False
         self._any_failed = False
 
-    def apply(self, event: Event) -> None:
-        around = self._around
-        around.lines.apply(event, self.seq)
-        around.harness.apply(event)
-        self._status.apply(event)
-        around.listing.apply(event)
-        around.settings = apply_setting(around.settings, event)
-        if self._turn:
-            self._turn.apply(event)
+    @property
+    def _is_busy(self) -> bool:
+        return self._turn.is_open or bool(self._commands)
+
+    @applies
+    def _track_work(self, event: CommandIssued | CommandFinished | TurnFinished) -> None:
         match event:
-            case LineSubmitted():
-                self._idle = False
             case CommandIssued():
                 self._commands.add(event.command)
             case CommandFinished():
                 self._commands.discard(event.command)
                 self._any_failed |= event.failed
-            case TurnStarted():
-                self._turns, self._turn = event.turn, Turn(event.turn, self.now, around)
-            case TurnsImported():
-                self._turns = len(event.turns)
-            case ToolsOffered():
-                around.offered = event
             case TurnFinished():
-                self._turn = None
                 self._any_failed |= event.outcome == "failed"
-            case SessionIdled():
-                self._idle = True
-            case ExitRequested():
-                self._exit = self._exit or event.reason
-            case SessionClosed():
-                self._closed = True
-            case SessionOpened():
-                around.interactive = event.interactive
-                self._idle = self._closed = self._any_failed = False
-                self._exit = None
 
-    def decide(self, event: Event) -> Iterator[Event]:
-        lines = self._around.lines
-        match event:
-            case LineSubmitted() if self.seq in lines.waiting and (self._turn or self._commands):
-                yield lines.while_busy(self.seq, in_turn=self._turn is not None)
-            case LineSubmitted() | TurnFinished() | CommandFinished() | LineWithdrawn():
-                yield from self._next()
-            case ModelSelected() | ModelUnavailable() if not self._turn:
-                yield from self._next()
-            case CommandIssued(name="queue"):
-                yield from lines.answer_queue(event)
-            case SessionOpened():
-                yield from self._stop("crashed", is_final=True)
-            case CancelRequested() | ExitRequested():
-                yield from self._stop("cancelled", is_final=self._exit == "failure")
-            case ActorFailed():
-                reason = f"troupe's {event.failed} actor failed"
-                yield from self._stop("failed", reason, is_final=event.failed == "tool_runner")
-            case _ if self._turn:
-                yield from self._turn.decide(event, self.now)
+    @applies
+    def _track_session(
+        self, event: SessionOpened | LineSubmitted | AgentStarted | SessionIdled | SessionClosed
+    ) -> None:
+        self._idle = isinstance(event, SessionIdled)
+        if isinstance(event, SessionOpened):
+            self._closed = self._any_failed = False
+        self._closed |= isinstance(event, SessionClosed)
 
-    def _next(self) -> Iterator[Event]:
-        lines = self._around.lines
-        if self._turn or self._commands or self._closed:
+    @decides
+    def _give_prompt(self, started: AgentStarted) -> Decisions:
+        if self.record.agent == self.views.agent:
+            yield LineSubmitted(started.prompt, follows_command=True)
+
+    @decides
+    def _take_line(self, _: LineSubmitted) -> Decisions:
+        if self.seq in self._lines.waiting and self._is_busy:
+            yield self._lines.while_busy(self.seq, in_turn=self._turn.is_open)
+        else:
+            yield from self._start_next(None)
+
+    @decides
+    def _start_next(self, _: _MayFree | None) -> Decisions:
+        lines, session = self._lines, self.views.session
+        if self._is_busy or self._closed:
             return
-        if self._exit:
-            is_script = self._exit == "end of input" or not self._around.interactive
-            failed = self._any_failed and is_script
-            yield SessionClosed(self._exit, _STATUS.get(self._exit, int(failed)))
-        elif lines.waiting:
-            start = lines.start(next(iter(lines.waiting)), self._turns + 1)
+        if lines.waiting and not session.exit:
+            start = lines.start(next(iter(lines.waiting)), self._turn.number + 1)
             needs_model = isinstance(start, CommandIssued) and start.name in NEED_THE_MODEL
             if not (needs_model and self._status.finding):
                 yield start
+        elif self.views.agent:
+            yield AgentFinished()
+        elif session.sub_agents:
+            pass  # The last of them to finish leads here again.
+        elif session.exit:
+            is_script = session.exit == "end of input" or not session.opened.interactive
+            failed = self._any_failed and is_script
+            yield SessionClosed(session.exit, _STATUS.get(session.exit, int(failed)))
         elif not self._idle:
             yield SessionIdled()
 
-    def _stop(self, outcome: TurnOutcome, reason: str = "", *, is_final: bool) -> Iterator[Event]:
-        """Stop all that runs, and hand back all that waits."""
-        lines = self._around.lines
-        yield from lines.withdraw(to_draft=True)
+    @decides
+    def _stop(
+        self, event: CancelRequested | ExitRequested | ActorFailed | SessionOpened
+    ) -> Decisions:
+        """Stops all that runs, and hands back all that waits."""
+        outcome: TurnOutcome = "crashed" if isinstance(event, SessionOpened) else "cancelled"
+        reason, is_final = "", outcome == "crashed" or self.views.session.exit == "failure"
+        if isinstance(event, ActorFailed):
+            outcome, reason = "failed", f"troupe's {event.failed} actor failed"
+            is_final = event.failed == "tool_runner"
+        yield from self._lines.withdraw(to_draft=True)
         for command in sorted(self._commands):
             yield CommandFinished(command, reason or _CUT_SHORT[outcome], failed=bool(reason))
-        if self._turn:
+        if self._turn.is_open:
             yield from self._turn.stop(outcome, reason, self.now, is_final=is_final)
-        elif not lines.waiting:
-            yield from self._next()
+        elif not self._lines.waiting:
+            yield from self._start_next(None)

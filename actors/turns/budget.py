@@ -1,13 +1,13 @@
 """A turn's budget of tool rounds."""
 
-from collections.abc import Iterator
-
-from events.base import Event
+from actors.base import Component
 from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.runtime.routing import Decisions, applies
 from events.session import NoticeRaised
-from events.settings import UNATTENDED_INCREASES, Settings
+from events.settings import UNATTENDED_INCREASES
 from events.stalls import BudgetChanged
 from events.tools import RoundFinished
+from events.turns import TurnStarted
 from events.units import counted, parse_size
 
 INCREMENT_ROUNDS = 100
@@ -18,21 +18,22 @@ _CHOICES = (
 )
 
 
-class Budget:
-    def __init__(self, turn: int, rounds: int) -> None:
-        self.is_asking = False
-        self._turn = turn
+class Budget(Component):
+    def __init__(self) -> None:
+        self._reset(0, 0)
+
+    def _reset(self, turn: int, rounds: int) -> None:
+        self._turn, self._rounds = turn, rounds
         self._asked = 0
         self._answer: QuestionAnswered | None = None
-        """The one that came while it was asking. Any other is late."""
-        self._rounds = rounds
+        """The answer that arrived while the question was still open. Any other is late."""
         self._used = 0
         self._increases = 0
         self._final = False
 
     @property
     def _question(self) -> str:
-        return f"budget-{self._turn}-{self._asked}"
+        return self.views.unique(f"budget-{self._turn}-{self._asked}")
 
     @property
     def is_spent(self) -> bool:
@@ -42,21 +43,26 @@ class Budget:
     def is_low(self) -> bool:
         return self._used > 0 and 0 < self._rounds <= self._used + 1 and not self._final
 
-    def apply(self, event: Event) -> None:
+    @applies
+    def _track(
+        self,
+        event: TurnStarted | RoundFinished | BudgetChanged | QuestionAnswered | QuestionWithdrawn,
+    ) -> None:
         match event:
+            case TurnStarted():
+                self._reset(event.turn, self._settings.rounds)
             case RoundFinished():
                 self._used += 1
             case BudgetChanged():
                 self._rounds, self._final = event.rounds, event.final
                 self._increases += event.automatic
-            case QuestionAsked() if event.question == self._question:
-                self.is_asking = True
-            case QuestionAnswered() | QuestionWithdrawn() if event.question == self._question:
-                self.is_asking, self._asked = False, self._asked + 1
+            case _ if event.question == self._question:
+                self._asked += 1
                 self._answer = event if isinstance(event, QuestionAnswered) else None
 
-    def replenish(self, settings: Settings, *, interactive: bool) -> Iterator[Event]:
-        if settings.auto_rounds and (interactive or self._increases < UNATTENDED_INCREASES):
+    def replenish(self) -> Decisions:
+        may_increase = self.views.session.attended or self._increases < UNATTENDED_INCREASES
+        if self._settings.auto_rounds and may_increase:
             rounds = self._rounds + INCREMENT_ROUNDS
             change = f"tool rounds increased by {INCREMENT_ROUNDS}. New budget: {rounds}."
             yield NoticeRaised(f"[Auto-rounds allocation: {change}]")
@@ -64,7 +70,7 @@ class Budget:
         else:
             yield self._ask()
 
-    def heed(self, answer: QuestionAnswered) -> Iterator[Event]:
+    def heed(self, answer: QuestionAnswered) -> Decisions:
         if answer is not self._answer:
             return
         if answer.key == "i":
@@ -79,8 +85,8 @@ class Budget:
                 yield NoticeRaised(f"The budget must be {error}, not {answer.text!r}.", "error")
                 yield self._ask()
 
-    def withdraw(self) -> Iterator[Event]:
-        if self.is_asking:
+    def withdraw(self) -> Decisions:
+        if self._question in self.views.questions.waiting:
             yield QuestionWithdrawn(self._question)
 
     def _ask(self) -> QuestionAsked:

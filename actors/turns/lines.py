@@ -1,23 +1,32 @@
 """Submitted lines that have not started: what each is, and which goes next."""
 
-from collections.abc import Iterator
-
+from actors.base import answers
 from events.base import Event
 from events.commands import COMMANDS, CommandIssued, TypedLine, parse_line
+from events.runtime.routing import Decisions, Listener, applies
 from events.turns import LineQueued, LineSubmitted, LineWithdrawn, SteeringTaken, TurnStarted
 
 
-class Lines:
+class Lines(Listener):
     def __init__(self) -> None:
         self.waiting: dict[int, LineSubmitted] = {}
         self._steering: set[int] = set()
 
-    def apply(self, event: Event, seq: int) -> None:
+    @applies
+    def _track(
+        self,
+        event: LineSubmitted
+        | LineQueued
+        | LineWithdrawn
+        | SteeringTaken
+        | TurnStarted
+        | CommandIssued,
+    ) -> None:
         match event:
             case LineSubmitted(follows_command=True):
-                self.waiting = {seq: event} | self.waiting
+                self.waiting = {self.seq: event} | self.waiting
             case LineSubmitted():
-                self.waiting[seq] = event
+                self.waiting[self.seq] = event
             case LineQueued(steers=True):
                 self._steering.add(event.line)
             case LineWithdrawn() | SteeringTaken() | TurnStarted() | CommandIssued():
@@ -45,13 +54,14 @@ class Lines:
         line = min(self._steering, default=None)
         return None if line is None else SteeringTaken(turn, self.waiting[line].text, line)
 
-    def withdraw(self, *, to_draft: bool) -> Iterator[Event]:
+    def withdraw(self, *, to_draft: bool) -> Decisions:
         for line, submitted in self.waiting.items():
             # The draft joins what it gets, and a command must not become part of another line.
             typed = parse_line(submitted.text)
             yield LineWithdrawn(line, typed.text, to_draft and not typed.command)
 
-    def answer_queue(self, command: CommandIssued) -> Iterator[Event]:
+    @answers("queue")
+    def _answer_queue(self, command: CommandIssued) -> Decisions:
         if not self.waiting:
             yield command.finish("Nothing is waiting.")
         elif command.arguments:

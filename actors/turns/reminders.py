@@ -6,9 +6,9 @@ A false alarm costs a request and displaces a good answer, so both detectors pre
 import re
 from collections.abc import Collection
 
-from events.base import Event
 from events.requests import ChunkReceived, RequestPrepared
-from events.turns import NoteAdded
+from events.runtime.routing import Listener, applies
+from events.turns import NoteAdded, TurnStarted
 
 NOTICES = {
     "tools-reminder": "The model wrote a tool call as text. Reminding it to make the call.",
@@ -73,7 +73,7 @@ def _plain(text: str) -> str:
     return text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
-class Reminders:
+class Reminders(Listener):
     """Follows a turn's latest reply, and which reminders the turn has had."""
 
     def __init__(self) -> None:
@@ -81,8 +81,11 @@ class Reminders:
         self._chunks: list[str] = []
         self._given: set[str] = set()
 
-    def apply(self, event: Event) -> None:
+    @applies
+    def _track(self, event: TurnStarted | RequestPrepared | ChunkReceived | NoteAdded) -> None:
         match event:
+            case TurnStarted():
+                self._request, self._given = None, set()
             case RequestPrepared(purpose="turn"):
                 self._request, self._chunks = event, []
             case ChunkReceived() if self._request and event.request == self._request.request:

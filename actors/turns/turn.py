@@ -11,29 +11,25 @@ A cancel, a failure or a crash leads from any state to `TurnStopping`, and on to
 once no round is open. So every turn ends, and every call has its result before it does.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-
+from actors.base import Component
 from actors.turns.budget import Budget
 from actors.turns.lines import Lines
 from actors.turns.reminders import NOTICES, Reminders
 from actors.turns.usage import TurnUsage
-from events.base import Event
 from events.checks import HandshakeFinished, HandshakeWanted, ReviewFinished, ReviewWanted
 from events.content import Source, TextPart
-from events.history import ContextReady, ContextWanted
-from events.mcp import Listing
-from events.questions import QuestionAnswered
-from events.requests import AskFailed, ModelAsked, ReplyCompleted
-from events.session import NoticeRaised
-from events.settings import Settings
+from events.history import ContextReady, ContextWanted, TurnsImported
+from events.questions import QuestionAnswered, QuestionWithdrawn
+from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
+from events.runtime.routing import Decisions, applies, decides
+from events.session import NoticeRaised, TimerCancelled
 from events.stalls import BudgetChanged
 from events.tools import (
     RoundFinished,
     RoundStarted,
     SideRoundFinished,
     SideRoundStarted,
-    ToolsOffered,
+    ToolFinished,
 )
 from events.turns import (
     ExpansionWanted,
@@ -46,59 +42,69 @@ from events.turns import (
     TurnStarted,
     TurnStopping,
 )
-from store.views.harness import Harness
+
+_OfPrompt = TurnStarted | SteeringTaken | PromptRefused | PromptResolved
+_BeforeRequest = RoundFinished | BudgetChanged | QuestionAnswered | ContextReady | HandshakeFinished
+_AfterRequest = ReplyCompleted | AskFailed | ReviewFinished
+_OfStopping = (
+    TurnStopping
+    | AskWithdrawn
+    | TimerCancelled
+    | QuestionWithdrawn
+    | ToolFinished
+    | RoundFinished
+    | SideRoundFinished
+)
 
 
-@dataclass
-class Surroundings:
-    """The state of the turns actor that outlasts a turn."""
+class Turn(Component):
+    """An agent's latest turn."""
 
-    lines: Lines = field(default_factory=Lines)
-    harness: Harness = field(default_factory=Harness)
-    settings: Settings = field(default_factory=Settings)
-    listing: Listing = field(default_factory=Listing)
-    offered: ToolsOffered = field(default_factory=lambda: ToolsOffered(()))
-    interactive: bool = False
-
-    @property
-    def tool_names(self) -> list[str]:
-        of_servers = (tool.spec for tool in self.listing.listed.tools)
-        return [tool.name for tool in (*self.offered.tools, *of_servers)]
-
-
-class Turn:
-    def __init__(self, number: int, started: float, surroundings: Surroundings) -> None:
-        self.number = number
-        self._started = started
-        self._around = surroundings
-        self._budget = Budget(number, surroundings.settings.rounds)
-        self._usage = TurnUsage()
-        self._reminders = Reminders()
+    def __init__(self, lines: Lines) -> None:
+        self.number = 0
+        self.is_open = False
+        self._lines = lines
+        self._budget, self._usage, self._reminders = Budget(), TurnUsage(), Reminders()
+        self._started = 0.0
         self._asked: ModelAsked | None = None
         self._asks = 0
         self._in_round = False
         self._stopping: TurnStopping | None = None
 
-    def apply(self, event: Event) -> None:
-        self._budget.apply(event)
-        self._usage.apply(event)
-        self._reminders.apply(event)
+    @applies
+    def _track(
+        self, event: TurnsImported | TurnStarted | ModelAsked | TurnStopping | TurnFinished
+    ) -> None:
         match event:
+            case TurnsImported():
+                self.number = len(event.turns)
+            case TurnStarted():
+                self.number, self.is_open, self._started = event.turn, True, self.now
+                self._asked, self._asks, self._in_round, self._stopping = None, 0, False, None
             case ModelAsked(purpose="turn"):
                 self._asked = event
                 self._asks += 1
-            case RoundStarted() | SideRoundStarted():
-                self._in_round = True
-            case RoundFinished() | SideRoundFinished():
-                self._in_round = False
             case TurnStopping():
                 self._stopping = event
+            case TurnFinished():
+                self.is_open = False
 
-    def decide(self, event: Event, now: float) -> Iterator[Event]:
-        if self._stopping:
-            if not self._in_round:
-                yield self._finished(self._stopping.outcome, self._stopping.reason, now)
+    @applies
+    def _track_round(
+        self, event: RoundStarted | SideRoundStarted | RoundFinished | SideRoundFinished
+    ) -> None:
+        self._in_round = isinstance(event, RoundStarted | SideRoundStarted)
+
+    @decides
+    def _finish_when_stopped(self, _: _OfStopping) -> Decisions:
+        if self.is_open and self._stopping and not self._in_round:
+            yield self._finished(self._stopping.outcome, self._stopping.reason, self.now)
+
+    @decides
+    def _take_step(self, event: _OfPrompt | _BeforeRequest | _AfterRequest) -> Decisions:
+        if not self.is_open or self._stopping:
             return
+        now = self.now
         match event:
             case TurnStarted() if event.parts:
                 yield PromptResolved(self.number, event.parts)
@@ -111,10 +117,10 @@ class Turn:
                 yield from self._go_on()
             case PromptResolved(turn=self.number) | RoundFinished() | BudgetChanged():
                 yield from self._go_on()
-            case ContextReady(turn=self.number) if self._around.settings.handshake:
+            case ContextReady(turn=self.number) if self._settings.handshake:
                 yield HandshakeWanted(self.number)
             case ContextReady(turn=self.number) | HandshakeFinished(turn=self.number):
-                ask = f"turn-{self.number}-{self._asks + 1}"
+                ask = self.views.unique(f"turn-{self.number}-{self._asks + 1}")
                 yield ModelAsked(ask, self.number, may_call=not self._budget.is_spent)
             case ReviewFinished(turn=self.number) if event.objections:
                 yield from self._send_back(event.objections)
@@ -127,9 +133,7 @@ class Turn:
             case AskFailed() if self._asked and event.ask == self._asked.ask:
                 yield TurnStopping(self.number, "failed", event.failure.message)
 
-    def stop(
-        self, outcome: TurnOutcome, reason: str, now: float, *, is_final: bool
-    ) -> Iterator[Event]:
+    def stop(self, outcome: TurnOutcome, reason: str, now: float, *, is_final: bool) -> Decisions:
         """`is_final` says that the tool runner may be gone, so the turn must not wait for it."""
         if not self._stopping:
             yield from self._budget.withdraw()
@@ -137,21 +141,21 @@ class Turn:
         elif is_final:
             yield self._finished(outcome, reason, now)
 
-    def _go_on(self) -> Iterator[Event]:
-        around, budget = self._around, self._budget
-        if reason := self._usage.reason_to_stop(around.settings):
+    def _go_on(self) -> Decisions:
+        budget = self._budget
+        if reason := self._usage.reason_to_stop(self._settings):
             yield TurnStopping(self.number, "failed", reason)
         elif budget.is_low:
-            yield from budget.replenish(around.settings, interactive=around.interactive)
-        elif steering := around.lines.steer(self.number):
+            yield from budget.replenish()
+        elif steering := self._lines.steer(self.number):
             yield steering
         else:
             if budget.is_spent:
                 yield NoticeRaised("The budget of tool rounds is spent.", "warning")
-                yield NoteAdded(self.number, (around.harness.part("budget-spent"),))
+                yield NoteAdded(self.number, (self._harness.part("budget-spent"),))
             yield ContextWanted(self.number)
 
-    def _take_reply(self, reply: ReplyCompleted, asked: ModelAsked, now: float) -> Iterator[Event]:
+    def _take_reply(self, reply: ReplyCompleted, asked: ModelAsked, now: float) -> Decisions:
         if reply.calls:
             yield RoundStarted(self.number)
             if not asked.may_call:
@@ -163,21 +167,21 @@ class Turn:
         else:
             yield from self._check_answer(asked, now)
 
-    def _check_answer(self, asked: ModelAsked, now: float) -> Iterator[Event]:
-        around = self._around
-        if self._usage.reason_to_stop(around.settings):  # It could not be asked again.
-            if around.settings.judges:
+    def _check_answer(self, asked: ModelAsked, now: float) -> Decisions:
+        tools = [tool.name for tool in self.views.tools.specs]
+        if self._usage.reason_to_stop(self._settings):  # It could not be asked again.
+            if self._settings.judges:
                 yield NoticeRaised("The turn is at its token limit, so the answer is not reviewed.")
             yield self._finished("answered", "", now)
-        elif asked.may_call and (reminder := self._reminders.due(around.tool_names)):
+        elif asked.may_call and (reminder := self._reminders.due(tools)):
             yield NoticeRaised(NOTICES[reminder])
-            yield from self._send_back((around.harness.part(reminder),))
-        elif around.settings.judges:
+            yield from self._send_back((self._harness.part(reminder),))
+        elif self._settings.judges:
             yield ReviewWanted(self.number)
         else:
             yield self._finished("answered", "", now)
 
-    def _send_back(self, note: tuple[TextPart, ...]) -> Iterator[Event]:
+    def _send_back(self, note: tuple[TextPart, ...]) -> Decisions:
         yield NoteAdded(self.number, note)
         yield from self._go_on()
 

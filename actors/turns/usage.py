@@ -1,23 +1,35 @@
 """A turn's new tokens, each counted once however often it is sent, and the limit on them."""
 
-from events.base import Event
 from events.content import Content, part_tokens
 from events.requests import ModelAsked, ReplyCompleted
+from events.runtime.routing import Listener, applies
 from events.settings import Effort, Settings
 from events.tools import ToolFinished, ToolReturned
-from events.turns import NoteAdded, PromptResolved
+from events.turns import NoteAdded, PromptResolved, TurnStarted
 
 LIMIT_TOKENS: dict[Effort, int] = {"quick": 100_000, "balanced": 300_000, "max": 0}
 
 
-class TurnUsage:
+class TurnUsage(Listener):
     def __init__(self) -> None:
         self._tokens = 0
         self._ask = ""
         self._open_calls: set[str] = set()
 
-    def apply(self, event: Event) -> None:
+    @applies
+    def _count(
+        self,
+        event: TurnStarted
+        | PromptResolved
+        | NoteAdded
+        | ModelAsked
+        | ReplyCompleted
+        | ToolReturned
+        | ToolFinished,
+    ) -> None:
         match event:
+            case TurnStarted():
+                self._tokens, self._ask, self._open_calls = 0, "", set()
             case PromptResolved() | NoteAdded():
                 self._tokens += sum(map(part_tokens, event.parts))
             case ModelAsked(purpose="turn"):

@@ -10,13 +10,14 @@ from typing import Generic, Protocol
 import trio
 
 from events.base import Event, Record, Transient
-from events.runtime.engine import DeciderT, Engine
+from events.runtime.engine import Engine
+from events.runtime.routing import AgentViews, DeciderT
 from events.session import AppendFailed, SessionClosed
 
 RECENT_RECORDS = 2048
 READ_RECORDS = 512
 HELD_BYTES = 32_000_000
-"""Of the recent records, and of one read from disk, going by their size in the log."""
+"""The limit on the recent records, and on one read from disk, by their size in the log."""
 
 
 class SessionOver(Exception):
@@ -38,13 +39,14 @@ class Bus(Generic[DeciderT]):
     def __init__(
         self,
         cast: Sequence[type[DeciderT]],
+        new_views: Callable[[], AgentViews],
         journal: Journal,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self.engine = Engine(cast, self._history)
+        self.engine = Engine(cast, new_views, self._history)
         self.synced_seq = 0
         self.closing: SessionClosed | None = None
-        """Set once it is decided. Nothing is recorded after it."""
+        """Set when the session's end has been decided. Nothing is recorded after that."""
         self._journal = journal
         self._clock = clock
         self._unsynced: list[list[Record]] = []
@@ -58,19 +60,22 @@ class Bus(Generic[DeciderT]):
         self.engine.restore(batch)
         self.synced_seq = self.engine.last_seq
 
-    def open_port(self, name: str, watches: tuple[type[Transient], ...] = ()) -> "Port":
-        port = Port(self, name, watches)
+    def open_port(
+        self, name: str, watches: tuple[type[Transient], ...] = (), *, all_agents: bool = False
+    ) -> "Port":
+        port = Port(self, name, watches, all_agents)
         self._ports.append(port)
         return port
 
     def close_port(self, port: "Port") -> None:
         self._ports.remove(port)
 
-    def post(self, event: Event, actor: str) -> int:
+    def post(self, event: Event, actor: str, agent: int = 0) -> int:
         """Record an observation and its decisions. Gives the `seq` that ends the batch."""
         if self.closing is None:
             now = max(round(self._clock(), 3), self.engine.last_time)
-            batch = self.engine.observe(event, actor, now)
+            seq = self.engine.last_seq + 1
+            batch = self.engine.observe(Record(seq, now, actor, None, event, agent))
             self._unsynced.append(batch)
             self._work.set()
             for record in batch:
@@ -152,32 +157,47 @@ class Bus(Generic[DeciderT]):
             yield from batch
 
 
-class Port:
-    """An actor's way onto the bus. Its mailbox is a cursor, so the bus never waits for it."""
+class Sender:
+    """Reports one actor's observations, as records of one agent."""
 
-    def __init__(
-        self, bus: "Bus[DeciderT]", name: str, watches: tuple[type[Transient], ...]
-    ) -> None:
+    def __init__(self, bus: "Bus[DeciderT]", name: str, agent: int = 0) -> None:
         self.name = name
-        self.seq = bus.synced_seq
-        """Of the last record taken."""
         self.flash = bus.flash
-        self.retry_append = bus.retry_append
-        self._bus = bus
-        self._watches = watches
-        self._records: deque[Record] = deque()
-        self._transients: dict[tuple[type[Transient], str], Transient] = {}
-        self._arrived = trio.Event()
+        self._bus, self._agent = bus, agent
+
+    def of(self, agent: int) -> "Sender":
+        return Sender(self._bus, self.name, agent)
 
     def post(self, event: Event) -> None:
         """Report an observation without waiting. For sources that cannot flood."""
-        self._bus.post(event, self.name)
+        self._bus.post(event, self.name, self._agent)
 
     async def publish(self, event: Event) -> None:
         """Report an observation, and wait until it is on disk. This wait bounds the bus's queue."""
         if self._bus.closing is not None:
             raise SessionOver
-        await self._bus.wait_synced(self._bus.post(event, self.name))
+        await self._bus.wait_synced(self._bus.post(event, self.name, self._agent))
+
+
+class Port(Sender):
+    """An actor's way onto the bus. Its mailbox is a cursor, so the bus never waits for it."""
+
+    def __init__(
+        self,
+        bus: "Bus[DeciderT]",
+        name: str,
+        watches: tuple[type[Transient], ...],
+        all_agents: bool,
+    ) -> None:
+        """Without `all_agents`, iterating leaves out the events that concern sub-agents alone."""
+        super().__init__(bus, name)
+        self.seq, self.agent = bus.synced_seq, 0
+        """The `seq` and the agent of the last record that was taken."""
+        self.retry_append = bus.retry_append
+        self._watches, self._all_agents = watches, all_agents
+        self._records: deque[Record] = deque()
+        self._transients: dict[tuple[type[Transient], str], Transient] = {}
+        self._arrived = trio.Event()
 
     @property
     def head_seq(self) -> int:
@@ -219,14 +239,16 @@ class Port:
                 self._arrived = trio.Event()
                 await self._arrived.wait()
         record = self._records.popleft()
-        self.seq = record.seq
+        self.seq, self.agent = record.seq, record.agent
         return record
 
     def __aiter__(self) -> "Port":
         return self
 
     async def __anext__(self) -> Event | Transient:
-        item = await self.receive()
-        if item is None:
-            raise StopAsyncIteration
-        return item.event if isinstance(item, Record) else item
+        while (item := await self.receive()) is not None:
+            if not isinstance(item, Record):
+                return item
+            if self._all_agents or item.concerns(0):
+                return item.event
+        raise StopAsyncIteration

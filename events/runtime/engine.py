@@ -1,46 +1,22 @@
 """The deterministic core: one observation in, its batch of records out. No clock and no I/O.
 
-Each decision is applied to every actor the moment it is made, and decided upon later, first in
-first out. So an actor's state is always the fold of the whole log so far, and two events in one
-batch cannot both trigger the same decision: the second sees that the first has done so.
+Each decision is applied the moment it is made, and decided upon later, first in first out. So
+all state is always built from the whole log so far, and two events in one batch cannot both
+trigger the same decision: the second sees that the first has done so.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Generic
 
 from events.base import Event, Record
 from events.requests import ChunkReceived
-from events.session import ActorFailed
+from events.runtime.routing import AgentViews, DeciderT, Handler, Roster, Route
+from events.session import ActorFailed, AgentFinished, AgentStarted
 
 BATCH_LIMIT_RECORDS = 100_000
 _FAILURES_PER_BATCH = 3
-
-
-class Decider:
-    """The two pure parts of an actor. It is made without arguments, so replay can make it too."""
-
-    name: ClassVar[str]
-    hears_chunks: ClassVar[bool] = False
-    """Most of a log is chunks of answers. Only some actors fold them, and none decides on one.
-
-    A resume and a check hand over a run of them as one, so a fold may only append their text.
-    """
-    seq: int = 0
-    """Of the event in hand."""
-    now: float = 0
-    """The time of the event in hand."""
-
-    def apply(self, event: Event) -> None:
-        """Fold a recorded event into the state."""
-
-    def decide(self, event: Event) -> Iterator[Event]:
-        """Yield what follows from an event. Change nothing."""
-        yield from ()
-
-
-DeciderT = TypeVar("DeciderT", bound=Decider)
 
 
 def describe(error: BaseException) -> str:
@@ -50,15 +26,17 @@ def describe(error: BaseException) -> str:
 
 
 def with_chunks_joined(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
-    """Each run of a reply's chunks as its last record alone, holding the text of them all.
+    """Merges consecutive chunks of a reply into one record, which has the last one's place.
 
-    Nobody decides on a chunk, so this folds to the same state, in far fewer steps.
+    No handler decides on a chunk, and those that apply one only append its text. So this builds
+    the same state, in far fewer steps.
     """
     for request, run in groupby(batches, _request_of_lone_chunk):
         if request is None:
             yield from run
+        elif len(records := [record for (record,) in run]) == 1:
+            yield records
         else:
-            records = [record for (record,) in run]
             chunks = [record.event for record in records if type(record.event) is ChunkReceived]
             text, reasoning = "".join(c.text for c in chunks), "".join(c.reasoning for c in chunks)
             yield [records[-1]._replace(event=ChunkReceived(request, text, reasoning))]
@@ -71,111 +49,124 @@ def _request_of_lone_chunk(batch: list[Record]) -> int | None:
 
 class Engine(Generic[DeciderT]):
     def __init__(
-        self, cast: Sequence[type[DeciderT]], history: Callable[[], Iterable[Record]]
+        self,
+        cast: Sequence[type[DeciderT]],
+        new_views: Callable[[], AgentViews],
+        history: Callable[[], Iterable[Record]],
     ) -> None:
-        """`history` reads every record before the batch in hand, to restart a failed actor."""
-        self.actors = [kind() for kind in cast]
+        """`history` reads every record before the present batch, to rebuild after a failure."""
+        self.roster = Roster(cast, new_views())
         self.last_seq = 0
         self.last_time = 0.0
-        self._history = history
-        self._batch: list[Record] = []
+        self.batch: list[Record] = []
+        """The batch that is being made."""
+        self._cast, self._new_views, self._history = cast, new_views, history
+        self._first_listeners = self.roster.listeners()
+        self._number: Callable[[Event], int] | None = None
         self._failures: Counter[str] = Counter()
-        self._decisions: Counter[str] = Counter()
-        self._poisoned: set[tuple[str, int]] = set()
-
-    @property
-    def batch_start(self) -> int:
-        return self._batch[0].seq
-
-    @property
-    def state(self) -> Any:
-        """All that folding the log so far has made."""
-        return self.actors, self.last_seq, self.last_time, self._poisoned
-
-    def adopt(self, state: Any) -> None:
-        self.actors, self.last_seq, self.last_time, self._poisoned = state
+        self._decided: dict[str, int] = {}
+        """How many decisions each actor has made in this batch."""
+        self.skipped: defaultdict[int, set[str]] = defaultdict(set)
+        """For a record's `seq`, the actors and views that failed to apply it."""
 
     def restore(self, batch: Sequence[Record]) -> None:
-        """Fold a recorded batch with `apply` alone."""
+        """Applies a recorded batch, and decides nothing."""
         for record in batch:
-            if isinstance(failure := record.event, ActorFailed) and failure.stage == "apply":
-                self._poisoned.add((failure.failed, failure.on))
+            if type(failure := record.event) is ActorFailed and failure.stage == "apply":
+                self.skipped[failure.on].add(failure.failed)
         for record in batch:
-            for actor in self._audience(record):
-                self._fold(actor, record)
+            # An old log blames the actors for what is a view's failure today.
+            if (errors := self.apply(record)) and record.seq not in self.skipped:
+                raise next(iter(errors.values()))
         self.last_seq, self.last_time = batch[-1].seq, batch[-1].time
 
-    def observe(self, event: Event, actor: str, time: float) -> list[Record]:
-        """The observation, and every decision that follows from it."""
-        batch: list[Record] = []
-        self._batch = batch
+    def observe(
+        self, observation: Record, number: Callable[[Event], int] | None = None
+    ) -> list[Record]:
+        """The observation, and every decision that follows from it.
+
+        Decisions are numbered in order, unless `number` is given to choose each one's `seq`.
+        """
+        self.batch = []
+        self._number, self.last_time = number, observation.time
         self._failures.clear()
-        self._decisions.clear()
-        self.last_time = time
-        self._record(event, actor, None)
-        for record in batch:  # It grows as decisions are made.
-            if type(record.event) is not ChunkReceived:
-                for decider in self.actors:
-                    self._decide(decider, record)
-        return batch
+        self._decided.clear()
+        self._add(observation)
+        for record in self.batch:  # It grows as decisions are made.
+            for handler in self._route(record).decide:
+                self._decide(handler, record)
+        return self.batch
 
-    def _audience(self, record: Record) -> list[DeciderT]:
-        if type(record.event) is ChunkReceived:
-            return [actor for actor in self.actors if actor.hears_chunks]
-        return self.actors
+    def apply(self, record: Record) -> dict[str, Exception]:
+        """Gives the error of each actor or view that failed."""
+        event, errors = record.event, {}
+        if type(event) is AgentStarted:
+            self.roster.admit(record.agent)
+        elif type(event) is AgentFinished:
+            self.roster.dismiss(record.agent)
+        skipped = self.skipped.get(record.seq, ())
+        for call, listener, owner, _ in self._route(record).apply:
+            if owner not in skipped:
+                listener.record = record
+                try:
+                    call(event)
+                except Exception as error:
+                    errors[owner] = error
+        return errors
 
-    def _fold(self, actor: DeciderT, record: Record) -> None:
-        if not self._poisoned or (actor.name, record.seq) not in self._poisoned:
-            actor.seq, actor.now = record.seq, record.time
-            actor.apply(record.event)
+    def _route(self, record: Record) -> Route:
+        key = record.agent, type(record.event)
+        return self.roster.routes.get(key) or self.roster.route(*key)
 
-    def _record(self, event: Event, actor_name: str, cause: int | None) -> None:
-        self.last_seq += 1
-        record = Record(self.last_seq, self.last_time, actor_name, cause, event)
-        self._batch.append(record)
-        failures = []
-        for actor in self._audience(record):
-            try:
-                self._fold(actor, record)
-            except Exception as error:
-                self._poisoned.add((actor.name, record.seq))
-                self._rebuild(actor)
-                failures.append(ActorFailed(actor.name, "apply", record.seq, describe(error)))
-        for failure in failures:
-            self._report(failure)
+    def _add(self, record: Record) -> None:
+        self.last_seq = record.seq
+        self.batch.append(record)
+        if errors := self.apply(record):
+            self.skipped[record.seq].update(errors)
+            self._rebuild()
+            for name, error in errors.items():
+                self._report(ActorFailed(name, "apply", record.seq, describe(error)))
 
-    def _decide(self, actor: DeciderT, record: Record) -> None:
+    def _add_decision(self, event: Event, actor: str, cause: int, agent: int) -> None:
+        seq = self._number(event) if self._number else self.last_seq + 1
+        self._add(Record(seq, self.last_time, actor, cause, event, agent))
+
+    def _decide(self, handler: Handler, record: Record) -> None:
+        call, listener, owner, agent = handler
         if self._failures and (
-            self._failures[actor.name] >= _FAILURES_PER_BATCH
-            or (actor.name, record.seq) in self._poisoned
+            self._failures[owner] >= _FAILURES_PER_BATCH
+            or owner in self.skipped.get(record.seq, ())
         ):
             return
-        actor.seq, actor.now = record.seq, record.time
+        listener.record = record
         try:
-            deciding = actor.decide(record.event)
-            if (first := next(deciding, None)) is None:
+            decisions = list(islice(call(record.event), BATCH_LIMIT_RECORDS))
+            if not decisions:
                 return
-            decisions = [first, *islice(deciding, BATCH_LIMIT_RECORDS)]
-            self._decisions[actor.name] += len(decisions)
-            if self._decisions[actor.name] >= BATCH_LIMIT_RECORDS:
+            self._decided[owner] = count = self._decided.get(owner, 0) + len(decisions)
+            if count >= BATCH_LIMIT_RECORDS:
                 raise RecursionError("its decisions never come to an end")
         except Exception as error:
-            self._report(ActorFailed(actor.name, "decide", record.seq, describe(error)))
+            self._report(ActorFailed(owner, "decide", record.seq, describe(error)))
             return
         for decision in decisions:
-            self._record(decision, actor.name, record.seq)
+            self._add_decision(
+                decision, owner, record.seq, record.agent if agent is None else agent
+            )
 
     def _report(self, failure: ActorFailed) -> None:
         # An actor may also fail on the news of its own failure.
         self._failures[failure.failed] += 1
         if self._failures[failure.failed] <= _FAILURES_PER_BATCH:
-            self._record(failure, "bus", failure.on)
+            self._add_decision(failure, "bus", failure.on, 0)
 
-    def _rebuild(self, actor: DeciderT) -> None:
-        """A failed `apply` may leave half a change. The running task holds this very object."""
-        fresh = type(actor)()
-        for record in chain(self._history(), self._batch):
-            if actor in self._audience(record):
-                self._fold(fresh, record)
-        vars(actor).clear()
-        vars(actor).update(vars(fresh))
+    def _rebuild(self) -> None:
+        """A failed handler may leave half a change, so all state is built again without it."""
+        held = self.roster.listeners()
+        self.roster = Roster(self._cast, self._new_views())
+        # Tasks and the route in progress hold the earlier objects, so those share the new state.
+        for *old, new in zip(self._first_listeners, held, self.roster.listeners(), strict=True):
+            for listener in old:
+                listener.__dict__ = new.__dict__
+        for record in chain(self._history(), self.batch):
+            self.apply(record)

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from events.runtime.engine import Decider
+from events.runtime.routing import Listener
 from replay.debugger.timeline import Timeline
 from replay.debugger.values import brief, is_frozen, members, stand_in
 
-_OF_THE_ENGINE = (".seq", ".now")
+_OF_THE_ENGINE = (".record", ".views", ".peers")
 _DEEPEST = 16
 
 
@@ -15,7 +15,7 @@ class _Parts(dict[str, object]):
     """What a mutable value held at one moment."""
 
 
-def own_state(actor: Decider) -> dict[str, object]:
+def own_state(actor: Listener) -> dict[str, object]:
     return {step[1:]: item for step, item in members(actor) or () if step not in _OF_THE_ENGINE}
 
 
@@ -35,7 +35,7 @@ def changes_at(timeline: Timeline, seq: int) -> dict[str, list[str]]:
     return changes
 
 
-def _held_state(actor: Decider) -> dict[str, object]:
+def _held_state(actor: Listener) -> dict[str, object]:
     return {name: _held(item, depth=1) for name, item in own_state(actor).items()}
 
 

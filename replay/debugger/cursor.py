@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import chain
 
-from actors.cast import CAST
 from actors.terminal.text import Line, Segment
 from events.base import Record
 from events.requests import ChunkReceived, RequestPrepared
@@ -16,7 +15,7 @@ from replay.debugger.values import in_full
 from store.blobs import Blobs
 from store.errors import UsageError
 
-ACTORS = [kind.name for kind in CAST]
+ACTORS = [each.name for each in Timeline(()).after(0)]
 HELP = (
     ("Right, Left", "next [N], back [N]", "Move by events"),
     ("], [", "next other, back other", "Skip the chunks of a reply"),

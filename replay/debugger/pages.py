@@ -5,7 +5,7 @@ from itertools import islice
 
 from actors.terminal.text import Line, Segment
 from events.base import Record
-from events.runtime.engine import Decider
+from events.runtime.routing import Listener
 from events.text import one_line
 from replay.debugger.changes import changes_at, own_state
 from replay.debugger.timeline import Timeline
@@ -54,7 +54,7 @@ def event_page(
         yield from _section("Event in full", fields)
 
 
-def state_page(actor: Decider) -> Iterator[Line]:
+def state_page(actor: Listener) -> Iterator[Line]:
     lines = []
     state = own_state(actor)
     for name, item in state.items():

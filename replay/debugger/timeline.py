@@ -8,9 +8,11 @@ import pickle
 from collections.abc import Sequence
 from io import BytesIO
 
+from actors.base import Views
 from actors.cast import CAST
 from events.base import Record
-from events.runtime.engine import Decider, describe
+from events.runtime.engine import Engine, describe
+from events.runtime.routing import Decider, Listener
 from events.session import ActorFailed
 from replay.debugger.values import is_frozen, is_state
 
@@ -22,7 +24,8 @@ _NEAR_SNAPSHOTS = 8
 class _Snapshot:
     """A deep copy that shares whatever cannot change, which is nearly all of the bytes."""
 
-    def __init__(self, actors: list[Decider]) -> None:
+    def __init__(self, engine: Engine[Decider]) -> None:
+        engine.roster.routes.clear()  # Their bound methods would be shared, and not copied.
         shared: list[object] = []
         is_copied: dict[type, bool] = {}
 
@@ -36,18 +39,18 @@ class _Snapshot:
                 return len(shared) - 1
 
         file = BytesIO()
-        Pickler(file).dump(actors)
+        Pickler(file).dump(engine)
         self._data, self._shared = file.getvalue(), shared
 
-    def actors(self) -> list[Decider]:
+    def engine(self) -> Engine[Decider]:
         shared = self._shared
 
         class Unpickler(pickle.Unpickler):
             def persistent_load(self, index: int) -> object:
                 return shared[index]
 
-        actors: list[Decider] = Unpickler(BytesIO(self._data)).load()
-        return actors
+        engine: Engine[Decider] = Unpickler(BytesIO(self._data)).load()
+        return engine
 
 
 class Timeline:
@@ -57,38 +60,36 @@ class Timeline:
             for event in (record.event for record in records)
             if isinstance(event, ActorFailed) and event.stage == "apply"
         }
-        """By actor and `seq`. As in a live session, that actor is not given that event."""
+        """The error of each actor or view that could not apply an event, by its name and `seq`."""
         self._records = records
-        self._actors: list[Decider] = [kind() for kind in CAST]
+        self._engine: Engine[Decider] = Engine(CAST, Views, list)
+        for name, seq in self.failures:
+            self._engine.skipped[seq].add(name)
         self._seq = 0
         self._spread_events = max(len(records) // _SPREAD_SNAPSHOTS, 5 * _NEAR_EVENTS)
-        self._spread = {0: _Snapshot(self._actors)}
+        self._spread = {0: _Snapshot(self._engine)}
         self._near: dict[int, _Snapshot] = {}
 
-    def after(self, seq: int) -> list[Decider]:
+    def after(self, seq: int) -> list[Listener]:
         """Valid until the next call."""
         snapshots = self._spread | self._near
         start = max(taken for taken in snapshots if taken <= seq)
         if not start <= self._seq <= seq:
-            self._actors, self._seq = snapshots[start].actors(), start
+            self._engine, self._seq = snapshots[start].engine(), start
         for record in self._records[self._seq : seq]:
             self._apply(record)
             if record.seq in snapshots:
                 continue
             if record.seq % self._spread_events == 0:
-                self._spread[record.seq] = _Snapshot(self._actors)
+                self._spread[record.seq] = _Snapshot(self._engine)
             elif record.seq % _NEAR_EVENTS == 0 and seq - record.seq < 2 * _NEAR_EVENTS:
-                self._near[record.seq] = _Snapshot(self._actors)
+                self._near[record.seq] = _Snapshot(self._engine)
                 if len(self._near) > _NEAR_SNAPSHOTS:
                     del self._near[next(iter(self._near))]
-        return self._actors
+        return [each for each in self._engine.roster.listeners() if each.name]
 
     def _apply(self, record: Record) -> None:
         self._seq = record.seq
-        for actor in self._actors:
-            if (actor.name, record.seq) not in self.failures:
-                actor.seq, actor.now = record.seq, record.time
-                try:
-                    actor.apply(record.event)
-                except Exception as error:  # A debugger is needed most when an actor is broken.
-                    self.failures[actor.name, record.seq] = describe(error)
+        # A debugger is needed most when an actor is broken, so a failure does not stop it.
+        for name, error in self._engine.apply(record).items():
+            self.failures[name, record.seq] = describe(error)

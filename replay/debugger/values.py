@@ -56,7 +56,9 @@ def members(value: object) -> list[tuple[str, object]] | None:
     return [
         (f".{name.lstrip('_')}", item)
         for name in names
-        if is_state(item := getattr(value, name)) and not name.endswith("cache")
+        if is_state(item := getattr(value, name))
+        and not name.endswith("cache")
+        and name not in ("record", "views", "peers")
     ]
 
 

@@ -43,7 +43,7 @@ class _MarkdownWriter:
                     yield from self._unwritten()
                 yield from ("---", mark, "---")
                 self._speaker = ""
-            self._conversation.apply(event)
+            self._conversation.hear(record)
             if isinstance(event, TurnStarted):
                 self._typed[event.turn] = event.text
             elif isinstance(event, TurnFinished):

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from events.base import Event
 from events.content import (
     Content,
     MediaPart,
@@ -23,6 +23,7 @@ from events.content import (
 from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone, TurnsImported
 from events.requests import AskWithdrawn, ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
+from events.runtime.routing import Listener, applies
 from events.tools import RoundFinished, ToolFinished, ToolReturned
 from events.turns import (
     NoteAdded,
@@ -35,7 +36,7 @@ from events.turns import (
 )
 
 _FRAMING_TOKENS = 10
-"""What a protocol adds round each part."""
+"""An estimate of the syntax that a protocol puts around each part."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Entry:
 
 
 class Cuts(Struct, frozen=True):
-    """What has been taken out of the view. Frozen, so that a turn can remember it."""
+    """What the model no longer sees. It is frozen, so that a turn can remember it."""
 
     cleared_through: int = 0
     summaries: tuple[SummaryAdopted, ...] = ()
@@ -86,16 +87,29 @@ class Turn:
     cuts_before: Cuts
     entries: list[Entry] = field(default_factory=list)
     outcome: TurnOutcome | None = None
+    spoken_cache: "tuple[Cuts, Spoken] | None" = field(default=None, compare=False)
 
 
-class Conversation:
+class Spoken(NamedTuple):
+    """A turn without its calls, results and reasoning."""
+
+    entries: list[Entry]
+    shortened: int
+    """How many of the turn's messages lost something."""
+    messages: int
+    """How many messages are left once neighbours of one role are merged."""
+
+
+class Conversation(Listener):
+    name = "conversation"
+
     def __init__(self) -> None:
         self.turns: list[Turn] = []
         self.cuts = Cuts()
         self.last_number = 0
         self._rewound: list[tuple[list[Turn], Cuts]] = []
         self._is_past_fork = False
-        """Whether the open turn began in the batch that ended a fork's last."""
+        """Whether the open turn is not the fork's: it began in the batch where the copy ends."""
         self._request: RequestPrepared | None = None
         """The request whose reply belongs here. Events of any other are late."""
         self._unresolved_turn: int | None = None
@@ -105,48 +119,6 @@ class Conversation:
         self._returned: dict[str, ToolReturned] = {}
         self._results: dict[str, ResultPart] = {}
         self._media: list[MediaPart] = []
-
-    def apply(self, event: Event) -> None:
-        match event:
-            case ChunkReceived():
-                self._note_chunk(event)
-            case RequestPrepared(purpose="turn"):
-                self._request = event
-            case ReplyCompleted() if self._is_awaited(event.request):
-                self._request, self._partial = None, []
-                self._calls = {call.id: call for call in event.calls}
-                self._add(Message("assistant", event.parts))
-            case AskWithdrawn() if self._request and event.ask == self._request.ask:
-                self._request = None
-            case ToolReturned() if event.call in self._calls:
-                self._returned[event.call] = event
-            case ToolFinished() if event.call in self._calls:
-                self._note_result(event)
-            case RoundFinished():
-                self._close_round()
-            case TurnStarted() | SteeringTaken():
-                self._open_prompt(event)
-            case PromptResolved() | PromptRefused() if event.turn == self._unresolved_turn:
-                self._unresolved_turn = None
-                self.last_number = self.turns[-1].entries.pop().number - 1
-                self._add(Message("user", event.parts if isinstance(event, PromptResolved) else ()))
-            case NoteAdded():
-                self._add_note(event)
-            case TurnFinished():
-                self._close_turn(event)
-            case ChatRewound():
-                self._rewound.append((self.turns[:], self.cuts))
-                self._go_back_before(event.turn)
-            case ChatRewindUndone() if self._rewound:
-                self.turns, self.cuts = self._rewound.pop()
-            case SessionBranched() if event.turn and self.turns:
-                self._is_past_fork = self.turns[-1].outcome is None
-                if not self._is_past_fork:
-                    self._go_back_before(event.turn + 1)
-            case TurnsImported():
-                self._import(event)
-            case ChatCleared() | SummaryAdopted() | SummaryUndone() | MessageDropped():
-                self.cuts = self._cut(event)
 
     def last_answer(self) -> Content | None:
         """The model's latest text, also if it was cut short."""
@@ -159,36 +131,17 @@ class Conversation:
         )
         return next((part.content for part in parts if isinstance(part, TextPart)), None)
 
-    def _go_back_before(self, number: int) -> None:
-        for index, turn in enumerate(self.turns):
-            if turn.number >= number:
-                self.turns, self.cuts = self.turns[:index], turn.cuts_before
-                return
+    def entries_after(self, last: Entry) -> list[Entry] | None:
+        """What was added since `last`. None if `last` is no longer in the conversation."""
+        added: list[Entry] = []
+        for turn in reversed(self.turns):
+            for entry in reversed(turn.entries):
+                if entry.number <= last.number:
+                    return added[::-1] if entry is last else None
+                added.append(entry)
+        return None
 
-    def _cut(self, event: Event) -> Cuts:
-        cuts = self.cuts
-        match event:
-            case SummaryAdopted():
-                return replace(cuts, summaries=(*cuts.summaries, event))
-            case SummaryUndone():
-                return replace(cuts, summaries=cuts.summaries[:-1])
-            case MessageDropped():
-                return replace(cuts, dropped=cuts.dropped | {(event.message, event.part)})
-        return Cuts(cleared_through=self.last_number)
-
-    def _is_awaited(self, request: int) -> bool:
-        return self._request is not None and self._request.request == request
-
-    def _add(self, message: Message) -> None:
-        if message.parts:
-            self.last_number += 1
-            self.turns[-1].entries.append(Entry(self.last_number, self.turns[-1].number, message))
-
-    def _add_note(self, event: NoteAdded) -> None:
-        if not self.turns or self.turns[-1].outcome:  # A command adds it between two turns.
-            self.turns.append(Turn(0, self.cuts, outcome="answered"))
-        self._add(Message("user", event.parts))
-
+    @applies
     def _open_prompt(self, event: TurnStarted | SteeringTaken) -> None:
         if isinstance(event, TurnStarted):
             self.turns.append(Turn(event.turn, self.cuts))
@@ -196,12 +149,27 @@ class Conversation:
         self._add(Message("user", (text_part(event.text, Source("typed", turn=event.turn)),)))
         self._unresolved_turn = event.turn
 
-    def _import(self, event: TurnsImported) -> None:
-        for number, turn in enumerate(event.turns, 1):
-            self.turns.append(Turn(number, self.cuts, outcome=turn.outcome))
-            for message in turn.messages:
-                self._add(message)
+    @applies
+    def _resolve_prompt(self, event: PromptResolved | PromptRefused) -> None:
+        if event.turn == self._unresolved_turn:
+            self._unresolved_turn = None
+            self.last_number = self.turns[-1].entries.pop().number - 1
+            self._add(Message("user", event.parts if isinstance(event, PromptResolved) else ()))
 
+    @applies
+    def _add_note(self, event: NoteAdded) -> None:
+        if not self.turns or self.turns[-1].outcome:  # A command adds it between two turns.
+            self.turns.append(Turn(0, self.cuts, outcome="answered"))
+        self._add(Message("user", event.parts))
+
+    @applies
+    def _await_reply(self, event: RequestPrepared | AskWithdrawn) -> None:
+        if isinstance(event, RequestPrepared):
+            self._request = event if event.purpose == "turn" else self._request
+        elif self._request and event.ask == self._request.ask:
+            self._request = None
+
+    @applies
     def _note_chunk(self, event: ChunkReceived) -> None:
         if event.text and self._is_awaited(event.request):
             # A retry's text replaces the failed attempt's only once there is some.
@@ -209,7 +177,20 @@ class Conversation:
                 self._partial, self._partial_of = [], self._request
             self._partial.append(event.text)
 
-    def _note_result(self, event: ToolFinished) -> None:
+    @applies
+    def _add_reply(self, reply: ReplyCompleted) -> None:
+        if self._is_awaited(reply.request):
+            self._request, self._partial = None, []
+            self._calls = {call.id: call for call in reply.calls}
+            self._add(Message("assistant", reply.parts))
+
+    @applies
+    def _note_result(self, event: ToolReturned | ToolFinished) -> None:
+        if event.call not in self._calls:
+            return
+        if isinstance(event, ToolReturned):
+            self._returned[event.call] = event
+            return
         returned = None if event.note else self._returned.get(event.call)
         content = returned.content if returned else Content.inline(event.note)
         source = Source("tool result", event.tool, self.turns[-1].number)
@@ -218,7 +199,10 @@ class Conversation:
         )
         self._media += returned.media if returned else ()
 
-    def _close_round(self) -> None:
+    @applies
+    def _close_round(self, _: RoundFinished | TurnFinished) -> None:
+        if not self._calls:
+            return
         for call in self._calls.values():
             if call.id not in self._results:  # Only a failed tool runner leaves one out.
                 self._note_result(ToolFinished(call.id, call.name, "unknown", "outcome unknown"))
@@ -226,8 +210,8 @@ class Conversation:
         self._add(Message("user", (*results, *self._media)))
         self._calls, self._returned, self._results, self._media = {}, {}, {}, []
 
+    @applies
     def _close_turn(self, event: TurnFinished) -> None:
-        self._close_round()
         if self._partial_of and (text := "".join(self._partial)).strip():
             source = Source("model", self._partial_of.model.label, event.turn)
             self._add(Message("assistant", (text_part(text, source),)))
@@ -237,3 +221,50 @@ class Conversation:
         if self._is_past_fork:
             self._is_past_fork = False
             self._go_back_before(event.turn)
+
+    @applies
+    def _import(self, event: TurnsImported) -> None:
+        for number, turn in enumerate(event.turns, 1):
+            self.turns.append(Turn(number, self.cuts, outcome=turn.outcome))
+            for message in turn.messages:
+                self._add(message)
+
+    @applies
+    def _cut(self, event: ChatCleared | SummaryAdopted | SummaryUndone | MessageDropped) -> None:
+        cuts = self.cuts
+        match event:
+            case ChatCleared():
+                self.cuts = Cuts(cleared_through=self.last_number)
+            case SummaryAdopted():
+                self.cuts = replace(cuts, summaries=(*cuts.summaries, event))
+            case SummaryUndone():
+                self.cuts = replace(cuts, summaries=cuts.summaries[:-1])
+            case MessageDropped():
+                self.cuts = replace(cuts, dropped=cuts.dropped | {(event.message, event.part)})
+
+    @applies
+    def _go_back(self, event: ChatRewound | ChatRewindUndone | SessionBranched) -> None:
+        match event:
+            case ChatRewound():
+                self._rewound.append((self.turns[:], self.cuts))
+                self._go_back_before(event.turn)
+            case ChatRewindUndone() if self._rewound:
+                self.turns, self.cuts = self._rewound.pop()
+            case SessionBranched() if event.turn and self.turns:
+                self._is_past_fork = self.turns[-1].outcome is None
+                if not self._is_past_fork:
+                    self._go_back_before(event.turn + 1)
+
+    def _go_back_before(self, number: int) -> None:
+        for index, turn in enumerate(self.turns):
+            if turn.number >= number:
+                self.turns, self.cuts = self.turns[:index], turn.cuts_before
+                return
+
+    def _is_awaited(self, request: int) -> bool:
+        return self._request is not None and self._request.request == request
+
+    def _add(self, message: Message) -> None:
+        if message.parts:
+            self.last_number += 1
+            self.turns[-1].entries.append(Entry(self.last_number, self.turns[-1].number, message))

@@ -1,45 +1,50 @@
 """What the model sees of the conversation."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import groupby
+from typing import NamedTuple
 
 from events.content import CallPart, Message, Part, ResultPart, Source, text_part
 from events.history import SummaryAdopted
 from events.requests import LeftOut
 from events.settings import ContextPolicy
-from store.views.conversation import Conversation, Cuts, Entry, Turn
+from store.views.conversation import Conversation, Cuts, Entry, Spoken, Turn
 
 EARLIER_MESSAGES = 19
 _SEPARATOR = text_part("\n\n", Source("separator"))
 
 
-@dataclass
-class View:
+class Excerpt(NamedTuple):
     summary: SummaryAdopted | None
     entries: list[Entry]
     fallen: list[Entry]
-    """What has slid off the cap, and no summary covers yet."""
-    left_out: list[LeftOut]
+    """The messages that are past the cap of `trim`, and that no summary covers yet."""
+    left_out: tuple[LeftOut, ...]
+    tokens: int
 
-    @property
-    def tokens(self) -> int:
-        summary_tokens = self.summary.content.tokens if self.summary else 0
-        return summary_tokens + sum(entry.tokens for entry in self.entries)
+    def followed_by(self, added: list[Entry]) -> "Excerpt":
+        tokens = self.tokens + sum(entry.tokens for entry in added)
+        return self._replace(entries=self.entries + added, tokens=tokens)
 
 
-def view_of(conversation: Conversation, policy: ContextPolicy, *, with_calls: bool = True) -> View:
-    """Between turns, it is the view that the next turn will start from."""
+def excerpt_of(
+    conversation: Conversation, policy: ContextPolicy, *, with_calls: bool = True
+) -> Excerpt:
+    """Between turns, it is what the next turn will start from."""
     cuts = conversation.cuts
     turns = _uncut_turns(conversation.turns, cuts)
-    earlier = [turn for turn in turns if turn.outcome]
-    first_kept = _first_under_cap(earlier, cuts) if policy == "trim" else 0
-    fallen = _spoken(_entries_of(turns[:first_kept], cuts))
-    if policy == "keep" and with_calls:
-        entries, trimmed = _entries_of(turns, cuts), 0
-    else:
-        whole = _turns_with_calls(conversation) if with_calls else []
-        entries, trimmed = _trimmed(turns[first_kept:], cuts, whole)
+    first_kept = _first_under_cap(turns, cuts) if policy == "trim" else 0
+    fallen = [entry for turn in turns[:first_kept] for entry in _spoken(turn, cuts).entries]
+    whole = _turns_with_calls(conversation)
+    entries: list[Entry] = []
+    trimmed = 0
+    for turn in turns[first_kept:]:
+        if with_calls and (policy == "keep" or turn.number in whole):
+            entries += _entries(turn, cuts)
+        else:
+            spoken = _spoken(turn, cuts)
+            entries += spoken.entries
+            trimmed += spoken.shortened
     # A summary made in mid-turn must not take the place of the request that is being served.
     if turns and not turns[-1].outcome and turns[-1].entries[0].number <= cuts.through:
         entries.insert(0, turns[-1].entries[0])
@@ -50,18 +55,18 @@ def view_of(conversation: Conversation, policy: ContextPolicy, *, with_calls: bo
         "tool calls, results or reasoning of earlier turns": trimmed,
         "taken out by /drop": len(cuts.dropped),
     }
-    left_out = [LeftOut(reason, count) for reason, count in counts.items() if count]
-    return View(cuts.summaries[-1] if cuts.summaries else None, entries, fallen, left_out)
+    left_out = tuple(LeftOut(reason, count) for reason, count in counts.items() if count)
+    summary = cuts.summaries[-1] if cuts.summaries else None
+    tokens = sum([entry.tokens for entry in entries], summary.content.tokens if summary else 0)
+    return Excerpt(summary, entries, fallen, left_out, tokens)
 
 
 def _uncut_turns(turns: Sequence[Turn], cuts: Cuts) -> list[Turn]:
-    if not cuts.through:
-        return [turn for turn in turns if turn.entries]
-    uncut = []
+    uncut, through = [], cuts.through
     for turn in reversed(turns):
-        if turn.entries and turn.outcome and turn.entries[-1].number <= cuts.through:
-            break
         if turn.entries:
+            if turn.outcome and turn.entries[-1].number <= through:
+                break
             uncut.append(turn)
     return uncut[::-1]
 
@@ -78,49 +83,33 @@ def _turns_with_calls(conversation: Conversation) -> list[int]:
     return numbers
 
 
-def _trimmed(turns: Sequence[Turn], cuts: Cuts, whole: list[int]) -> tuple[list[Entry], int]:
-    """What was said in each turn but the `whole` ones, and how many messages lost something."""
-    kept: list[Entry] = []
+def _first_under_cap(turns: Sequence[Turn], cuts: Cuts) -> int:
+    """The cap takes whole turns only, so that the excerpt starts with the user."""
     count = 0
-    for turn in turns:
-        entries = _entries(turn, cuts)
-        if turn.number in whole:
-            kept += entries
-        else:
-            count += sum(entry.spoken is not entry for entry in entries)
-            kept += _spoken(entries)
-    return kept, count
-
-
-def _first_under_cap(earlier: Sequence[Turn], cuts: Cuts) -> int:
-    """Whole turns only, so that the view starts with the user."""
-    count = 0
-    for index in reversed(range(len(earlier))):
-        spoken = _spoken(_entries(earlier[index], cuts))
-        count += len(list(groupby(entry.message.role for entry in spoken)))
+    for index in reversed(range(len(turns))):
+        count += _spoken(turns[index], cuts).messages if turns[index].outcome else 0
         if count >= EARLIER_MESSAGES:
             return index
     return 0
 
 
-def _spoken(entries: Iterable[Entry]) -> list[Entry]:
-    return [entry.spoken for entry in entries if entry.spoken.message.parts]
-
-
-def _entries_of(turns: Sequence[Turn], cuts: Cuts) -> list[Entry]:
-    # Without /drop only the first can have a cut in it, and under `keep` there are thousands.
-    checked = len(turns) if cuts.dropped else 1
-    return [
-        *(entry for turn in turns[:checked] for entry in _entries(turn, cuts)),
-        *chain.from_iterable(turn.entries for turn in turns[checked:]),
-    ]
+def _spoken(turn: Turn, cuts: Cuts) -> Spoken:
+    """A finished turn gives the same until the cuts change, so the result is kept."""
+    if turn.spoken_cache and turn.spoken_cache[0] is cuts:
+        return turn.spoken_cache[1]
+    entries = _entries(turn, cuts)
+    said = [entry.spoken for entry in entries if entry.spoken.message.parts]
+    shortened = sum(entry.spoken is not entry for entry in entries)
+    spoken = Spoken(said, shortened, len(list(groupby(entry.message.role for entry in said))))
+    turn.spoken_cache = (cuts, spoken) if turn.outcome else None
+    return spoken
 
 
 def _entries(turn: Turn, cuts: Cuts) -> list[Entry]:
     entries = turn.entries
     if entries[0].number <= cuts.through:
         entries = [entry for entry in entries if entry.number > cuts.through]
-        # A summary of the trimmed view can end between a call and its hidden result.
+        # A summary of a trimmed excerpt can end between a call and its hidden result.
         if entries and isinstance(entries[0].message.parts[0], ResultPart):
             del entries[0]
     return list(_without_dropped(entries, cuts)) if cuts.dropped else entries

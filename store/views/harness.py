@@ -1,9 +1,8 @@
-"""The harness as a fold of the log, so that no decision depends on today's files."""
+"""The harness as the log recorded it, so that no decision depends on today's files."""
 
 import re
 from collections.abc import Collection, Iterable
 
-from events.base import Event
 from events.content import Source, TextPart, text_part
 from events.harness import (
     HarnessEntry,
@@ -15,16 +14,25 @@ from events.harness import (
     Template,
     TemplatesLoaded,
 )
+from events.runtime.routing import Listener, applies
 
 
-class Harness:
+class Harness(Listener):
+    name = "harness"
+
     def __init__(self) -> None:
+        self.revision = 0
+        """It grows with each change, so that text made from the harness can be kept until then."""
         self.entries: dict[str, HarnessEntry] = {}
         self.instructions: tuple[Instructions, ...] = ()
         self.skills: dict[str, Skill] = {}
         self.templates: dict[str, Template] = {}
 
-    def apply(self, event: Event) -> None:
+    @applies
+    def _load(
+        self, event: HarnessLoaded | InstructionsLoaded | SkillsListed | TemplatesLoaded
+    ) -> None:
+        self.revision += 1
         match event:
             case HarnessLoaded():
                 self.entries.update((entry.name, entry) for entry in event.entries)

@@ -9,8 +9,9 @@ import trio
 from actors.llm.actor import Llm
 from actors.renderer.actor import Renderer
 from actors.tools.runner import ToolRunner
-from events import bus
 from events.requests import ChunkReceived, RequestPrepared, RequestSent, RetryScheduled
+from events.runtime import bus
+from events.runtime.routing import applies, decides
 from events.session import ActorFailed, AppendFailed, NoticeRaised
 from events.tools import ToolFinished, ToolStarted
 from events.turns import CancelRequested, TurnFinished, TurnStarted
@@ -116,13 +117,14 @@ async def test_an_actor_s_failure_fails_the_turn_and_not_the_session(user, serve
             raise ZeroDivisionError("planted")
 
     class Faulty(ToolRunner):
-        def apply(self, event):
+        @applies
+        def _trip_in_apply(self, event: RequestPrepared):
             trip(event, "apply")
-            super().apply(event)
 
-        def decide(self, event):
+        @decides
+        def _trip_in_decide(self, event: RequestPrepared):
             trip(event, "decide")
-            yield from super().decide(event)
+            yield from ()
 
         async def run(self, port, host):
             if stage == "run" and port.seq == 0:
@@ -143,17 +145,17 @@ async def test_an_actor_s_failure_fails_the_turn_and_not_the_session(user, serve
     [failure] = live.events(ActorFailed)
     assert (failure.failed, failure.stage) == ("tool_runner", stage) and "planted" in failure.error
     assert [turn.outcome for turn in live.events(TurnFinished)] == ["failed", "answered"]
-    cast = [type(actor) for actor in live.bus.engine.actors]
-    assert check(user.session, cast).divergence is None
+    cast = [type(actor) for actor in live.bus.engine.roster.actors]
+    assert check(user.session, cast, strict=True).divergence is None
 
 
 async def test_an_actor_that_decides_for_ever_is_stopped(user, monkeypatch):
     monkeypatch.setattr("events.runtime.engine.BATCH_LIMIT_RECORDS", 50)
 
     class Endless(Llm):
-        def decide(self, event):
-            if isinstance(event, TurnStarted | NoticeRaised):
-                yield NoticeRaised("again")
+        @decides
+        def _again(self, event: TurnStarted | NoticeRaised):
+            yield NoticeRaised("again")
 
     user.expects_damage = True
     async with user.live(stand_ins=[Endless]) as live:

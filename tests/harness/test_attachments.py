@@ -1,3 +1,4 @@
+from events.base import Record
 from events.content import Content, MediaPart, Message, Source
 from events.model import Model
 from events.turns import PromptResolved
@@ -16,7 +17,7 @@ def test_the_oldest_attachments_give_way_when_a_request_would_be_too_many_bytes(
         for n in range(5)
     )
     attachments = Attachments()
-    attachments.apply(PromptResolved(1, parts))
+    attachments.hear(Record(1, 0, "references", None, PromptResolved(1, parts)))
     [message] = attachments.sendable([Message("user", parts)], model, Harness())
     assert [isinstance(part, MediaPart) for part in message.parts] == [
         False,

@@ -134,7 +134,7 @@ def check_session(session, *, expects_failures=False):
     if not expects_failures:
         assert [event for event in events if isinstance(event, ActorFailed)] == []
     verify(session)
-    divergence = check(session).divergence
+    divergence = check(session, strict=True).divergence
     assert divergence is None, divergence.describe()
 
 

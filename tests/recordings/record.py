@@ -48,10 +48,9 @@ async def must_fail(user, server):
     """Made by other logic than ours, to show that the check can fail."""
 
     class NeverAnswered(Turns):
-        def decide(self, event):
-            for decision in super().decide(event):
-                is_ending = isinstance(decision, TurnFinished)
-                yield TurnFinished(decision.turn, "cancelled") if is_ending else decision
+        def __init__(self):
+            super().__init__()
+            self._turn._finished = lambda *_: TurnFinished(self._turn.number, "cancelled")
 
     async with user.live(stand_ins=[NeverAnswered]) as live:
         await live.say("hi")

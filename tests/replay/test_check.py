@@ -4,10 +4,12 @@ import shutil
 import pytest
 import trio
 
+from actors.base import Views
 from actors.cast import CAST
 from actors.llm.actor import Llm
 from events.requests import ChunkReceived, RetryScheduled
-from events.runtime.engine import Engine
+from events.runtime.engine import Engine, with_chunks_joined
+from events.runtime.routing import handlers
 from replay.audit.verify import verify
 from replay.check import check
 from store.sessions import Session
@@ -36,8 +38,8 @@ async def test_a_recording_of_other_logic_fails():
 
 def test_one_changed_line_of_logic_names_the_first_decision_that_differs():
     class Impatient(Llm):
-        def _recover(self, ask, failure):
-            yield RetryScheduled(ask.asked.ask, 1, 3, 0.5, failure.message)
+        def _recover(self, failed):
+            yield RetryScheduled(failed.ask, 1, 3, 0.5, failed.failure.message)
 
     cast = [Impatient if actor is Llm else actor for actor in CAST]
     told = check(Session(HERE / "retry_cancel_and_resume"), cast).divergence.describe()
@@ -87,19 +89,16 @@ def test_verify_names_a_changed_event_and_a_changed_blob(user):
     assert f"blob {blob.name} does not match" in user.run("verify", status=1).err
 
 
-def test_an_actor_that_is_spared_the_chunks_has_no_use_for_them():
-    hearing = [type(actor.__name__, (actor,), {"hears_chunks": True}) for actor in CAST]
-    spared, given = Engine(CAST, list), Engine(hearing, list)
-    for batch in Session(HERE / "retry_cancel_and_resume").reader().batches():
-        spared.restore(batch)
-        given.restore(batch)
-        for first, second in zip(spared.actors, given.actors, strict=True):
-            assert not [
-                path
-                for name, value in vars(first).items()
-                if name not in ("seq", "now")
-                for path in differences(value, vars(second)[name], name)
-            ]
+def test_merged_chunks_build_the_same_state_as_single_ones():
+    reader = Session(HERE / "retry_cancel_and_resume").reader
+    single, merged = Engine(CAST, Views, list), Engine(CAST, Views, list)
+    assert not any(handlers(each, "decide", ChunkReceived) for each in single.roster.listeners())
+    batches = reader().batches()
+    for batch in with_chunks_joined(reader().batches()):
+        merged.restore(batch)
+        while single.last_seq < merged.last_seq:
+            single.restore(next(batches))
+        assert not list(differences(single.roster.listeners(), merged.roster.listeners()))
 
 
 async def test_joined_chunks_are_all_counted_and_a_cut_answer_is_rebuilt_whole(user, server):

@@ -62,7 +62,7 @@ def check_promises(world):
     records = list(world.session.reader().records())
     lost = [r for r in world.acknowledged if records[r.seq - 1 : r.seq] != [r]]
     assert not lost, f"an acknowledged event was lost: {lost[0]}"
-    divergence = check(world.session, world.cast).divergence
+    divergence = check(world.session, world.cast, strict=True).divergence
     assert not divergence, f"it does not replay: {divergence.describe()}"
     assert not world.state_differences, f"the rebuilt state differs: {world.state_differences}"
     _check_endings(records)
@@ -83,9 +83,9 @@ def check_promises(world):
 def _check_words(records):
     """However a turn ends, the conversation holds its prompt and what was shown of its answer."""
     conversation, shown, request, prompt = Conversation(), {}, None, ""
-    for event in (record.event for record in records):
-        conversation.apply(event)
-        match event:
+    for record in records:
+        conversation.hear(record)
+        match event := record.event:
             case TurnStarted():
                 shown, request, prompt = {}, None, event.text.partition(" with @")[0]
             case PromptResolved() if event.parts[0].source.kind == "rewrite":

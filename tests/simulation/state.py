@@ -5,16 +5,14 @@ from functools import cached_property
 
 import msgspec
 
-from actors.llm.pieces import RequestBuilder
-
 
 def differences(first, second, path=""):
     """The path of each place where they differ. Caches are not state."""
-    if first is second or isinstance(first, RequestBuilder):
+    if first is second or path.endswith("cache"):
         return
     if type(first) is not type(second):
         yield path
-    elif path.endswith(("._partial", "._chunks")):  # A resume folds a run of chunks as one.
+    elif path.endswith(("._partial", "._chunks")):  # A resume merges consecutive chunks.
         yield from differences("".join(first), "".join(second), f"{path} joined")
     elif isinstance(first, list | tuple | deque) and len(first) == len(second):
         for index, pair in enumerate(zip(first, second, strict=True)):
@@ -23,7 +21,7 @@ def differences(first, second, path=""):
         for key in first:
             yield from differences(first[key], second[key], f"{path}[{key!r:.40}]")
     elif hasattr(first, "__dict__") and not isinstance(first, msgspec.Struct):
-        for name in sorted({*vars(first), *vars(second)} - {"seq", "now"}):
+        for name in sorted({*vars(first), *vars(second)} - {"record", "views", "peers"}):
             if not isinstance(getattr(type(first), name, None), cached_property):
                 yield from differences(
                     getattr(first, name), getattr(second, name), f"{path}.{name}"

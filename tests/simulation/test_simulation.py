@@ -8,7 +8,6 @@ from actors.notifier import Notifier
 from actors.tools.runner import ToolRunner
 from events.screen import AlertRaised
 from events.tools import ToolReturned, ToolStarted
-from events.turns import TurnFinished
 from store.log import LogWriter
 from store.views.conversation import Conversation
 from tests.simulation.simulate import check_promises, simulated
@@ -45,7 +44,7 @@ def test_a_repeated_tool_call_is_caught():
     class Persistent(ToolRunner):
         """Now and then it starts a command again, instead of taking its result."""
 
-        def decide(self, event):
+        def _take_step(self, event):
             call = self._calls.get(event.call) if isinstance(event, ToolReturned) else None
             if (
                 call
@@ -55,7 +54,7 @@ def test_a_repeated_tool_call_is_caught():
             ):
                 yield ToolStarted(event.call, call.call.name, call.plan.subject)
             else:
-                yield from super().decide(event)
+                yield from super()._take_step(event)
 
     with pytest.raises(AssertionError, match="ran twice"):
         run(range(60), [Persistent])
@@ -63,9 +62,8 @@ def test_a_repeated_tool_call_is_caught():
 
 def test_a_clock_read_while_deciding_is_caught():
     class Curious(Notifier):
-        def decide(self, event):
-            if isinstance(event, TurnFinished):
-                yield AlertRaised(f"ready at {time.time_ns()}")
+        def _alert_if_slow(self, finished):
+            yield AlertRaised(f"ready at {time.time_ns()}")
 
     with pytest.raises(AssertionError, match="does not replay"):
         run(range(60), [Curious])

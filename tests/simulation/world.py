@@ -15,7 +15,7 @@ import trio
 import trio.testing
 from msgspec.structs import replace
 
-from actors.base import Host, Launch
+from actors.base import Host, Launch, Views
 from actors.cast import CAST
 from actors.llm.prices import look_up
 from actors.notifier import Notifier
@@ -28,6 +28,7 @@ from events.base import Record
 from events.history import SummaryStarted
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
 from events.requests import ChunkReceived, RequestSent, RetryScheduled
+from events.runtime.routing import applies, decides
 from events.session import AppendFailed, ExitRequested
 from events.tools import RoundStarted, ToolStarted
 from events.turns import CancelRequested, LineSubmitted, SessionIdled
@@ -62,15 +63,16 @@ PATIENCE_S = 10**6
 class Brittle(Notifier):
     """Fails on some events, and on the same ones in a replay."""
 
-    def apply(self, event):
-        if isinstance(event, RetryScheduled) and self.seq % 11 == 0:
+    @applies
+    def _fail_to_apply(self, _: RetryScheduled):
+        if self.seq % 11 == 0:
             raise RuntimeError("planted in apply")
-        super().apply(event)
 
-    def decide(self, event):
-        if isinstance(event, RoundStarted) and self.seq % 13 == 0:
+    @decides
+    def _fail_to_decide(self, _: RoundStarted):
+        if self.seq % 13 == 0:
             raise RuntimeError("planted in decide")
-        yield from super().decide(event)
+        yield from ()
 
 
 class World:
@@ -186,10 +188,10 @@ class World:
         self._compare_with_rebuilt(stage.bus.engine)
 
     def _compare_with_rebuilt(self, live):
-        rebuilt = type(live)(self.cast, list)
+        rebuilt = type(live)(self.cast, Views, list)
         for batch in self.session.reader().batches():
             rebuilt.restore(batch)
-        for first, second in zip(live.actors, rebuilt.actors, strict=True):
+        for first, second in zip(live.roster.listeners(), rebuilt.roster.listeners(), strict=True):
             self.state_differences += differences(first, second, first.name)
 
 

@@ -50,7 +50,7 @@ def hostile(user, *observations, until=None):
         lines.extend(encoded)
 
     for batch in session.reader().batches():
-        add(engine.observe(batch[0].event, batch[0].actor, batch[0].time))
+        add(engine.observe(batch[0]))
         if until and any(isinstance(record.event, until) for record in batch):
             break
     for event in observations:
@@ -58,7 +58,7 @@ def hostile(user, *observations, until=None):
             seq = engine.last_seq + 1
             add([Record(seq, engine.last_time, "bus", None, replace(event, on=seq + 1))])
         else:
-            add(engine.observe(event, "input", engine.last_time))
+            add(engine.observe(Record(engine.last_seq + 1, engine.last_time, "input", None, event)))
     pack(path, members(path) | {"events.jsonl": b"".join(lines)})
     shutil.rmtree(session.folder)
     user.server.requests.clear()

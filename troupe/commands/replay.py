@@ -21,6 +21,8 @@ def run(arguments: Namespace) -> int:
     supposes = bool(arguments.harness or arguments.set)
     if arguments.request is not None and not supposes:
         raise UsageError("--request goes with --check, and --harness or --set.")
+    if arguments.strict and (supposes or not arguments.check):
+        raise UsageError("--strict goes with --check, and not with --harness or --set.")
     if arguments.check and (arguments.step or arguments.until is not None):
         raise UsageError("--check cannot be combined with --step or --until.")
     if arguments.check or supposes:
@@ -59,7 +61,7 @@ def _check_all(arguments: Namespace, *, supposes: bool) -> int:
             if supposes:
                 is_same, told = _suppose(session, Supposition(harness, settings), arguments.request)
             else:
-                is_same, told = _check(session)
+                is_same, told = _check(session, strict=arguments.strict)
             status = max(status, 0 if is_same else 1)
         except TroupeError as error:
             status, told = max(status, error.status), str(error)
@@ -74,8 +76,8 @@ def _setting(written: str) -> tuple[str, object]:
     return name, parse_setting(name, value)
 
 
-def _check(session: Session) -> tuple[bool, str]:
-    checked = check(session)
+def _check(session: Session, *, strict: bool) -> tuple[bool, str]:
+    checked = check(session, strict=strict)
     if checked.divergence:
         return False, checked.divergence.describe()
     decisions = counted(checked.decisions, "decision")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from events.base import Event
+from actors.base import Component
 from events.rewind import FilesRestored, RewindPreviewed, RewindStarted
-from events.session import SessionOpened
+from events.runtime.routing import applies
 from events.text import one_line
 from events.tools import ToolStarted
 from events.turns import TurnStarted
@@ -14,21 +14,19 @@ _LISTED_COMMANDS = 3
 _SUBJECTS = {"both": "chat and the files are", "chat": "chat is", "files": "files are"}
 
 
-class Account:
+class Account(Component):
     def __init__(self) -> None:
         self.prompts: dict[int, str] = {}
         self._turn = 0
         self._commands: list[tuple[int, str]] = []
-        self._folder = ""
 
-    def apply(self, event: Event) -> None:
+    @applies
+    def _note(self, event: TurnStarted | ToolStarted) -> None:
         match event:
             case TurnStarted():
                 self._turn, self.prompts[event.turn] = event.turn, one_line(event.text, 60)
             case ToolStarted() if event.tool == "bash_exec" or event.tool.startswith("mcp__"):
                 self._commands.append((self._turn, one_line(event.subject, 40)))
-            case SessionOpened():
-                self._folder = event.folder
 
     def preview(self, turns: Sequence[int], preview: RewindPreviewed) -> str:
         lines = [f"turn {turn}: {self.prompts.get(turn, '')}" for turn in turns[:_LISTED_TURNS]]
@@ -74,4 +72,4 @@ class Account:
             yield f"not covered: what shell commands and MCP tools did ({listed})"
 
     def _short(self, path: str) -> str:
-        return path.removeprefix(f"{self._folder}/")
+        return path.removeprefix(f"{self.views.session.opened.folder}/")

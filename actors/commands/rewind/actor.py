@@ -5,7 +5,6 @@ CommandIssued -> RewindPreviewed -> (question) -> (branch summary) -> RewindStar
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import trio
@@ -13,7 +12,6 @@ import trio
 from actors.base import Actor, Host
 from actors.commands.rewind import files
 from actors.commands.rewind.account import Account
-from events.base import Event
 from events.commands import CommandFinished, CommandIssued
 from events.content import Message, Source, text_part
 from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
@@ -28,16 +26,16 @@ from events.rewind import (
     SessionBranched,
 )
 from events.runtime.bus import Port
+from events.runtime.routing import Decisions, applies, decides
 from events.session import SessionOpened
 from events.tools import FileBackedUp
 from events.turns import NoteAdded, TurnStarted
 from events.units import counted
-from store.views.conversation import Conversation
-from store.views.harness import Harness
 
 _ARGUMENTS = re.compile(r"([1-9]\d{0,8})? *(chat|files|both)? *(summary)?")
 _CHAT, _FILES, _BOTH = Choice("c", "(c)hat"), Choice("f", "(f)iles"), Choice("b", "(b)oth")
 _SUMMARY, _NO = Choice("s", "both, keeping a (s)ummary"), Choice("n", "(n)o")
+_Step = CommandIssued | RewindPreviewed | QuestionAnswered | CommandFinished
 
 
 @dataclass
@@ -53,7 +51,7 @@ class _Open:
 
     @property
     def id(self) -> str:
-        """Of its question, and of its ask for a summary."""
+        """The id of its question, and of its ask for a summary."""
         return f"rewind-{self.command.command}"
 
 
@@ -69,11 +67,8 @@ class _Done:
 
 class Rewinder(Actor):
     name = "rewind"
-    hears_chunks = True
 
     def __init__(self) -> None:
-        self._conversation = Conversation()
-        self._harness = Harness()
         self._turn = 0
         self._folder = ""
         self._account = Account()
@@ -82,18 +77,15 @@ class Rewinder(Actor):
         self._open: _Open | None = None
         self._done: list[_Done] = []
 
-    def apply(self, event: Event) -> None:
-        self._conversation.apply(event)
-        self._harness.apply(event)
-        self._account.apply(event)
-        current = self._open
+    @applies
+    def _track_edits(
+        self, event: TurnStarted | FileBackedUp | SessionBranched | SessionOpened | FilesRestored
+    ) -> None:
         match event:
             case TurnStarted():
                 self._turn = event.turn
             case FileBackedUp():
                 self._edits.append((self._turn, event))
-            case CommandIssued(name="rewind"):
-                self._open = self._opened(event)
             case SessionBranched(is_foreign=True):
                 self._edits, self._done = [], []
             case SessionOpened() if event.folder != self._folder:
@@ -101,19 +93,13 @@ class Rewinder(Actor):
                 self._folder, self._edits = event.folder, []
                 for done in self._done:
                     done.edits, done.restored = [], ()
-            case RewindStarted():
-                self._is_undoing = event.is_undo
-                if current:
-                    self._advance(current, event)
             case FilesRestored() if self._done and self._is_undoing:
                 self._note_undone(self._done[-1], event.restored)
             case FilesRestored() if self._done:
                 self._note_restored(self._done[-1], event.restored)
-            case _ if current:
-                self._advance(current, event)
 
     def _opened(self, command: CommandIssued) -> _Open:
-        numbers = [turn.number for turn in self._conversation.turns if turn.number]
+        numbers = [turn.number for turn in self.views.conversation.turns if turn.number]
         if not (found := _ARGUMENTS.fullmatch(command.arguments)):
             return _Open(command, [])
         count = int(found[1] or 1)
@@ -125,7 +111,12 @@ class Rewinder(Actor):
             wants_summary=bool(found[3]),
         )
 
-    def _advance(self, current: _Open, event: Event) -> None:
+    @applies
+    def _advance(self, event: _Step | QuestionAsked | QuestionWithdrawn | RewindStarted) -> None:
+        if isinstance(event, CommandIssued) and event.name == "rewind":
+            self._open = self._opened(event)
+        if not (current := self._open):
+            return
         match event:
             case RewindPreviewed(command=current.command.command):
                 current.preview = event
@@ -138,7 +129,7 @@ class Rewinder(Actor):
                 )
                 current.is_asking, current.wants_summary = False, event.key == "s"
             case RewindStarted():
-                current.started = event
+                current.started, self._is_undoing = event, event.is_undo
                 if event.is_undo:
                     self._done[-1].has_chat = False
                 else:
@@ -163,7 +154,8 @@ class Rewinder(Actor):
         if not done.restored:
             self._done.pop()
 
-    def decide(self, event: Event) -> Iterator[Event]:
+    @decides
+    def _go_on(self, event: _Step | ReplyCompleted | AskFailed | FilesRestored) -> Decisions:
         if not (current := self._open):
             return
         command = current.command
@@ -173,7 +165,7 @@ class Rewinder(Actor):
             case CommandIssued(name="rewind") if not _ARGUMENTS.fullmatch(command.arguments):
                 yield command.fail_with_usage()
             case CommandIssued(name="rewind") if not current.turns:
-                count = sum(1 for turn in self._conversation.turns if turn.number)
+                count = sum(1 for turn in self.views.conversation.turns if turn.number)
                 yield command.fail(
                     f"The chat has only {counted(count, 'turn')}."
                     if count
@@ -204,7 +196,7 @@ class Rewinder(Actor):
                 yield QuestionWithdrawn(current.id)
                 yield command.finish()
 
-    def _go(self, current: _Open) -> Iterator[Event]:
+    def _go(self, current: _Open) -> Decisions:
         if current.wants_summary and current.scope != "files":
             question = self._harness.part(
                 "branch-summary", prompt=self._account.prompts.get(current.turns[0], "")
@@ -221,9 +213,7 @@ class Rewinder(Actor):
         else:
             yield from self._start(current)
 
-    def _go_with_summary(
-        self, current: _Open, reply: ReplyCompleted | AskFailed
-    ) -> Iterator[Event]:
+    def _go_with_summary(self, current: _Open, reply: ReplyCompleted | AskFailed) -> Decisions:
         if isinstance(reply, AskFailed) or not reply.text.strip():
             reason = reply.failure.message if isinstance(reply, AskFailed) else "It was empty."
             yield current.command.fail(f"The summary failed, so nothing was rewound. {reason}")
@@ -234,7 +224,7 @@ class Rewinder(Actor):
             0, (preface, text_part(f"\n{reply.text.strip()}", Source("summary", "branch")))
         )
 
-    def _start(self, current: _Open) -> Iterator[Event]:
+    def _start(self, current: _Open) -> Decisions:
         restorations = current.preview.files if current.preview and current.scope != "chat" else ()
         yield RewindStarted(
             current.command.command, current.turns[0], current.scope != "files", restorations
@@ -242,7 +232,7 @@ class Rewinder(Actor):
         if current.scope != "files":
             yield ChatRewound(current.turns[0])
 
-    def _undo(self, command: CommandIssued) -> Iterator[Event]:
+    def _undo(self, command: CommandIssued) -> Decisions:
         if not self._done:
             yield command.fail("There is no rewind to undo.")
             return

@@ -5,27 +5,29 @@ enough. Until the next one the model's tools stay as they are, so the provider's
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import trio
 
-from actors.base import Host
+from actors.base import Component, Host
 from actors.tools.base import Tool, ToolError
 from actors.tools.mcp.connection import Connection
 from actors.tools.mcp.tool import McpTool, name_tools
 from actors.world.tasks import Tasks
 from events.base import Event, Transient
 from events.commands import CommandFinished, CommandIssued
-from events.mcp import Listing, ListingAwaited, ListingClosed, ListingOpened, ServerToolsListed
+from events.mcp import ListingAwaited, ListingClosed, ListingOpened, ServerToolsListed
 from events.model import ProgressMade
 from events.requests import AskWithdrawn
 from events.runtime.bus import Port
+from events.runtime.routing import Decisions, decides
 from events.session import ActorFailed, NoticeRaised, SessionOpened
 from events.settings import TrustChanged
 from store.config.mcp_servers import ServerConfig
 from store.config.trust import allowed_servers
+from store.views.tools import ToolList
 
 WAIT_S = 10
 _NO_SERVERS = (
@@ -33,47 +35,40 @@ _NO_SERVERS = (
 )
 
 
-def survey_servers(listing: Listing, host: Host) -> Iterator[Event]:
+def survey_servers(tools: ToolList, host: Host) -> Iterator[Event]:
     """A resume keeps the list, unless the user has added or removed a server."""
     names = tuple(allowed_servers(host.home, host.folder))
-    if listing.is_open or names != listing.listed.servers or (names and not listing.was_sent):
-        yield ListingOpened(listing.number + 1)
+    if tools.is_listing or names != tools.listed.servers or (names and not tools.was_sent):
+        yield ListingOpened(tools.listing + 1)
 
 
-def decide_servers(listing: Listing, event: Event) -> Iterator[Event]:
-    match event:
-        case TrustChanged() | CommandIssued(name="mcp", arguments="reload"):
-            yield ListingOpened(listing.number + 1, reload=True)
-        case CommandIssued(name="mcp") if event.arguments:
-            yield event.fail_with_usage()
+class Listings(Component):
+    @decides
+    def _reload(self, event: TrustChanged | CommandIssued) -> Decisions:
+        match event:
+            case TrustChanged() | CommandIssued(name="mcp", arguments="reload"):
+                yield ListingOpened(self.views.tools.listing + 1, reload=True)
+            case CommandIssued(name="mcp") if event.arguments:
+                yield event.fail_with_usage()
 
 
 class Hub:
     def __init__(
-        self,
-        port: Port,
-        host: Host,
-        tasks: Tasks,
-        listing: Callable[[], Listing],
-        tools: dict[str, Tool[Any]],
+        self, port: Port, host: Host, tasks: Tasks, view: ToolList, tools: dict[str, Tool[Any]]
     ) -> None:
         """`tools` is the executor's table, which is kept in step with the listing."""
         self._port, self._host, self._tasks = port, host, tasks
-        self._read_listing, self._tools = listing, tools
+        self._view, self._tools = view, tools
         self._connections: dict[str, Connection] = {}
         self._number = 0
-        """Of the listing that these connections were started for."""
+        """The number of the listing that these connections were started for."""
         self._reload: CommandIssued | None = None
-
-    @property
-    def _listing(self) -> Listing:
-        return self._read_listing()  # The runner's state is replaced if it must be rebuilt.
 
     async def hear(self, event: Event | Transient) -> None:
         match event:
             case SessionOpened() | ActorFailed(failed="tool_runner", stage="run"):
                 self._install_tools()
-                await self._start_all(self._listing.number)
+                await self._start_all(self._view.listing)
             case ListingOpened(reload=True):
                 await self._start_all(event.listing)
             case ServerToolsListed():
@@ -92,7 +87,7 @@ class Hub:
     def _install_tools(self) -> None:
         for name in [name for name, tool in self._tools.items() if isinstance(tool, McpTool)]:
             del self._tools[name]
-        for listed in self._listing.listed.tools:
+        for listed in self._view.listed.tools:
             self._tools[listed.spec.name] = McpTool(listed, self._connect)
 
     async def _start_all(self, number: int) -> None:
@@ -136,8 +131,8 @@ class Hub:
             for connection in self._connections.values():
                 nursery.start_soon(watch, connection)
         self._close_listing()
-        listed = self._listing.listed.tools
-        if not self._listing.is_open and set(self._found().tools) - set(listed):
+        listed = self._view.listed.tools
+        if not self._view.is_listing and set(self._found().tools) - set(listed):
             self._port.post(NoticeRaised("MCP servers have new tools. /mcp reload offers them."))
 
     def _starting(self) -> list[Connection]:
@@ -166,8 +161,8 @@ class Hub:
         return ServerToolsListed(tuple(specs), name_tools(specs))
 
     def _close_listing(self) -> None:
-        if self._listing.is_open and self._listing.number == self._number:
-            if (found := self._found()) != self._listing.listed:
+        if self._view.is_listing and self._view.listing == self._number:
+            if (found := self._found()) != self._view.listed:
                 self._port.post(found)
             self._port.post(ListingClosed(self._number))
 
@@ -180,7 +175,7 @@ class Hub:
     def _status_lines(self) -> Iterator[str]:
         for name, connection in self._connections.items():
             yield f"{name}: {connection.state}"
-            offered = [tool for tool in self._listing.listed.tools if tool.server == name]
+            offered = [tool for tool in self._view.listed.tools if tool.server == name]
             yield from (f"  {tool.spec.name}" for tool in offered)
             if {spec.name for spec in connection.tools or ()} - {tool.tool for tool in offered}:
                 yield "  It has tools that the model is not offered until /mcp reload."

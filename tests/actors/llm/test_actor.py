@@ -1,8 +1,11 @@
 """What the llm actor makes of a lost connection, and of its own failure."""
 
+from actors.base import Views
 from actors.llm.actor import Llm
+from events.base import Record
 from events.model import Model, ModelSelected, ModelWanted, SideModelWanted
 from events.requests import ModelAsked, RequestFailed
+from events.runtime.engine import Engine
 from events.session import ActorFailed
 from events.turns import TurnFinished
 from tests.kit.server import Say
@@ -37,10 +40,10 @@ async def test_a_side_model_that_drops_the_connection_leaves_the_embedded_one_be
 
 
 def test_a_search_for_a_side_model_that_died_with_the_actor_is_started_again():
-    llm = Llm()
+    engine = Engine([Llm], Views, list)
     selected = ModelSelected(Model("compat", "own", "chat", "", 1000))
     wanted = SideModelWanted("ollama/side")
     asked = ModelAsked("refine-2", 2, "refine", model=wanted.name)
     for event in (selected, wanted, ActorFailed("llm", "run", 0, "planted"), selected, asked):
-        llm.apply(event)
-    assert list(llm.decide(asked)) == [wanted]
+        batch = engine.observe(Record(engine.last_seq + 1, 0, "test", None, event))
+    assert [record.event for record in batch[1:]] == [wanted]

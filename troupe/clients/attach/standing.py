@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from actors.gateway.messages import OpenQuestions
 from actors.renderer.recap import Recap
 from events.base import Record
 from events.session import SessionOpened
 from events.settings import Settings, apply_setting
 from events.turns import LineSubmitted, SessionIdled
 from store.sessions import Session
+from store.views.questions import OpenQuestions
 
 
 class Standing:
@@ -21,7 +21,7 @@ class Standing:
     def apply(self, record: Record) -> None:
         event = record.event
         self.settings = apply_setting(self.settings, event)
-        self.questions.apply(event, record.seq)
+        self.questions.hear(record)
         if isinstance(event, SessionOpened | LineSubmitted | SessionIdled):
             self.is_idle = isinstance(event, SessionIdled)
 
@@ -33,7 +33,7 @@ class Standing:
         recap = Recap()
         for record in islice(session.reader().records(), head_seq):
             self.apply(record)
-            recap.apply(record.event, record.seq)
+            recap.hear(record)
         return self._shown(session, head_seq, recap, recap.first_seq or recap.opened_seq)
 
     def _shown(

@@ -1,0 +1,58 @@
+"""The state of the session as a whole: its settings, its rules, and who is there."""
+
+from events.memory import MemoryIndexed
+from events.permissions import RulesAdded, RulesLoaded
+from events.runtime.routing import Listener, applies
+from events.session import (
+    AgentFinished,
+    AgentStarted,
+    AttendanceChanged,
+    ExitReason,
+    ExitRequested,
+    SessionOpened,
+)
+from events.settings import SettingChanged, Settings, SettingsLoaded, apply_setting
+
+
+class SessionStatus(Listener):
+    name = "session"
+
+    def __init__(self) -> None:
+        self.opened = SessionOpened("", interactive=False)
+        self.attended = False
+        """Whether anyone can answer a question now."""
+        self.exit: ExitReason | None = None
+        """Why the session is closing, once it is."""
+        self.settings = Settings()
+        self.rules: frozenset[str] = frozenset()
+        self.memory_index = MemoryIndexed()
+        self.sub_agents: set[int] = set()
+
+    @applies
+    def _open(self, opened: SessionOpened) -> None:
+        self.opened, self.attended, self.exit = opened, opened.interactive, None
+
+    @applies
+    def _note_attendance(self, changed: AttendanceChanged) -> None:
+        self.attended = changed.attended
+
+    @applies
+    def _note_exit(self, requested: ExitRequested) -> None:
+        self.exit = self.exit or requested.reason
+
+    @applies
+    def _configure(self, event: SettingsLoaded | SettingChanged) -> None:
+        self.settings = apply_setting(self.settings, event)
+
+    @applies
+    def _note_rules(self, event: RulesLoaded | RulesAdded) -> None:
+        self.rules = frozenset(event.rules).union(self.rules if type(event) is RulesAdded else ())
+
+    @applies
+    def _note_memory(self, index: MemoryIndexed) -> None:
+        self.memory_index = index
+
+    @applies
+    def _count_agents(self, event: AgentStarted | AgentFinished) -> None:
+        change = self.sub_agents.add if type(event) is AgentStarted else self.sub_agents.discard
+        change(self.record.agent)
