@@ -56,7 +56,7 @@ class Output(msgspec.Struct, frozen=True):
     images: tuple[Picture, ...] = ()
 
 
-class Context(msgspec.Struct, frozen=True):
+class ToolContext(msgspec.Struct, frozen=True):
     folder: Path
     """The working folder, with links resolved."""
     environment: Mapping[str, str]
@@ -75,7 +75,7 @@ class Context(msgspec.Struct, frozen=True):
     """Asks permission for a step that the call's plan did not cover. Raises `Denied` if refused."""
     to_background: trio.Event
     """It is set when the user presses Ctrl+B."""
-    lasting: "Lasting"
+    resources: "SessionResources"
     secrets: Secrets
     """Every result is masked anyway. This is for text that is cut, or that goes into a plan."""
     deny_list: DenyList
@@ -94,7 +94,7 @@ class Context(msgspec.Struct, frozen=True):
             raise Denied(f"{name} is on the user's deny list. Do not try to reach it another way.")
 
 
-class Lasting(msgspec.Struct, frozen=True):
+class SessionResources(msgspec.Struct, frozen=True):
     """What tools keep from one call to the next, such as caches and jobs, until troupe exits."""
 
     tasks: Tasks
@@ -121,17 +121,17 @@ class Tool(ABC, Generic[ArgumentsT]):
         return True
 
     @abstractmethod
-    async def inspect(self, arguments: ArgumentsT, context: Context) -> Plan:
+    async def inspect(self, arguments: ArgumentsT, context: ToolContext) -> Plan:
         """Say what the call would do, and change nothing."""
 
     @abstractmethod
-    async def run(self, arguments: ArgumentsT, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: ArgumentsT, plan: Plan, context: ToolContext) -> Output:
         """Do what was approved: if the world has moved from `plan`, raise `ToolError`."""
 
 
 class InternalTool(Tool[ArgumentsT]):
     """Touches only troupe's own state, so it needs no permission."""
 
-    async def inspect(self, arguments: ArgumentsT, context: Context) -> Plan:
+    async def inspect(self, arguments: ArgumentsT, context: ToolContext) -> Plan:
         """The first argument, if there is one, is shown as the call's subject."""
         return Plan("own", next(iter(msgspec.structs.astuple(arguments)), ""))

@@ -11,7 +11,7 @@ import msgspec
 import trio
 
 from actors.tools import files
-from actors.tools.base import Arguments, Context, Lasting, Output, Tool, ToolError
+from actors.tools.base import Arguments, Output, SessionResources, Tool, ToolContext, ToolError
 from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
 from actors.tools.shell_syntax import Words, read_only_paths, shows_content, split_command
 from actors.world.process import run_process
@@ -40,24 +40,24 @@ class BashExec(Tool[BashArguments]):
     name = "bash_exec"
     arguments = BashArguments
 
-    async def inspect(self, arguments: BashArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: BashArguments, context: ToolContext) -> Plan:
         command = arguments.command
         if not command.strip() or "\0" in command:
             raise ToolError("The command is empty or holds a NUL character.")
         return await files.in_thread(command, lambda: _plan(command, context.folder))
 
-    async def run(self, arguments: BashArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: BashArguments, plan: Plan, context: ToolContext) -> Output:
         if await self.inspect(arguments, context) != plan:
             raise ToolError("A path in the command now leads to another place. Run it again.")
-        jobs = context.lasting.of(Jobs)
+        jobs = context.resources.of(Jobs)
         if arguments.background and jobs.is_full:
             raise ToolError(
                 f"{RUNNING_LIMIT} jobs are running, which is the limit. Kill one first."
             )
         job = Job(plan.subject, arguments.timeout)
-        context.lasting.tasks.start(job, partial(job.run, partial(_run_bash, plan, context)))
+        context.resources.tasks.start(job, partial(job.run, partial(_run_bash, plan, context)))
         if arguments.background:
-            _keep(job, jobs, context.lasting)
+            _keep(job, jobs, context.resources)
             return Output(f"[Started in the background as {job.id}.]")
         try:
             await _attend(job, jobs, context)
@@ -67,27 +67,27 @@ class BashExec(Tool[BashArguments]):
         if not job.is_running:
             return job.result
         job.lift_timeout()
-        _keep(job, jobs, context.lasting)
+        _keep(job, jobs, context.resources)
         return Output(
             f"[The user moved this to the background. It goes on as {job.id}.]",
             summary=f"goes on in the background as {job.id}",
         )
 
 
-def _keep(job: Job, jobs: Jobs, lasting: Lasting) -> None:
+def _keep(job: Job, jobs: Jobs, resources: SessionResources) -> None:
     """Keeps the job in the background, where the screen counts it for as long as it runs."""
 
     async def count() -> None:
-        lasting.flash(JobsCounted(jobs.running))
+        resources.flash(JobsCounted(jobs.running))
         with trio.CancelScope(shield=True):  # The job is cancelled with this task, and soon ends.
             await job.wait()
-        lasting.flash(JobsCounted(jobs.running))
+        resources.flash(JobsCounted(jobs.running))
 
     jobs.add(job)
-    lasting.tasks.start(job.id, count)
+    resources.tasks.start(job.id, count)
 
 
-async def _attend(job: Job, jobs: Jobs, context: Context) -> None:
+async def _attend(job: Job, jobs: Jobs, context: ToolContext) -> None:
     """Streams output until the job ends, or the user moves it to the background."""
 
     async def watch_for_move(scope: trio.CancelScope) -> None:
@@ -120,7 +120,7 @@ def _is_free(words: Words, folder: Path) -> bool:
     )
 
 
-async def _run_bash(plan: Plan, context: Context, on_output: Stream) -> int:
+async def _run_bash(plan: Plan, context: ToolContext, on_output: Stream) -> int:
     bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
     if bash is None:
         raise ToolError("bash is not installed, so no command can run.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 import trio
 
-from actors.tools.base import Arguments, Context, InternalTool, Output
+from actors.tools.base import Arguments, InternalTool, Output, ToolContext
 from actors.tools.jobs import Jobs
 from events.tools import Plan
 
@@ -24,8 +24,8 @@ class BashJobList(InternalTool[Arguments]):
     arguments = Arguments
     read_only = True
 
-    async def run(self, arguments: Arguments, plan: Plan, context: Context) -> Output:
-        jobs = context.lasting.of(Jobs).by_id.values()
+    async def run(self, arguments: Arguments, plan: Plan, context: ToolContext) -> Output:
+        jobs = context.resources.of(Jobs).by_id.values()
         return Output("\n".join(job.describe() for job in jobs) or "There are no jobs.")
 
 
@@ -33,8 +33,8 @@ class BashJobWait(InternalTool[WaitArguments]):
     name = "bash_job_wait"
     arguments = WaitArguments
 
-    async def run(self, arguments: WaitArguments, plan: Plan, context: Context) -> Output:
-        job = context.lasting.of(Jobs).find(arguments.job_id)
+    async def run(self, arguments: WaitArguments, plan: Plan, context: ToolContext) -> Output:
+        job = context.resources.of(Jobs).find(arguments.job_id)
         with trio.move_on_after(math.inf if arguments.timeout is None else arguments.timeout):
             await job.follow(context.stream)
         return job.result if job.result.text else Output("[Exit code 0.]")
@@ -44,8 +44,8 @@ class BashJobKill(InternalTool[JobArguments]):
     name = "bash_job_kill"
     arguments = JobArguments
 
-    async def run(self, arguments: JobArguments, plan: Plan, context: Context) -> Output:
-        job = context.lasting.of(Jobs).find(arguments.job_id)
+    async def run(self, arguments: JobArguments, plan: Plan, context: ToolContext) -> Output:
+        job = context.resources.of(Jobs).find(arguments.job_id)
         was_running = job.is_running
         await job.kill_and_follow(context.stream)
         ending = job.result.text

@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 import msgspec
 
 from actors.tools import files
-from actors.tools.base import Arguments, Context, Output, Tool, ToolError, refuse_new_masks
+from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError, refuse_new_masks
 from actors.tools.diff import unified_diff
 from actors.world.save import save
 from events.content import repair
@@ -38,11 +38,11 @@ class ChangeTool(Tool[ChangeT]):
     def rewrite(self, arguments: ChangeT, before: bytes | None, was_read: bool) -> bytes:
         """The file's new bytes. `before` is None when it does not exist."""
 
-    async def inspect(self, arguments: ChangeT, context: Context) -> Plan:
+    async def inspect(self, arguments: ChangeT, context: ToolContext) -> Plan:
         name = arguments.file_path
         return (await files.in_thread(name, lambda: self._prepare(arguments, context))).plan
 
-    async def run(self, arguments: ChangeT, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: ChangeT, plan: Plan, context: ToolContext) -> Output:
         name = arguments.file_path
         change = await files.in_thread(name, lambda: self._prepare(arguments, context))
         if change.plan != plan:
@@ -52,7 +52,7 @@ class ChangeTool(Tool[ChangeT]):
             await files.in_thread(name, lambda: _carry_out(change, context.folder), writes=True)
         return _report(change, context)
 
-    def _prepare(self, arguments: ChangeT, context: Context) -> _Change:
+    def _prepare(self, arguments: ChangeT, context: ToolContext) -> _Change:
         name = arguments.file_path
         if name.endswith("/"):
             raise ToolError(f"{name} names a folder. Give the path of a file.")
@@ -120,7 +120,7 @@ def _changed_meanwhile(name: str) -> ToolError:
     return ToolError(f"{name} has changed meanwhile, so nothing was written. Read it again first.")
 
 
-def _report(change: _Change, context: Context) -> Output:
+def _report(change: _Change, context: ToolContext) -> Output:
     plan = change.plan
     signs = [line[:1] for line in plan.diff.split("\n")[2:]]
     summary = f"+{signs.count('+')} -{signs.count('-')} lines"

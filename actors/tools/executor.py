@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 import trio
 
 from actors.base import Host, Views
-from actors.tools.base import Context, Denied, Lasting, Output, Tool, ToolError, refuse_new_masks
+from actors.tools.base import (
+    Denied,
+    Output,
+    SessionResources,
+    Tool,
+    ToolContext,
+    ToolError,
+    refuse_new_masks,
+)
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
 from actors.world.capture import SENT_LIMIT_BYTES, Capture, head_and_tail, sent_limit_bytes
 from actors.world.endpoints import Endpoints
@@ -65,7 +73,7 @@ class Executor:
         self._host, self._views = host, views
         self._endpoints = Endpoints(host)
         self._secrets = Secrets(host.environment)
-        self._lasting = Lasting(tasks, port.flash)
+        self._resources = SessionResources(tasks, port.flash)
         self.tools = offered_tools(host.environment)
         self._running: dict[str, _Running] = {}
         self._memory = Memory(host.project)
@@ -145,7 +153,7 @@ class Executor:
                 line = self._secrets.mask_excerpt(repair(capture.last_line or running.progress[1]))
                 await running.requester.port.publish(ToolActive(call.id, capture.size_bytes, line))
 
-    def _context(self, call: ToolCall, running: _Running) -> Context:
+    def _context(self, call: ToolCall, running: _Running) -> ToolContext:
         async def back_up(path: Path, before: bytes | None, after: bytes) -> None:
             blobs = self._host.session.blobs
             blob = "" if before is None else await trio.to_thread.run_sync(blobs.put, before)
@@ -164,7 +172,7 @@ class Executor:
             running.progress = running.progress[0] + 1, line[:_SUMMARY_COLUMNS]
 
         host, settings = self._host, self._endpoints.restore(self._views.settings)
-        return Context(
+        return ToolContext(
             folder=host.folder,
             environment=child_environment(host.environment),
             seen=dict(running.requester.seen),
@@ -176,7 +184,7 @@ class Executor:
             settings=settings,
             approve=approve,
             to_background=running.to_background,
-            lasting=self._lasting,
+            resources=self._resources,
             secrets=self._secrets,
             deny_list=DenyList(settings.deny, host.folder, host.environment.get("HOME", "")),
             progress=progress,

@@ -9,7 +9,7 @@ from typing import BinaryIO, TypeVar
 
 import trio
 
-from actors.tools.base import Context, ToolError
+from actors.tools.base import ToolContext, ToolError
 from events.content import repair
 from events.tools import Plan
 from store.textfile import NotText
@@ -44,7 +44,7 @@ def is_freely_writable(name: str, folder: Path) -> bool:
     return not any(path.is_relative_to(resolve(special, folder)) for special in _RUNS_CODE)
 
 
-def plan_reading(name: str, context: Context) -> Plan:
+def plan_reading(name: str, context: ToolContext) -> Plan:
     """Learns nothing about the file, since reading it may yet be denied."""
     context.refuse_if_denied(name)
     folder = context.folder

@@ -6,7 +6,7 @@ import msgspec
 import trio
 
 from actors.tools import network
-from actors.tools.base import Arguments, Context, Output, Tool, refuse_new_masks
+from actors.tools.base import Arguments, Output, Tool, ToolContext, refuse_new_masks
 from actors.world.http.addresses import shown_headers
 from actors.world.http.messages import Request, Response
 from events.tools import Plan
@@ -26,11 +26,11 @@ class HttpRequest(Tool[RequestArguments]):
     name = "http_request"
     arguments = RequestArguments
 
-    async def inspect(self, arguments: RequestArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: RequestArguments, context: ToolContext) -> Plan:
         refuse_new_masks("", msgspec.json.encode(arguments).decode())
         return network.plan_request(await _request(arguments), context)
 
-    async def run(self, arguments: RequestArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: RequestArguments, plan: Plan, context: ToolContext) -> Output:
         request = await _request(arguments)
         response = await network.send(request, plan, context)
         lines = [f"HTTP {response.status_line}", *shown_headers(response.headers.multi_items())]

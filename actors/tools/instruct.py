@@ -1,6 +1,6 @@
 """Gives the model the full text of a section that its prompt only summarises."""
 
-from actors.tools.base import Arguments, Context, InternalTool, Output, ToolError
+from actors.tools.base import Arguments, InternalTool, Output, ToolContext, ToolError
 from events.tools import Plan
 from store.views.harness import in_full, not_among
 
@@ -14,7 +14,7 @@ class Instruct(InternalTool[InstructArguments]):
     read_only = True
     arguments = InstructArguments
 
-    async def run(self, arguments: InstructArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: InstructArguments, plan: Plan, context: ToolContext) -> Output:
         sections = context.harness.sections(context.settings.disabled_sections)
         name = arguments.name.strip()
         chosen = [section for section in sections if name.lower() in ("", section.name.lower())]

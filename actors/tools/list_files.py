@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from actors.tools import files
-from actors.tools.base import Arguments, Context, Output, Tool
+from actors.tools.base import Arguments, Output, Tool, ToolContext
 from actors.tools.walk import gather, shown
 from actors.world.walk import Deadline, walk
 from events.tools import Plan
@@ -25,11 +25,11 @@ class ListFiles(Tool[ListArguments]):
     read_only = True
     arguments = ListArguments
 
-    async def inspect(self, arguments: ListArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: ListArguments, context: ToolContext) -> Plan:
         name = arguments.path or "."
         return await files.in_thread(name, lambda: files.plan_reading(name, context))
 
-    async def run(self, arguments: ListArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: ListArguments, plan: Plan, context: ToolContext) -> Output:
         names = _names(arguments.query, plan, context.folder)
         gathering = partial(gather, names, _MOST_ENTRIES, context.page_bytes)
         lines, note = await files.in_thread(plan.subject, gathering)

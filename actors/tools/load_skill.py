@@ -4,7 +4,7 @@ from pathlib import Path
 
 import trio
 
-from actors.tools.base import Arguments, Context, InternalTool, Output, ToolError
+from actors.tools.base import Arguments, InternalTool, Output, ToolContext, ToolError
 from events.tools import Plan
 from harness.markdown import Reader
 from store.errors import TroupeError
@@ -20,7 +20,7 @@ class LoadSkill(InternalTool[LoadSkillArguments]):
     read_only = True
     arguments = LoadSkillArguments
 
-    async def run(self, arguments: LoadSkillArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: LoadSkillArguments, plan: Plan, context: ToolContext) -> Output:
         skill = context.harness.skills.get(arguments.name.strip())
         if skill is None:
             raise ToolError(not_among("skill", arguments.name, context.harness.skills))

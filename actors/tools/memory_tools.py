@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 import trio
 
-from actors.tools.base import Arguments, ArgumentsT, Context, InternalTool, Output, ToolError
+from actors.tools.base import Arguments, ArgumentsT, InternalTool, Output, ToolContext, ToolError
 from events.tools import Plan
 from events.units import counted
 from store.errors import TroupeError
@@ -31,7 +31,7 @@ class MemorySearchArguments(Arguments, frozen=True):
 
 
 class _MemoryTool(InternalTool[ArgumentsT]):
-    async def run(self, arguments: ArgumentsT, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: ArgumentsT, plan: Plan, context: ToolContext) -> Output:
         try:
             return await trio.to_thread.run_sync(
                 self.use, arguments, context, abandon_on_cancel=True
@@ -40,7 +40,7 @@ class _MemoryTool(InternalTool[ArgumentsT]):
             raise ToolError(str(error)) from error
 
     @abstractmethod
-    def use(self, arguments: ArgumentsT, context: Context) -> Output:
+    def use(self, arguments: ArgumentsT, context: ToolContext) -> Output:
         """Runs in a thread."""
 
 
@@ -48,7 +48,7 @@ class MemorySave(_MemoryTool[SaveArguments]):
     name = "memory_save"
     arguments = SaveArguments
 
-    def use(self, arguments: SaveArguments, context: Context) -> Output:
+    def use(self, arguments: SaveArguments, context: ToolContext) -> Output:
         verb = "Replaced" if context.memory.save(arguments.key, arguments.value) else "Saved"
         return Output(f"{verb} {arguments.key}.", summary=verb.lower())
 
@@ -58,7 +58,7 @@ class MemorySearch(_MemoryTool[MemorySearchArguments]):
     read_only = True
     arguments = MemorySearchArguments
 
-    def use(self, arguments: MemorySearchArguments, context: Context) -> Output:
+    def use(self, arguments: MemorySearchArguments, context: ToolContext) -> Output:
         query = arguments.query
         matches = context.memory.search(query, _MATCHES)
         if matches and matches[0].key == query:
@@ -74,7 +74,7 @@ class MemoryList(_MemoryTool[Arguments]):
     read_only = True
     arguments = Arguments
 
-    def use(self, arguments: Arguments, context: Context) -> Output:
+    def use(self, arguments: Arguments, context: ToolContext) -> Output:
         entries = [entry for entry in context.memory.entries() if not is_paste(entry.key)]
         lines = [f"{entry.key}: {entry.preview}" for entry in entries[:_ENTRIES_LISTED]]
         if older := entries[_ENTRIES_LISTED:]:
@@ -87,7 +87,7 @@ class MemoryDelete(_MemoryTool[KeyArguments]):
     name = "memory_delete"
     arguments = KeyArguments
 
-    def use(self, arguments: KeyArguments, context: Context) -> Output:
+    def use(self, arguments: KeyArguments, context: ToolContext) -> Output:
         if is_paste(arguments.key.strip()):  # The user's history refers to it.
             raise ToolError("Only the user can delete a paste, with /memory delete.")
         if not context.memory.delete(arguments.key):

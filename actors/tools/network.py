@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from actors.tools.base import Arguments, Context, ToolError
+from actors.tools.base import Arguments, ToolContext, ToolError
 from actors.world.http.addresses import is_private, shown_headers
 from actors.world.http.client import fetch
 from actors.world.http.connections import WebError
@@ -31,7 +31,7 @@ async def endpoint(setting: str, url: str, headers: Mapping[str, str] | None = N
         return await prepare(url, headers=headers)
 
 
-def plan_request(request: Request, context: Context, *, private: bool = False) -> Plan:
+def plan_request(request: Request, context: ToolContext, *, private: bool = False) -> Plan:
     """Looks no name up: that alone would tell the name's owner whatever the name spells."""
     lines = [f"{request.method} {request.shown}", *shown_headers(request.headers.items())]
     if request.body:
@@ -48,14 +48,14 @@ def plan_request(request: Request, context: Context, *, private: bool = False) -
     )
 
 
-def plan_query(query: str, service: Request, context: Context) -> Plan:
+def plan_query(query: str, service: Request, context: ToolContext) -> Plan:
     """The user chose the service, so it never counts as private."""
     subject = context.secrets.mask(query)
     return Plan("outside", subject, inside=False, harmless=True, host=service.host)
 
 
 async def send(
-    request: Request, plan: Plan, context: Context, *, is_endpoint: bool = False
+    request: Request, plan: Plan, context: ToolContext, *, is_endpoint: bool = False
 ) -> Response:
     """Asks about each step that `plan` did not cover: another host, or a private address."""
     approved_hosts = {plan.host}

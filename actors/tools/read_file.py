@@ -7,7 +7,7 @@ import msgspec
 import trio
 
 from actors.tools import files
-from actors.tools.base import Arguments, Context, Output, Tool, ToolError
+from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError
 from actors.world.images import ImageTooLarge, NotAnImage, fit_image
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.tools import Plan
@@ -28,15 +28,15 @@ class ReadFile(Tool[ReadArguments]):
     read_only = True
     arguments = ReadArguments
 
-    async def inspect(self, arguments: ReadArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: ReadArguments, context: ToolContext) -> Plan:
         name = arguments.file_path
         return await files.in_thread(name, lambda: files.plan_reading(name, context))
 
-    async def run(self, arguments: ReadArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: ReadArguments, plan: Plan, context: ToolContext) -> Output:
         return await files.in_thread(plan.subject, lambda: _read(arguments, plan, context))
 
 
-def _read(arguments: ReadArguments, plan: Plan, context: Context) -> Output:
+def _read(arguments: ReadArguments, plan: Plan, context: ToolContext) -> Output:
     seen: tuple[tuple[str, str], ...] = ()
     with files.open_regular(files.approved_path(plan, context.folder)) as file:
         if is_image(media_type_of(plan.path)):
@@ -70,7 +70,7 @@ def _read_image(file: BinaryIO, name: str) -> Output:
     return Output(f"[{name}: {summary}]", summary=summary, images=(image,))
 
 
-def _page(stream: TextIO, first: int, limit: int, context: Context) -> tuple[str, int]:
+def _page(stream: TextIO, first: int, limit: int, context: ToolContext) -> tuple[str, int]:
     skipped = 0
     while skipped < first - 1 and _skip_line(stream):
         skipped += 1
@@ -100,7 +100,7 @@ def _skip_line(stream: TextIO) -> bool:
     return found
 
 
-def _start_of_long_line(line: str, number: int, context: Context) -> str:
+def _start_of_long_line(line: str, number: int, context: ToolContext) -> str:
     size_bytes = context.page_bytes
     start = context.secrets.mask_excerpt(line.encode()[:size_bytes].decode(errors="ignore"))
     return (

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 import trio
 
-from actors.tools.base import Arguments, Context, Output, Tool
+from actors.tools.base import Arguments, Output, Tool, ToolContext
 from events.content import CallPart, Content, MediaPart, Part, ReasoningPart, ResultPart
 from events.tools import Plan, ToolReturned
 from store.blobs import text_or_problem
@@ -35,10 +35,10 @@ class Recall(Tool[RecallArguments]):
     read_only = True
     arguments = RecallArguments
 
-    async def inspect(self, arguments: RecallArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: RecallArguments, context: ToolContext) -> Plan:
         return Plan("own", arguments.query)
 
-    async def run(self, arguments: RecallArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: RecallArguments, plan: Plan, context: ToolContext) -> Output:
         return await trio.to_thread.run_sync(
             _recall, arguments.query.strip(), context.session, abandon_on_cancel=True
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 
 from actors.tools import files
-from actors.tools.base import Arguments, Context, Output, Tool, ToolError
+from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError
 from actors.tools.walk import gather, shown
 from actors.world.walk import Deadline, walk
 from events.text import one_line
@@ -38,11 +38,11 @@ class SearchLocal(Tool[SearchArguments]):
     read_only = True
     arguments = SearchArguments
 
-    async def inspect(self, arguments: SearchArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: SearchArguments, context: ToolContext) -> Plan:
         name = arguments.path or "."
         return await files.in_thread(name, lambda: files.plan_reading(name, context))
 
-    async def run(self, arguments: SearchArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: SearchArguments, plan: Plan, context: ToolContext) -> Output:
         matches = _search(arguments.query, plan, context)
         gathering = partial(gather, matches, _MOST_MATCHES, context.page_bytes)
         lines, note = await files.in_thread(plan.subject, gathering)
@@ -51,7 +51,7 @@ class SearchLocal(Tool[SearchArguments]):
         return Output(text + note, summary=summary)
 
 
-def _search(query: str, plan: Plan, context: Context) -> Iterator[str]:
+def _search(query: str, plan: Plan, context: ToolContext) -> Iterator[str]:
     folder = context.folder
     start, pattern, deadline = files.approved_path(plan, folder), _compile(query), Deadline()
     if not start.is_dir():
@@ -82,7 +82,7 @@ def _compile(query: str) -> "Pattern[str]":
 
 
 def _search_file(
-    path: Path, context: Context, pattern: "Pattern[str]", deadline: Deadline
+    path: Path, context: ToolContext, pattern: "Pattern[str]", deadline: Deadline
 ) -> Iterator[str]:
     with files.open_regular(path) as file:
         stream = decode_stream(file)

@@ -13,7 +13,7 @@ import trio
 from msgspec.structs import replace
 
 from actors.tools import files
-from actors.tools.base import Arguments, Context, Output, Tool, ToolError
+from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError
 from events.media import ATTACHMENT_LIMIT_BYTES
 from events.tools import Plan
 from events.units import counted, format_bytes
@@ -48,16 +48,16 @@ class SqlQuery(Tool[SqlArguments]):
     read_only = True
     arguments = SqlArguments
 
-    async def inspect(self, arguments: SqlArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: SqlArguments, context: ToolContext) -> Plan:
         name = arguments.database
         plan = await files.in_thread(name, lambda: files.plan_reading(name, context))
         return replace(plan, subject=context.secrets.mask(arguments.query))
 
-    async def run(self, arguments: SqlArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: SqlArguments, plan: Plan, context: ToolContext) -> Output:
         return await files.in_thread(arguments.database, lambda: _query(arguments, plan, context))
 
 
-def _query(arguments: SqlArguments, plan: Plan, context: Context) -> Output:
+def _query(arguments: SqlArguments, plan: Plan, context: ToolContext) -> Output:
     path = files.approved_path(replace(plan, subject=arguments.database), context.folder)
     files.open_regular(path).close()
     try:
@@ -94,7 +94,7 @@ def _authorize(action: int, subject: str | None, argument: str | None, *_: str |
     return sqlite3.SQLITE_OK if reads else sqlite3.SQLITE_DENY
 
 
-def _table(cursor: sqlite3.Cursor, context: Context) -> Output:
+def _table(cursor: sqlite3.Cursor, context: ToolContext) -> Output:
     lines = [_line(column[0] for column in cursor.description or ())]
     room_bytes = context.page_bytes - len(lines[0].encode())
     for row in cursor:
@@ -115,7 +115,7 @@ def _line(cells: Iterable[str]) -> str:
     return line.getvalue()
 
 
-def _cell(value: object, context: Context) -> str:
+def _cell(value: object, context: ToolContext) -> str:
     if isinstance(value, bytes):
         return f"[blob of {format_bytes(len(value))}]"
     text = "NULL" if value is None else context.secrets.mask(str(value))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import trio
 
 from actors.tools import network
-from actors.tools.base import Arguments, Context, Output, Tool, ToolError
+from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError
 from actors.tools.cache import Cache
 from actors.world.http.messages import Response
 from events.tools import Plan
@@ -29,10 +29,10 @@ class WebScraper(Tool[ScrapeArguments]):
     read_only = True
     arguments = ScrapeArguments
 
-    async def inspect(self, arguments: ScrapeArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: ScrapeArguments, context: ToolContext) -> Plan:
         return network.plan_request(await network.request_for(arguments.url), context)
 
-    async def run(self, arguments: ScrapeArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: ScrapeArguments, plan: Plan, context: ToolContext) -> Output:
         async def scrape() -> Output | None:
             page = await network.send(await network.request_for(arguments.url), plan, context)
             if not page.is_success:
@@ -41,7 +41,7 @@ class WebScraper(Tool[ScrapeArguments]):
             return Output(text, summary=format_bytes(len(text.encode()))) if text else None
 
         key = self.name, arguments.url.partition("#")[0]
-        output = await context.lasting.of(Cache).get(key, scrape)
+        output = await context.resources.of(Cache).get(key, scrape)
         return output or Output(_NO_TEXT)
 
 

@@ -7,7 +7,7 @@ import msgspec
 import trio
 
 from actors.tools import network
-from actors.tools.base import Context, Output, Tool, ToolError
+from actors.tools.base import Output, Tool, ToolContext, ToolError
 from actors.tools.cache import Cache
 from actors.tools.network import QueryArguments
 from actors.world.http.messages import Request, Response
@@ -35,11 +35,11 @@ class WebSearch(Tool[QueryArguments]):
     read_only = True
     arguments = QueryArguments
 
-    async def inspect(self, arguments: QueryArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: QueryArguments, context: ToolContext) -> Plan:
         request = await _request(arguments.query, context.settings)
         return network.plan_query(arguments.query, request, context)
 
-    async def run(self, arguments: QueryArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: QueryArguments, plan: Plan, context: ToolContext) -> Output:
         request = await _request(arguments.query, context.settings)
         parse = _searxng_hits if context.settings.searxng_url else _duckduckgo_hits
 
@@ -51,7 +51,7 @@ class WebSearch(Tool[QueryArguments]):
             return Output(text, summary=counted(len(hits), "result")) if hits else None
 
         key = self.name, request.url, request.body
-        output = await context.lasting.of(Cache).get(key, search)
+        output = await context.resources.of(Cache).get(key, search)
         return output or Output("No results. Try other words.")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from actors.tools import network
-from actors.tools.base import Context, Output, Tool, ToolError
+from actors.tools.base import Output, Tool, ToolContext, ToolError
 from actors.tools.cache import Cache
 from actors.tools.network import QueryArguments
 from actors.world.http.messages import Request, Response
@@ -24,18 +24,18 @@ class WolframAlpha(Tool[QueryArguments]):
     def is_offered(self, environment: Mapping[str, str]) -> bool:
         return bool(_app_id(environment))
 
-    async def inspect(self, arguments: QueryArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: QueryArguments, context: ToolContext) -> Plan:
         request = await _request(arguments.query, context)
         return network.plan_query(arguments.query, request, context)
 
-    async def run(self, arguments: QueryArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: QueryArguments, plan: Plan, context: ToolContext) -> Output:
         request = await _request(arguments.query, context)
 
         async def ask() -> Output | None:
             response = await network.send(request, plan, context, is_endpoint=True)
             return _output_of(response, _app_id(context.environment))
 
-        output = await context.lasting.of(Cache).get((self.name, request.url), ask)
+        output = await context.resources.of(Cache).get((self.name, request.url), ask)
         return output or Output("No answer. Rephrase the query.")
 
 
@@ -54,7 +54,7 @@ def _app_id(environment: Mapping[str, str]) -> str:
     return environment.get(_ID_VARIABLE, "").strip()
 
 
-async def _request(query: str, context: Context) -> Request:
+async def _request(query: str, context: ToolContext) -> Request:
     # In a header, the id is in no URL that could be shown, and follows no redirect elsewhere.
     headers = {"authorization": f"Bearer {_app_id(context.environment)}"}
     service = await network.endpoint("wolfram-url", context.settings.wolfram_url, headers)

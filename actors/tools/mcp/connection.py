@@ -27,7 +27,7 @@ _OWN_END_S = 1
 """A connection that ends by itself knows why, so it gets this long to do so."""
 
 
-class Connection:
+class McpConnection:
     def __init__(self, name: str, config: ServerConfig, environment: Mapping[str, str]) -> None:
         self.name, self.config = name, config
         self.tools: tuple[ToolSpec, ...] | None = None

@@ -13,7 +13,7 @@ import trio
 
 from actors.base import Component, Host
 from actors.tools.base import Tool, ToolError
-from actors.tools.mcp.connection import Connection
+from actors.tools.mcp.connection import McpConnection
 from actors.tools.mcp.tool import McpTool, name_tools
 from actors.world.tasks import Tasks
 from events.base import Event, Transient
@@ -59,7 +59,7 @@ class Hub:
         """`tools` is the executor's table, which is kept in step with the listing."""
         self._port, self._host, self._tasks = port, host, tasks
         self._view, self._tools = view, tools
-        self._connections: dict[str, Connection] = {}
+        self._connections: dict[str, McpConnection] = {}
         self._number = 0
         """The number of the listing that these connections were started for."""
         self._reload: CommandIssued | None = None
@@ -103,8 +103,8 @@ class Hub:
             self._reload = None
             self._tasks.start(("mcp", command.command), partial(self._answer, command, math.inf))
 
-    def _start(self, name: str, config: ServerConfig, earlier: Connection | None) -> None:
-        self._connections[name] = connection = Connection(name, config, self._host.environment)
+    def _start(self, name: str, config: ServerConfig, earlier: McpConnection | None) -> None:
+        self._connections[name] = connection = McpConnection(name, config, self._host.environment)
 
         async def run() -> None:
             if earlier:  # It may hold a lock or a port.
@@ -113,7 +113,7 @@ class Hub:
 
         self._tasks.start(connection, run)
 
-    def _connect(self, server: str) -> Connection:
+    def _connect(self, server: str) -> McpConnection:
         if (connection := self._connections.get(server)) is None:
             raise ToolError(f"The MCP server {server} is no longer configured or trusted.")
         if connection.ended.is_set():
@@ -121,7 +121,7 @@ class Hub:
         return self._connections[server]
 
     async def _watch_start(self) -> None:
-        async def watch(connection: Connection) -> None:
+        async def watch(connection: McpConnection) -> None:
             await connection.settled.wait()
             if connection.tools is None:
                 text = f"The MCP server {connection.name} did not start: {connection.problem}"
@@ -135,7 +135,7 @@ class Hub:
         if not self._view.is_listing and set(self._found().tools) - set(listed):
             self._port.post(NoticeRaised("MCP servers have new tools. /mcp reload offers them."))
 
-    def _starting(self) -> list[Connection]:
+    def _starting(self) -> list[McpConnection]:
         return [each for each in self._connections.values() if not each.settled.is_set()]
 
     async def _wait_for_start(self, timeout_s: float) -> None:

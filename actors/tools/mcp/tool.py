@@ -6,8 +6,8 @@ from hashlib import sha256
 
 import msgspec
 
-from actors.tools.base import Context, Output, Tool, refuse_new_masks
-from actors.tools.mcp.connection import Connection
+from actors.tools.base import Output, Tool, ToolContext, refuse_new_masks
+from actors.tools.mcp.connection import McpConnection
 from actors.tools.table import OpenArguments
 from events.content import ToolSpec
 from events.mcp import ServerTool
@@ -35,15 +35,15 @@ class McpTool(Tool[OpenArguments]):
     name = "mcp"
     arguments = OpenArguments
 
-    def __init__(self, listed: ServerTool, connect: Callable[[str], Connection]) -> None:
+    def __init__(self, listed: ServerTool, connect: Callable[[str], McpConnection]) -> None:
         self._listed, self._connect = listed, connect
 
-    async def inspect(self, arguments: OpenArguments, context: Context) -> Plan:
+    async def inspect(self, arguments: OpenArguments, context: ToolContext) -> Plan:
         refuse_new_masks("", arguments.json)
         subject = f"{self._listed.tool} on {self._listed.server}"
         detail = context.secrets.mask(msgspec.json.format(arguments.json))
         return Plan("outside", subject, inside=False, detail=detail)
 
-    async def run(self, arguments: OpenArguments, plan: Plan, context: Context) -> Output:
+    async def run(self, arguments: OpenArguments, plan: Plan, context: ToolContext) -> Output:
         connection = self._connect(self._listed.server)
         return await connection.call(self._listed.tool, arguments.json, context.progress)

@@ -5,7 +5,7 @@ import os
 
 import trio
 
-from actors.tools.base import Context, Lasting
+from actors.tools.base import SessionResources, ToolContext
 from actors.tools.table import TOOLS, parse_arguments
 from actors.world.capture import Capture
 from events.settings import Settings
@@ -23,7 +23,7 @@ class Bench:
         self.backups = []
         self.during_backup = lambda: None
         self.memory = Memory(folder.with_name("vault"))
-        self.context = Context(
+        self.context = ToolContext(
             self.folder,
             os.environ,
             self.seen,
@@ -35,7 +35,7 @@ class Bench:
             Settings(),
             None,
             trio.Event(),
-            Lasting(None, lambda transient: None),
+            SessionResources(None, lambda transient: None),
             Secrets({}),
             DenyList((), self.folder, ""),
             lambda line: None,

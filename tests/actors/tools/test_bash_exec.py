@@ -17,7 +17,7 @@ from tests.kit.processes import is_running
 async def bench(tmp_path, nursery):
     bench = Bench(tmp_path / "work")
     bench.context = replace(
-        bench.context, lasting=replace(bench.context.lasting, tasks=Tasks(nursery))
+        bench.context, resources=replace(bench.context.resources, tasks=Tasks(nursery))
     )
     return bench
 
@@ -154,7 +154,7 @@ async def test_jobs_are_bounded_in_number(bench):
     oldest = await start_job(bench, "sleep 90")
     for _ in range(KEPT_LIMIT):
         await bench.call("bash_job_wait", job_id=await start_job(bench, "true"))
-    jobs = bench.context.lasting.of(Jobs).by_id
+    jobs = bench.context.resources.of(Jobs).by_id
     assert len(jobs) == KEPT_LIMIT and oldest in jobs
     for _ in range(RUNNING_LIMIT - 1):
         await start_job(bench, "sleep 90")
