@@ -1,12 +1,12 @@
 """What an actor is, and what its task may reach."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar, Self, cast
 
 from msgspec import Struct, field
 
-from actors.terminal.device import Terminal
+from actors.terminal.relay import PtyCommand
 from events.base import Event, Transient
 from events.commands import CommandIssued
 from events.runtime.bus import Port
@@ -30,12 +30,24 @@ class Launch(Struct, frozen=True):
     """What the command line asked for."""
 
     flags: Layer = field(default_factory=lambda: Layer("flag"))
-    prompt: str | None = None
-    json: bool = False
     downloads_agreed: bool = False
     saved: Saved | None = None
     """The saved session that this new session starts from."""
     listen: bool = False
+
+
+class Abilities(Struct, frozen=True):
+    """What a client offers the session. With the defaults, it only reads and submits lines."""
+
+    answers: bool = False
+    """Whether someone is there to answer a question."""
+    prompts: bool = False
+    """Whether that person also types each line, so a question between two lines will be seen."""
+    pty: Callable[[PtyCommand], Awaitable[int | None]] | None = None
+    """Runs a command with the user's keys and screen. Gives its status, unless it was stopped."""
+    clipboard: Callable[[str], Awaitable[str]] | None = None
+    """Copies the text, and gives what to tell the user."""
+    editor: Callable[[Path], Awaitable[None]] | None = None
 
 
 class Host(Struct, frozen=True):
@@ -46,18 +58,8 @@ class Host(Struct, frozen=True):
     session: Session
     environment: Mapping[str, str]
     launch: Launch
-    interactive: bool = False
-    """Whether a person is at a terminal, and can answer a question."""
-    stdin: int = 0
-    stdout: int = 1
-    stderr: int = 2
-    terminal: Terminal | None = None
-    """Set when the session has the editor and the live screen."""
-
-    @property
-    def prompts(self) -> bool:
-        """Whether the session shows its own prompt."""
-        return self.interactive and self.launch.prompt is None
+    client: Abilities = Abilities()
+    """The abilities of the client that opened the session."""
 
     @property
     def project(self) -> Path:

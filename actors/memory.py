@@ -92,7 +92,7 @@ class MemoryKeeper(Actor):
                         tasks.start(event.command, partial(answer, event))
                     case SummaryAdopted() | SummaryUndone(kind="fold"):
                         await keep(event)
-                    case SessionIdled() if host.prompts:
+                    case SessionIdled() if host.client.prompts:
                         tasks.start("offer", offer_ids)
 
 

@@ -1,7 +1,9 @@
 """A live session: the log, the bus, and every actor's task in one nursery."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
 import trio
 
@@ -19,6 +21,9 @@ from events.session import (
 )
 from store.log import LogWriter
 
+ActorT = TypeVar("ActorT", bound=Actor)
+Work = Callable[[], Awaitable[None]]
+
 _RESTARTS = 5
 _HEALTHY_AFTER_S = 10
 
@@ -33,7 +38,7 @@ class Stage:
     ) -> None:
         """Rebuilds the actors from the log, and records this opening of the session."""
         self.bus = bus = Bus(cast, Views, log, clock)
-        self._host = host
+        self.host = host
         set_aside = log.recover(bus.restore)
         folder = repair(str(host.folder))
         resumed = bus.synced_seq > 0
@@ -51,25 +56,35 @@ class Stage:
             for observation in actor.survey(host):
                 bus.post(observation, actor.name)
         bus.post(
-            SessionOpened(folder, host.interactive, resumed, host.launch.downloads_agreed),
+            SessionOpened(folder, host.client.answers, resumed, host.launch.downloads_agreed),
             "bus",
         )
 
-    async def run(self) -> int:
-        """Until the session closes. Gives the exit status."""
+    def actor(self, kind: type[ActorT]) -> ActorT:
+        """For a client in this process, which may read an actor's state but never change it."""
+        return next(actor for actor in self._actors if isinstance(actor, kind))
+
+    async def run(self, *clients: tuple[Port, Work]) -> int:
+        """Runs until the session closes, and gives the exit status.
+
+        Each task of a client in this process is restarted after a failure, as an actor's is.
+        """
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.bus.run)
             for actor, port in zip(self._actors, self._ports, strict=True):
-                nursery.start_soon(self._supervise, actor, port, name=actor.name)
+                work = partial(actor.run, port, self.host)
+                nursery.start_soon(self._supervise, port, work, name=actor.name)
+            for port, task in clients:
+                nursery.start_soon(self._supervise, port, task, name=port.name)
         assert self.bus.closing is not None
         return self.bus.closing.status
 
-    async def _supervise(self, actor: Actor, port: Port) -> None:
+    async def _supervise(self, port: Port, work: Work) -> None:
         failures = 0
         while failures < _RESTARTS:
             started = trio.current_time()
             try:
-                await actor.run(port, self._host)
+                await work()
                 return
             except Exception as error:
                 group = ExceptionGroup("", [error])
@@ -77,6 +92,6 @@ class Stage:
                     raise
                 if group.split(SessionOver)[1] is None:
                     return
-                port.post(ActorFailed(actor.name, "run", port.seq, describe(error)))
+                port.post(ActorFailed(port.name, "run", port.seq, describe(error)))
             failures = 1 if trio.current_time() - started > _HEALTHY_AFTER_S else failures + 1
         port.post(ExitRequested("failure"))

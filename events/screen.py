@@ -19,10 +19,6 @@ class DraftChanged(Transient, frozen=True):
     """The range of `text` that a history search found."""
 
 
-class ScreenResized(Transient, frozen=True):
-    pass
-
-
 class JobsCounted(Transient, frozen=True):
     """The commands that run in the background. They end with the process, so no log holds them."""
 

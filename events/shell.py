@@ -2,20 +2,13 @@
 
 from typing import Literal
 
-from events.base import Event, Transient
+from events.base import Event
 from events.content import Content
 
 SHELL_COMMANDS = ("!", "!!")
 """Their names in `CommandIssued`."""
 
 ShellOutcome = Literal["exited", "interrupted", "stalled"]
-
-
-class EchoPainted(Transient, frozen=True):
-    """The command's line is in the scrollback, so its output may follow."""
-
-    command: int
-    ascii: bool
 
 
 class ShellReturned(Event, frozen=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import partial
 
 import trio
 
@@ -116,7 +117,8 @@ class Commands(Actor):
             return command.fail("There is no answer yet.")
         try:
             text = await trio.to_thread.run_sync(host.session.blobs.get_text, answer)
-            return command.finish(await copy(text, host.terminal, host.environment))
+            by_program = partial(copy, terminal=None, environment=host.environment)
+            return command.finish(await (host.client.clipboard or by_program)(text))
         except TroupeError as error:
             return command.fail(str(error))
 

@@ -23,6 +23,8 @@ class Ticket(NamedTuple):
     """Empty if the client gave none."""
     read_only: bool
     after_seq: int
+    answers: bool
+    """Whether the client said that it can answer questions, and has the token to do so."""
 
 
 def admit(address: Address, host: str, target: str, headers: Headers, head_seq: int) -> Ticket:
@@ -41,7 +43,7 @@ def admit(address: Address, host: str, target: str, headers: Headers, head_seq: 
         raise NotAdmitted(HTTPStatus.BAD_REQUEST, f"`after` is a seq from 0 to {head_seq}.")
     if not re.fullmatch(r"[A-Za-z0-9_-]{0,32}", name):
         raise NotAdmitted(HTTPStatus.BAD_REQUEST, "`name` is up to 32 letters, digits, - and _.")
-    return Ticket(name, not may_send, int(after))
+    return Ticket(name, not may_send, int(after), may_send and query.get("answers") == "1")
 
 
 def _values(headers: Headers, name: bytes) -> list[bytes]:

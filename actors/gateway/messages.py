@@ -22,9 +22,11 @@ def parse(data: str | bytes) -> ClientMessage | Error:
 
 
 def observation_of(
-    message: ClientMessage, client: str, questions: OpenQuestions, *, at_terminal: bool
+    message: ClientMessage | Error, client: str, questions: OpenQuestions, *, at_terminal: bool
 ) -> Event | Error:
     match message:
+        case Error():
+            return message
         case Prompt(text, shown):
             problem = _problem_with(text, at_terminal=at_terminal)
             return Error(problem, text) if problem else LineSubmitted(text, shown, by=client)

@@ -27,7 +27,7 @@ from actors.gateway.protocol import (
 )
 from events.base import Record
 from events.runtime.bus import Port, SessionOver
-from events.session import NoticeRaised
+from events.session import AttendanceChanged, NoticeRaised
 from store.lines import record_json
 from store.views.questions import OpenQuestions
 
@@ -44,9 +44,11 @@ class Server:
         self._sockets = trio.CapacityLimiter(_SOCKET_LIMIT)
         self._clients = trio.CapacityLimiter(CLIENT_LIMIT)
         self._numbers = count(1)
+        self._answering = int(host.client.answers)
+        """How many clients can answer a question, with the one in this process."""
 
     async def run(self) -> None:
-        """Until the session is over."""
+        """Serves clients until the session is over."""
         (listener,) = await trio.open_tcp_listeners(0, host=LOOPBACK)
         self._address = Address.fresh(listener.socket.getsockname()[1])
         session = self._host.session
@@ -100,8 +102,17 @@ class Server:
                 self._host.session.id, ticket.name, ticket.read_only, ticket.after_seq
             )
             await socket.send_message(encode(welcome))
-            nursery.start_soon(self._hear, socket, ticket, nursery.cancel_scope)
-            await self._feed(socket, ticket.after_seq)
+            self._count_answering(ticket.answers)
+            try:
+                nursery.start_soon(self._hear, socket, ticket, nursery.cancel_scope)
+                await self._feed(socket, ticket.after_seq)
+            finally:
+                self._count_answering(-ticket.answers)
+
+    def _count_answering(self, change: int) -> None:
+        before, self._answering = self._answering, self._answering + change
+        if bool(before) != bool(self._answering):
+            self._port.post(AttendanceChanged(attended=not before))
 
     async def _feed(self, socket: WebSocketConnection, after_seq: int) -> None:
         with self._port.cursor(after_seq) as cursor:
@@ -118,13 +129,8 @@ class Server:
                 break
             if ticket.read_only:
                 message = Error("This client is read-only, so it cannot send.")
-            outcome = (
-                message
-                if isinstance(message, Error)
-                else observation_of(
-                    message, ticket.name, self._questions, at_terminal=self._host.interactive
-                )
-            )
+            at_terminal = self._host.client.answers
+            outcome = observation_of(message, ticket.name, self._questions, at_terminal=at_terminal)
             if isinstance(outcome, Error):
                 await socket.send_message(encode(outcome))
             else:

@@ -1,1 +1,1 @@
-"""The input actor: keys, piped lines and signals become observations."""
+"""The input actor. Clients, in `troupe/clients`, read the keys and the lines."""

@@ -261,7 +261,7 @@ class Llm(Actor):
                 finder.start(event, downloads_agreed=self.views.session.opened.downloads_agreed)
             case ModelListWanted():
                 tasks.start(event, partial(finder.list_models, event.command, model, base_url))
-            case ModelSelected() if host.terminal:
+            case ModelSelected() if host.client.prompts:
                 tasks.start("names", partial(finder.offer_names, event.model, base_url))
             case SideModelWanted():
                 tasks.start(event, partial(finder.find_side_model, event))

@@ -8,7 +8,6 @@ from pathlib import Path
 import trio
 
 from actors.base import Host
-from actors.terminal.editor import edit_file
 from events.base import Event
 from events.content import repair
 from events.harness import InstructionsLoaded, SkillsListed, TemplatesLoaded
@@ -63,10 +62,10 @@ async def edit_entry(name: str, known: Harness, host: Host) -> str:
         raise TroupeError("A new section's name takes only letters, digits, - and _.")
     path = Path(entry.path) if entry and entry.path else host.home.harness / f"{name}.yaml"
     seed = await trio.to_thread.run_sync(_seed, path)
-    if host.terminal is None:
+    if host.client.editor is None:
         return f"There is no terminal for an editor. Edit {path}, then run /harness reload."
     try:
-        await edit_file(path, host.terminal, host.folder, host.environment)
+        await host.client.editor(path)
     finally:
         # An untouched copy would only keep later versions of the built-in from the user.
         if is_untouched := path.is_file() and path.read_bytes() == seed:
@@ -75,7 +74,7 @@ async def edit_entry(name: str, known: Harness, host: Host) -> str:
 
 
 def _seed(path: Path) -> bytes | None:
-    """Gives what it wrote, if the file was not there."""
+    """Creates the file if it is missing, and then gives the bytes that it wrote."""
     if os.path.lexists(path):
         return None
     builtin = BUILTIN / path.name

@@ -1,1 +1,1 @@
-"""The renderer actor: the log, as a person sees it."""
+"""The renderer actor, and the screen that windows and playback build from records."""

@@ -1,4 +1,4 @@
-"""What is going on now, as a fold of the log, and the live lines that show it."""
+"""What is going on now, built from the events, and the live lines that show it."""
 
 from dataclasses import dataclass
 from math import ceil

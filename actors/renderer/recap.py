@@ -42,11 +42,11 @@ class Recap(Listener):
         """The `!` line that the next turn comes from, if one does, and where it began to run."""
         self._is_in_turn = False
         self.opened_seq = 0
-        """Of the session's latest opening."""
+        """The `seq` of the latest `SessionOpened`."""
 
     @property
     def first_seq(self) -> int:
-        """0 if there is nothing to show."""
+        """The `seq` at which the turns to show again begin, or 0 if there are none."""
         return min((self._spans[index].line for index in self._kept[-RECAP_TURNS:]), default=0)
 
     @applies

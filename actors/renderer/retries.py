@@ -11,7 +11,7 @@ class Retelling:
 
     @property
     def text(self) -> str:
-        """Of this attempt, or of the last that gave any."""
+        """The text of this attempt, or else of the last attempt that gave any."""
         return "".join(self._told) or self._shown
 
     @property

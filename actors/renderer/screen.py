@@ -2,29 +2,37 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from actors.renderer.activity import Activity
-from actors.renderer.alert import alert_sequence
 from actors.renderer.transcript import Transcript
 from actors.terminal.device import Frame, Live, Row
 from actors.terminal.line.layout import lay_out
 from actors.terminal.text import Line, Segment, clip, line_width
 from actors.terminal.theme import Theme, detect_depth, load_theme
 from events.base import Record, Transient
-from events.content import Content
 from events.screen import AlertRaised, DraftChanged, JobsCounted
 from events.session import NoticeRaised
 from events.settings import SettingChanged, Settings, SettingsLoaded, apply_setting
-from events.shell import EchoPainted
 from events.text import one_line
 from events.turns import LineQueued, LineSubmitted
 from events.units import counted
+from store.blobs import text_or_problem
 from store.errors import TroupeError
+from store.sessions import Session
 
 _TAIL_ROWS = 12
 _WAITING_ROWS = 4
 _NARROWEST_COLUMNS = 10
+
+
+def alert_sequence(text: str, environment: Mapping[str, str]) -> str:
+    """The bell, and OSC 9 for a desktop notification."""
+    notification = f"\x1b]9;troupe: {one_line(text, 80)}\a"
+    if "TMUX" in environment:
+        notification = f"\x1bPtmux;\x1b{notification}\x1b\\"
+    return "\a" + notification
 
 
 def theme_or_default(name: str, themes: Path, environment: Mapping[str, str]) -> tuple[Theme, str]:
@@ -39,19 +47,19 @@ def theme_or_default(name: str, themes: Path, environment: Mapping[str, str]) ->
 class Screen:
     def __init__(
         self,
+        session: Session,
         size: Callable[[], os.terminal_size],
-        settings: Settings,
         themes: Path,
         environment: Mapping[str, str],
-        read_text: Callable[[Content], str],
     ) -> None:
         self.activity = Activity()
         self.draft: DraftChanged | None = None
         self.footer: Line = []
-        """Stands where the draft would, when there is none."""
+        """Shown in the draft's place when there is no draft."""
         self._size, self._themes, self._environment = size, themes, environment
-        self._transcript = Transcript(max(size().columns, _NARROWEST_COLUMNS), read_text)
-        self._settings = settings
+        read_text = partial(text_or_problem, session.blobs)
+        self.transcript = Transcript(max(size().columns, _NARROWEST_COLUMNS), read_text)
+        self._settings = Settings()
         self._mode_is_news = False
         self._jobs = 0
         self._steering: set[int] = set()
@@ -60,6 +68,8 @@ class Screen:
         self._load_theme()
 
     def show(self, item: Record | Transient, *, alerts: bool = True) -> None:
+        if isinstance(item, Record) and not item.concerns(0):
+            return
         event, seq, time = (
             (item.event, item.seq, item.time) if isinstance(item, Record) else (item, 0, 0.0)
         )
@@ -80,27 +90,19 @@ class Screen:
             case LineSubmitted():
                 self._mode_is_news = False
             case LineQueued(steers=True):
-                self._steering = {event.line} | (self._steering & self._transcript.waiting.keys())
+                self._steering = {event.line} | (self._steering & self.transcript.waiting.keys())
             case AlertRaised() if alerts:
                 self._alert = alert_sequence(event.text, self._environment)
         self.activity.apply(event, time)
-        self._transcript.show(event, seq)
-
-    def divide(self, label: str) -> None:
-        self._transcript.divide(label)
-
-    def leave_to_relay(self, command: int) -> EchoPainted:
-        """The command will write to the terminal itself. Gives what to tell it after a paint."""
-        self._transcript.relayed.add(command)
-        return EchoPainted(command, self._theme.ascii)
+        self.transcript.show(event, seq)
 
     def frame(self, now: float, *, last: bool = False) -> Frame:
         """What to paint next. Each finished line is in one frame only."""
         columns, rows = self._size()
         columns = max(columns, _NARROWEST_COLUMNS)
-        self._transcript.resize(columns)
+        self.transcript.resize(columns)
         if last:
-            self._transcript.end_prose()
+            self.transcript.end_prose()
         self._keep_finished()
         finished, alert, self._painted, self._alert = self._painted, self._alert, [], ""
         return Frame(finished, Live() if last else self._live(now, columns, rows), alert)
@@ -109,17 +111,17 @@ class Screen:
         self._theme, problem = theme_or_default(
             self._settings.theme, self._themes, self._environment
         )
-        self._transcript.ascii = self._theme.ascii
+        self.transcript.ascii = self._theme.ascii
         if problem:
-            self._transcript.show(NoticeRaised(problem, "warning"), 0)
+            self.transcript.show(NoticeRaised(problem, "warning"), 0)
 
     def _keep_finished(self) -> None:
-        self._painted += map(self._theme.paint, self._transcript.take())
+        self._painted += map(self._theme.paint, self.transcript.take())
 
     def _live(self, now: float, columns: int, rows: int) -> Live:
         room = max(rows - 1, 1)
         above: list[Line] = [
-            *self._transcript.tail(max(min(_TAIL_ROWS, room - 4), 1)),
+            *self.transcript.tail(max(min(_TAIL_ROWS, room - 4), 1)),
             [],
             *self.activity.lines(now, columns, ascii=self._theme.ascii),
             *self._waiting_lines(columns),
@@ -129,22 +131,22 @@ class Screen:
             if self.draft
             else ([self.footer], 0, min(line_width(self.footer), columns - 1))
         )
-        if self.draft and len(draft) < room and (standing := " · ".join(self._standing())):
-            draft = [*draft, [Segment(standing, "muted")]]
+        if self.draft and len(draft) < room and (notes := " · ".join(self._status_notes())):
+            draft = [*draft, [Segment(notes, "muted")]]
         above = above[max(len(above) + len(draft) - room, 0) :]
         lines = (clip(line, columns - 1) for line in above + draft)
         painted = [Row(self._theme.paint(line), line_width(line)) for line in lines]
         return Live(painted, len(above) + cursor_row, cursor_column)
 
-    def _standing(self) -> Iterator[str]:
-        """What goes on unseen, for the line under the draft."""
+    def _status_notes(self) -> Iterator[str]:
+        """The notes for the line under the draft: an unusual mode, and background jobs."""
         if self._mode_is_news or self._settings.permission != "ask":
             yield f"mode: {self._settings.permission} (Shift+Tab)"
         if self._jobs:
             yield f"{counted(self._jobs, 'job')} in the background, until you leave"
 
     def _waiting_lines(self, columns: int) -> list[Line]:
-        waiting = list(self._transcript.waiting.items())
+        waiting = list(self.transcript.waiting.items())
         lines = [
             [
                 Segment("steering: " if line in self._steering else "queued: ", "accent"),

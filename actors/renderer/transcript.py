@@ -59,7 +59,7 @@ class Transcript:
         self._model = ""
         self._is_imported = False
         self._was_rewound = False
-        """By the command that is running."""
+        """Whether the command that is running has rewound the chat."""
 
     def resize(self, columns: int) -> None:
         self._columns = columns

@@ -31,7 +31,7 @@ class TrustDialogue:
 
     async def hear(self, event: Event | Transient) -> None:
         match event:
-            case SessionOpened() if self._host.prompts:
+            case SessionOpened() if self._host.client.prompts:
                 self._shown = await self._read_repository()
                 if self._shown.needs_trust and not self._shown.is_trusted:
                     self._port.post(_question_about(self._shown))
@@ -54,7 +54,7 @@ class TrustDialogue:
                 port.post(command.fail_with_usage())
             elif not repository.needs_trust:
                 port.post(command.finish("Nothing in this repository's settings needs trust."))
-            elif self._host.prompts and is_unseen:
+            elif self._host.client.prompts and is_unseen:
                 port.post(command.finish())
                 self._shown = repository
                 port.post(_question_about(repository))

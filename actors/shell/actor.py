@@ -19,8 +19,7 @@ from events.content import Source, TextPart
 from events.model import ModelSelected, ModelUnavailable, ModelWanted
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
-from events.screen import ScreenResized
-from events.shell import SHELL_COMMANDS, EchoPainted, ShellReturned
+from events.shell import SHELL_COMMANDS, ShellReturned
 from events.stalls import WorkFinished, WorkStarted
 from events.tools import ToolStopWanted
 from events.turns import LineSubmitted
@@ -30,7 +29,6 @@ from store.errors import TroupeError
 
 class Shell(Actor):
     name = "shell"
-    watches = (EchoPainted, ScreenResized)
 
     def __init__(self) -> None:
         self._open: set[int] = set()
@@ -76,10 +74,6 @@ class Shell(Actor):
                         tasks.start(event.command, partial(self._answer, current, news, port, host))
                     case _ if current is None:
                         pass
-                    case EchoPainted() if event.command == current.issued.command:
-                        current.hear_echo(event)
-                    case ScreenResized():
-                        current.resize()
                     case ToolStopWanted() if event.call == work_id(current.issued.command):
                         current.stop(event.note)
                     case CommandFinished() if event.command == current.issued.command:
@@ -96,7 +90,7 @@ class Shell(Actor):
         if issued.command not in self._open:
             return
         # On a terminal, silence may be the user reading, and the user can stop it.
-        can_stall = host.terminal is None
+        can_stall = host.client.pty is None
         await port.publish(
             WorkStarted(work_id(issued.command), label_of(issued), can_stall=can_stall)
         )

@@ -1,4 +1,4 @@
-"""One `!` or `!!` command as it runs: on the user's terminal if there is one, else on a pipe."""
+"""One `!` or `!!` command as it runs: on a client's pty if it offers one, else on a pipe."""
 
 import shutil
 import signal
@@ -6,21 +6,19 @@ import signal
 import trio
 
 from actors.base import Host
-from actors.shell.relay import Relay
-from actors.terminal.device import Terminal
+from actors.terminal.relay import PtyCommand
 from actors.world.capture import Capture
 from actors.world.process import run_process
 from actors.world.tasks import open_tasks
 from events.commands import CommandIssued
 from events.runtime.bus import Port
-from events.shell import EchoPainted, ShellOutcome, ShellReturned
+from events.shell import ShellOutcome, ShellReturned
 from events.text import one_line
 from events.tools import ToolActive
 from store.config.secrets import Secrets, child_environment
 from store.errors import TroupeError, explain
 
 _ACTIVITY_INTERVAL_S = 1
-_ECHO_TIMEOUT_S = 5
 _LABEL_COLUMNS = 48
 _INTERRUPTED = (None, -signal.SIGINT, 128 + signal.SIGINT)
 
@@ -43,52 +41,39 @@ class Execution:
         self._secrets = Secrets(host.environment)
         self._capture = Capture()
         self._scope = trio.CancelScope()
-        self._echoed = trio.Event()
-        self._ascii = False
-        self._relay: Relay | None = None
 
     def stop(self, stall_advice: str = "") -> None:
         self.stall_advice = stall_advice
         self._scope.cancel()
-
-    def hear_echo(self, echo: EchoPainted) -> None:
-        self._ascii = echo.ascii
-        self._echoed.set()
-
-    def resize(self) -> None:
-        if self._relay:
-            self._relay.resize()
 
     async def run(self) -> ShellReturned:
         """Raises `TroupeError` if the command cannot start."""
         shell = self._host.environment.get("SHELL") or "/bin/sh"
         if not shutil.which(shell, path=self._environment.get("PATH")):
             raise TroupeError(f"The shell {shell!r} cannot be run. Check $SHELL.")
-        command = [shell, "-c", self.issued.arguments]
+        command = PtyCommand(
+            self.issued.command,
+            label_of(self.issued),
+            [shell, "-c", self.issued.arguments],
+            self._host.folder,
+            self._environment,
+            self._capture.feed,
+        )
         started, status = trio.current_time(), None
         try:
             with self._scope:
                 await trio.lowlevel.checkpoint()
-                if self._host.terminal:
-                    status = await self._run_relayed(command, self._host.terminal)
-                else:
-                    status = await self._run_piped(command)
+                status = await (self._host.client.pty or self._run_piped)(command)
         except* OSError as errors:
             reason = explain(errors.exceptions[0])
             raise TroupeError(f"The command could not start: {reason}") from None
         return await trio.to_thread.run_sync(self._report, status, trio.current_time() - started)
 
-    async def _run_relayed(self, command: list[str], terminal: Terminal) -> int | None:
-        with trio.move_on_after(_ECHO_TIMEOUT_S):  # The renderer may have failed.
-            await self._echoed.wait()
-        self._relay = Relay(terminal, label_of(self.issued), self._capture.feed, ascii=self._ascii)
-        return await self._relay.run(command, self._host.folder, self._environment)
-
-    async def _run_piped(self, command: list[str]) -> int:
+    async def _run_piped(self, command: PtyCommand) -> int:
         async with open_tasks() as tasks:
             tasks.start("activity", self._report_activity)
             status = await run_process(
-                command, self._host.folder, self._environment, self._capture.feed
+                command.arguments, command.folder, command.environment, command.on_output
             )
         return status
 

@@ -1,6 +1,8 @@
 """The user's terminal: its modes, its keys, and a live region under its own scrollback."""
 
+import math
 import os
+import select
 import signal
 import termios
 import tty
@@ -10,6 +12,7 @@ from typing import NamedTuple
 
 import trio
 
+from actors.terminal.keys.decoder import Decoder, Stroke
 from actors.world.streams import read_some, write_all, write_patiently
 
 # Bracketed paste, and the two ways in which terminals report Shift+Enter.
@@ -21,6 +24,10 @@ _BEGIN, _END = "\x1b[?2026h\x1b[?25l", "\x1b[?25h\x1b[?2026l"
 _PARTING_TIMEOUT_S = 2
 
 Modes = list[int | list[bytes | int]]
+
+
+def has_terminal(environment: Mapping[str, str]) -> bool:
+    return os.isatty(0) and os.isatty(1) and environment.get("TERM") != "dumb"
 
 
 class Row(NamedTuple):
@@ -86,7 +93,7 @@ class Painter:
 
 
 class Terminal:
-    """A device that actors share as they share the disk: one reads it, another paints it."""
+    """One task reads it and another paints it. Both wait while it is lent to a child."""
 
     def __init__(self, keys_fd: int, screen_fd: int, environment: Mapping[str, str]) -> None:
         self.keys_fd, self.screen_fd = keys_fd, screen_fd
@@ -95,7 +102,10 @@ class Terminal:
         cuts = "XTERM_VERSION" in environment or environment.get("TERM") == "linux"
         self._painter = Painter(reflows=is_multiplexed or not cuts)
         self.found_modes = termios.tcgetattr(keys_fd)
-        self._raw = False
+        self.was_quiet = False
+        """Whether the last `read_keys` ended by a time-out."""
+        self._decoder = Decoder(environment.get("TERM", ""))
+        self._raw = self._has_read = False
         self._put_back = b""
         self._lock = trio.Lock()
         self._reading = trio.CancelScope()
@@ -135,7 +145,7 @@ class Terminal:
 
     @asynccontextmanager
     async def relayed(self) -> AsyncIterator[None]:
-        """Lent, with every byte passed as it is: the child's own pty edits and translates."""
+        """Lends the terminal in raw mode, for a child whose own pty does the line editing."""
         async with self.lent():
             with suppress(termios.error):
                 tty.setraw(self.keys_fd, termios.TCSANOW)
@@ -143,7 +153,7 @@ class Terminal:
             yield
 
     def put_back(self, keys: bytes) -> None:
-        """While it is lent: keys that the borrower took and did not use. `read` gives them next."""
+        """Returns keys that a child or a menu read and did not use. `read` gives them next."""
         self._put_back += keys
 
     async def suspend(self) -> None:
@@ -153,7 +163,7 @@ class Terminal:
             signal.signal(signal.SIGTSTP, handler)
 
     async def read(self) -> bytes:
-        """Empty once the terminal has gone."""
+        """Gives the next keys, or nothing once the terminal has hung up."""
         while True:
             if not self._raw:
                 async with self._lock:
@@ -164,6 +174,24 @@ class Terminal:
             with trio.CancelScope() as self._reading:
                 return await read_some(self.keys_fd)
 
+    async def read_keys(self, deadline: float = math.inf) -> list[Stroke] | None:
+        """Gives the keys of one read, which may be none, or None once the terminal has hung up."""
+        if is_first := not self._has_read:
+            self._has_read, deadline = True, trio.current_time()
+        elif math.isfinite(self._decoder.patience_s):  # It holds the start of a key.
+            deadline = trio.current_time() + self._decoder.patience_s
+        data = None
+        with trio.move_on_at(deadline):
+            data = await self.read()
+        # On a busy machine the time-out can overtake bytes that came in time.
+        if data is None and select.select([self.keys_fd], [], [], 0)[0]:
+            data = await self.read()
+        self.was_quiet = data is None
+        if not data:
+            return self._decoder.flush() if self.was_quiet else None
+        # During start-up, the terminal still turned Enter into LF.
+        return self._decoder.feed(data.replace(b"\n", b"\r") if is_first else data)
+
     async def paint(self, finished: Sequence[str], live: Live, signals: str = "") -> None:
         """Adds lines to the scrollback, once, and puts a new live region under them."""
         async with self._lock:
@@ -172,13 +200,13 @@ class Terminal:
             output = self._painter.draw(Frame(finished, live, signals), self.size.columns)
             await write_patiently(self.screen_fd, output.encode())
 
-    async def paint_parting(self, frame: Frame) -> None:
-        """On the way out, when no signal is heeded, so a stuck screen must not hold it up."""
+    async def say_parting(self, line: str) -> None:
+        """Adds a last line, with a time limit, as signals can no longer end the wait."""
         with trio.move_on_after(_PARTING_TIMEOUT_S):
-            await self.paint(*frame)
+            await self.paint(["", line], Live())
 
     async def send(self, sequence: str) -> None:
-        """A sequence that draws nothing, between two paints."""
+        """Writes an escape sequence that draws nothing, between two paints."""
         async with self._lock:
             await write_patiently(self.screen_fd, sequence.encode())
 

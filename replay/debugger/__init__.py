@@ -4,13 +4,13 @@ import sys
 from collections.abc import Mapping
 
 from actors.renderer.screen import theme_or_default
-from actors.terminal.device import Terminal
+from actors.terminal.device import Terminal, has_terminal
 from actors.terminal.text import plain
 from events.settings import Settings
 from events.text import printable
 from replay.debugger.cursor import Cursor
 from replay.debugger.window import DebuggerWindow
-from replay.player.console import has_terminal, run_console
+from replay.player.console import run_console
 from replay.player.tape import Tape
 from store.errors import UsageError
 from store.home import Home
@@ -26,9 +26,7 @@ def debug(
     if has_terminal(environment):
         terminal = Terminal(0, 1, environment)
         theme, _ = theme_or_default(Settings().theme, home.themes, environment)
-        status = run_console(
-            DebuggerWindow(cursor, lambda: terminal.size, theme), terminal, environment
-        )
+        status = run_console(DebuggerWindow(cursor, lambda: terminal.size, theme), terminal)
     else:
         status = _run_script(cursor)
     tape.raise_damage()

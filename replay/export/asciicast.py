@@ -13,7 +13,7 @@ from actors.terminal.theme import BUILT_IN, theme_names
 from events.base import Event, Record
 from events.settings import SettingChanged, Settings, SettingsLoaded
 from replay.export.privacy import PrivateCommands
-from replay.player.tape import DEFAULT_SIZE, Pace, screen_for
+from replay.player.tape import DEFAULT_SIZE, Pace
 from store.sessions import Session
 
 _ENVIRONMENT = {"TERM": "xterm-256color"}
@@ -31,7 +31,7 @@ def write_asciicast(session: Session, file: BinaryIO) -> None:
         "env": _ENVIRONMENT,
     }
     file.write(msgspec.json.encode(header) + b"\n")
-    screen = screen_for(session, lambda: DEFAULT_SIZE, BUILT_IN, _ENVIRONMENT)
+    screen = Screen(session, lambda: DEFAULT_SIZE, BUILT_IN, _ENVIRONMENT)
     painter = Painter()
     for played_s, frame in _frames(records, screen):
         if output := painter.draw(frame, DEFAULT_SIZE.columns):

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Mapping
 
-from actors.terminal.device import Terminal
+from actors.renderer.screen import Screen
+from actors.terminal.device import Terminal, has_terminal
 from events.text import printable
-from replay.player.console import has_terminal, run_console
+from replay.player.console import run_console
 from replay.player.playback import Playback
-from replay.player.tape import DEFAULT_SIZE, Tape, screen_for
+from replay.player.tape import DEFAULT_SIZE, Tape
 from store.home import Home
 from store.sessions import Session
 
@@ -27,10 +28,10 @@ def play(
         terminal = Terminal(0, 1, environment)
         playback = Playback(
             tape.records,
-            lambda: screen_for(session, lambda: terminal.size, home.themes, environment),
+            lambda: Screen(session, lambda: terminal.size, home.themes, environment),
             speed,
         )
-        status = run_console(playback, terminal, environment)
+        status = run_console(playback, terminal)
     else:
         _print_transcript(session, tape, home)
     tape.raise_damage()
@@ -39,7 +40,7 @@ def play(
 
 def _print_transcript(session: Session, tape: Tape, home: Home) -> None:
     size = os.get_terminal_size(1) if os.isatty(1) else DEFAULT_SIZE
-    screen = screen_for(session, lambda: size if all(size) else DEFAULT_SIZE, home.themes, {})
+    screen = Screen(session, lambda: size if all(size) else DEFAULT_SIZE, home.themes, {})
     for record in tape.records:
         screen.show(record, alerts=False)
     for line in screen.frame(0, last=True).finished:

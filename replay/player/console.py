@@ -1,18 +1,17 @@
 """Runs the player or the debugger on the terminal: reads keys, repaints and handles signals."""
 
 import math
-import os
 import signal
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import partial
 from typing import Protocol
 
 import trio
 
-from actors.input.signals import wanted_signals
 from actors.terminal.device import Frame, Terminal
-from actors.terminal.keys.decoder import Decoder, Pasted, Stroke
+from actors.terminal.keys.decoder import Pasted, Stroke
 from actors.terminal.keys.names import Key, Typed
+from actors.terminal.signals import next_stop_signal, wanted_signals
 from actors.world.tasks import open_tasks
 
 _LONGEST_FRAME_S = 0.5
@@ -35,18 +34,14 @@ class ConsoleProgram(Protocol):
     def frame(self) -> Frame: ...
 
 
-def has_terminal(environment: Mapping[str, str]) -> bool:
-    return os.isatty(0) and os.isatty(1) and environment.get("TERM") != "dumb"
-
-
-def run_console(view: ConsoleProgram, terminal: Terminal, environment: Mapping[str, str]) -> int:
+def run_console(view: ConsoleProgram, terminal: Terminal) -> int:
     """Run until the user quits, restore the terminal, and return the exit status."""
-    return trio.run(_Console(view, terminal, Decoder(environment.get("TERM", ""))).run)
+    return trio.run(_Console(view, terminal).run)
 
 
 class _Console:
-    def __init__(self, view: ConsoleProgram, terminal: Terminal, decoder: Decoder) -> None:
-        self._view, self._terminal, self._decoder = view, terminal, decoder
+    def __init__(self, view: ConsoleProgram, terminal: Terminal) -> None:
+        self._view, self._terminal = view, terminal
         self._status = 0
         self._running = trio.CancelScope()
         self._waiting = trio.CancelScope()
@@ -76,22 +71,11 @@ class _Console:
                 self._view.elapse(min(trio.current_time() - started, _LONGEST_FRAME_S))
 
     async def _watch(self, signals: AsyncIterator[int]) -> None:
-        async for number in signals:
-            if number == signal.SIGTSTP:
-                await self._terminal.suspend()
-            elif number != signal.SIGWINCH:
-                self._stop(number)
-            self._waiting.cancel()
+        self._stop(await next_stop_signal(signals, self._terminal, lambda: self._waiting.cancel()))
 
     async def _read_keys(self) -> None:
-        while True:
-            data = None
-            with trio.move_on_after(self._decoder.patience_s):
-                data = await self._terminal.read()
-            if data == b"":
-                self._stop(signal.SIGHUP)
-                return
-            for key in _keys(self._decoder.feed(data) if data else self._decoder.flush()):
+        while (strokes := await self._terminal.read_keys()) is not None:
+            for key in _keys(strokes):
                 if key == "ctrl+c":
                     self._stop(signal.SIGINT)
                 elif key == "ctrl+z":
@@ -99,6 +83,7 @@ class _Console:
                 else:
                     self._view.press(key)
                 self._waiting.cancel()
+        self._stop(signal.SIGHUP)
 
     def _stop(self, number: int) -> None:
         self._status = 128 + number

@@ -99,7 +99,7 @@ class Playback:
             if not isinstance(record.event, ChunkReceived):
                 self._screen.show(record, alerts=False)
         self._screen.frame(0)
-        self._screen.divide(f"back to turn {self._turn_numbers[index]}")
+        self._screen.transcript.divide(f"back to turn {self._turn_numbers[index]}")
         self._jump_to(self._shown + 1)
 
     def _status_line(self) -> Line:

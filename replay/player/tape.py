@@ -1,16 +1,11 @@
 """The records that playback, the debugger and the asciicast read, and their timing."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import accumulate, islice, pairwise
-from pathlib import Path
 
-from actors.renderer.screen import Screen
 from events.base import Record
-from events.settings import Settings
-from store.blobs import text_or_problem
 from store.errors import TroupeError
 from store.log import LogDamaged
 from store.sessions import Session
@@ -59,12 +54,3 @@ class Pace:
             return time
         share = min((played_s - self.due_s[last]) / gap_s, 1)
         return time + share * (self._records[last + 1].time - time)
-
-
-def screen_for(
-    session: Session,
-    size: Callable[[], os.terminal_size],
-    themes: Path,
-    environment: Mapping[str, str],
-) -> Screen:
-    return Screen(size, Settings(), themes, environment, partial(text_or_problem, session.blobs))

@@ -6,17 +6,13 @@
 For time, request pytest-trio's `mock_clock`, set its `rate` to 1, and `jump`.
 """
 
-import os
 import time
 from contextlib import asynccontextmanager, closing
-from pathlib import Path
 
 import trio
 
-from actors.base import Actor, Host, Launch
+from actors.base import Abilities, Host, Launch
 from actors.cast import CAST
-from actors.input.actor import Input
-from actors.renderer.actor import Renderer
 from actors.stage import Stage
 from events.commands import CommandFinished
 from events.questions import QuestionAnswered, QuestionAsked
@@ -26,14 +22,6 @@ from store.log import LogWriter
 from store.sessions import create_session
 
 TIMEOUT_S = 30
-
-
-class NoKeyboard(Input):
-    run = Actor.run
-
-
-class NoScreen(Renderer):
-    run = Actor.run
 
 
 class Live:
@@ -91,11 +79,11 @@ class Live:
 async def open_live(user, *, resume=False, interactive=True, stand_ins=(), log_type=LogWriter):
     """`stand_ins` replace the actors of the same name."""
     session = user.session if resume else create_session(user.home, user.folder)
-    by_name = {actor.name: actor for actor in (*CAST, NoKeyboard, NoScreen, *stand_ins)}
+    by_name = {actor.name: actor for actor in (*CAST, *stand_ins)}
     offset_s = time.time() - trio.current_time()
-    with Path(os.devnull).open("r+b") as nothing, closing(log_type(session.log)) as log:
-        fd = nothing.fileno()
-        host = Host(user.home, user.folder, session, user.env, Launch(), interactive, fd, fd, fd)
+    with closing(log_type(session.log)) as log:
+        client = Abilities(answers=interactive, prompts=interactive)
+        host = Host(user.home, user.folder, session, user.env, Launch(), client)
         stage = Stage(list(by_name.values()), log, host, lambda: offset_s + trio.current_time())
         live = Live(stage, stage.bus.open_port("input"))
         async with trio.open_nursery() as nursery:

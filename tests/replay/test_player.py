@@ -11,13 +11,14 @@ from pathlib import Path
 import pyte
 import pytest
 
+from actors.renderer.screen import Screen
 from events.base import Record
 from events.tools import ToolStarted
 from events.turns import SessionIdled
 from replay.export.asciicast import write_asciicast
 from replay.player import play
 from replay.player.playback import Playback
-from replay.player.tape import DEFAULT_SIZE, screen_for
+from replay.player.tape import DEFAULT_SIZE
 from store.log import LogDamaged
 from store.sessions import Session
 from tests.actors.renderer.test_screen import leave, run_turn
@@ -108,7 +109,7 @@ def test_a_long_gap_is_short_and_its_monitor_keeps_the_recorded_clock(tmp_path):
         Record(2, 1040, "turns", None, SessionIdled()),
     ]
     playback = Playback(
-        records, lambda: screen_for(Session(tmp_path), lambda: DEFAULT_SIZE, tmp_path, {}), 1
+        records, lambda: Screen(Session(tmp_path), lambda: DEFAULT_SIZE, tmp_path, {}), 1
     )
     playback.elapse(1)
     assert any("running (20s)" in row.painted for row in playback.frame().live.rows)

@@ -15,7 +15,7 @@ import trio
 import trio.testing
 from msgspec.structs import replace
 
-from actors.base import Host, Launch, Views
+from actors.base import Abilities, Host, Launch, Views
 from actors.cast import CAST
 from actors.llm.prices import look_up
 from actors.notifier import Notifier
@@ -37,7 +37,6 @@ from store.blobs import Blobs
 from store.home import Home, make_private_folder
 from store.log import LogWriter
 from store.sessions import Session
-from tests.kit.live import NoKeyboard, NoScreen
 from tests.simulation.disk import Disk, PowerLost
 from tests.simulation.model import FILES, Model
 from tests.simulation.state import differences
@@ -83,9 +82,7 @@ class World:
         self.session = Session(self.home.project(self.folder) / "sessions" / "simulated")
         self.disk = Disk(self.session.log, rng, rng.choice([0, 0, 0.01, 0.05]))
         self.model = Model(server, rng, self.disk)
-        by_name = {
-            actor.name: actor for actor in (*CAST, NoKeyboard, NoScreen, Brittle, *stand_ins)
-        }
+        by_name = {actor.name: actor for actor in (*CAST, Brittle, *stand_ins)}
         self.cast = list(by_name.values())
         self.acknowledged: list[Record] = []
         self.runs = Counter()
@@ -159,14 +156,9 @@ class World:
                 self.disk.lose_power()
 
     async def _live(self, *, may_crash):
-        host = Host(
-            self.home,
-            self.folder,
-            self.session,
-            self.environment,
-            Launch(),
-            self.rng.random() < 0.8,
-        )
+        is_attended = self.rng.random() < 0.8
+        client = Abilities(answers=is_attended, prompts=is_attended)
+        host = Host(self.home, self.folder, self.session, self.environment, Launch(), client)
         with closing(LogWriter(self.session.log)) as log, trio.fail_after(PATIENCE_S):
             # A disk that fails here only keeps troupe from starting.
             fault_rate, self.disk.fault_rate = self.disk.fault_rate, 0

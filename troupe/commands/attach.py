@@ -4,19 +4,26 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator
+from functools import partial
+from pathlib import Path
 
 import trio
 
 from actors.gateway.address import read_address
-from actors.input.signals import wanted_signals
-from actors.terminal.device import Frame, Live, Terminal
+from actors.terminal.device import Terminal, has_terminal
+from actors.terminal.signals import wanted_signals
+from actors.world.tasks import open_tasks
 from store.errors import TroupeError
 from store.log import is_being_written
 from store.sessions import Session, list_sessions
 from troupe.clients.attach.connection import Connection
-from troupe.clients.attach.piped import Piped
-from troupe.clients.attach.window import Window
+from troupe.clients.attach.link import RemoteLink
+from troupe.clients.attach.piped import AttachedPipe
+from troupe.clients.signals import watch_signals
+from troupe.clients.terminal.window import Window
 from troupe.commands.common import home, named_session, working_folder
+
+_NAME = f"attach-{os.getpid()}"
 
 
 def run(arguments: Namespace) -> int:
@@ -25,9 +32,9 @@ def run(arguments: Namespace) -> int:
 
 
 async def _attach(session: Session, read_only: bool) -> int:
-    if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
-        has_closed = await Piped(_connection(session, read_only)).run()
-        print(_parting(session, has_closed), file=sys.stderr)
+    if not has_terminal(os.environ):
+        has_closed = await AttachedPipe(Connection(session, _NAME, read_only=read_only)).run()
+        print(_parting(session, not has_closed), file=sys.stderr)
         return 0
     terminal = Terminal(0, 1, os.environ)
     with trio.open_signal_receiver(*wanted_signals(terminal)) as signals, terminal.taken():
@@ -37,24 +44,25 @@ async def _attach(session: Session, read_only: bool) -> int:
 async def join(
     session: Session, terminal: Terminal, signals: AsyncIterator[int], *, read_only: bool
 ) -> int:
-    window = Window(_connection(session, read_only), terminal, home(), os.environ)
-    has_closed = await window.run(signals)
-    await terminal.paint_parting(Frame(["", _parting(session, has_closed)], Live()))
+    window = Window(terminal, home(), Path(session.overview().folder), session, os.environ)
+    connection = Connection(session, _NAME, read_only=read_only, answers=not read_only)
+    link = RemoteLink(connection, window)
+    async with open_tasks() as tasks:
+        tasks.start("signals", partial(watch_signals, signals, link.post, terminal, window.resize))
+        tasks.start("keys", partial(window.watch if read_only else window.read, link))
+        await window.display(link)
+    await terminal.say_parting(_parting(session, link.has_detached.is_set()))
     return 0
 
 
-def _connection(session: Session, read_only: bool) -> Connection:
-    return Connection(session, f"attach-{os.getpid()}", read_only=read_only)
-
-
-def _parting(session: Session, has_closed: bool) -> str:
-    if has_closed:
-        return f"Session {session.id} has closed."
-    return f"Detached. Session {session.id} goes on."
+def _parting(session: Session, has_detached: bool) -> str:
+    if has_detached:
+        return f"Detached. Session {session.id} goes on."
+    return f"Session {session.id} has closed."
 
 
 def _open_session(name: str | None, *, read_only: bool) -> Session:
-    """One that listens, if there is one. Any other can only be watched."""
+    """Prefers a session that listens, since any other can only be watched."""
     candidates = [named_session(name)] if name else list_sessions(home(), working_folder())
     open_ones = [session for session in candidates if is_being_written(session.log)]
     if listening := next(filter(read_address, open_ones), None):

@@ -27,7 +27,7 @@ class Menu:
         self._scrolled = 0
         self._problem = problem
         self._digits = ""
-        """A row's number, or else the start of a prompt."""
+        """The digits typed so far: a row's number, or the start of a prompt."""
 
     @property
     def is_empty(self) -> bool:
@@ -38,7 +38,7 @@ class Menu:
         return self._offers[self._row - 1] if self._row else None
 
     def take(self, stroke: Stroke) -> bool:
-        """Says whether the menu had a use for it."""
+        """Handles the stroke, or gives False if it means nothing to the menu."""
         match stroke:
             case Key(name) if name in _STEPS:
                 self._digits, self._row = "", self._reach(max(self._row + _STEPS[name], 0))
@@ -64,7 +64,7 @@ class Menu:
         return not is_missing
 
     def lines(self, room: int) -> list[Line]:
-        """The last holds the cursor."""
+        """At most `room` lines, with the cursor at the end of the last."""
         shown = max(min(_SHOWN, room - 4), 1)
         self._scrolled = max(min(self._scrolled, self._row - 1), self._row - shown, 0)
         last = self._reach(self._scrolled + shown)
@@ -92,6 +92,6 @@ class Menu:
         self._digits, self._row = digits, number if self._reach(number) == number else 0
 
     def _reach(self, row: int) -> int:
-        """That row, or the last if there are fewer."""
+        """Reads offers up to `row`, and gives that row, or the last one if there are fewer."""
         self._offers += islice(self._unread, max(row - len(self._offers), 0))
         return min(row, len(self._offers))

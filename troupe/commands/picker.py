@@ -11,20 +11,13 @@ import trio
 from actors.terminal.device import Live, Row, Terminal
 from actors.terminal.keys.decoder import Decoder, Stroke
 from actors.terminal.keys.names import Key
+from actors.terminal.signals import next_stop_signal
 from actors.terminal.text import clip, line_width
 from actors.terminal.theme import Theme
-from actors.world.tasks import open_tasks
 from troupe.commands.menu import Menu
 from troupe.commands.offers import Offer
 
 _PASTE_START = b"\x1b[200~"
-
-
-class Dismissed(Exception):
-    """The user left without a session."""
-
-    def __init__(self, status: int) -> None:
-        self.status = status
 
 
 class Picker:
@@ -36,26 +29,21 @@ class Picker:
         self._status: int | None = None
         """Set when the user leaves instead of choosing."""
 
-    async def pick(self, signals: AsyncIterator[int]) -> Offer | None:
-        """None asks for a new session. Keys that were not for the menu go back to the terminal."""
-        async with open_tasks() as tasks:
-            with trio.CancelScope() as reading:
-                tasks.start("signals", partial(self._watch, signals, reading))
-                await self._read_choice()
+    async def pick(self, signals: AsyncIterator[int]) -> Offer | int | None:
+        """Gives the chosen offer, None for a new session, or an exit status if the user left."""
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._watch, signals, nursery)
+            await self._read_choice()
+            nursery.cancel_scope.cancel()
         if self._status is not None:
-            raise Dismissed(self._status)
+            return self._status
         await self._terminal.paint((), Live())
         return self._menu.chosen
 
-    async def _watch(self, signals: AsyncIterator[int], reading: trio.CancelScope) -> None:
-        async for number in signals:
-            if number == signal.SIGWINCH:
-                await self._paint()
-            elif number == signal.SIGTSTP:
-                await self._terminal.suspend()
-            else:
-                self._status = 128 + number
-                reading.cancel()
+    async def _watch(self, signals: AsyncIterator[int], nursery: trio.Nursery) -> None:
+        redraw = partial(nursery.start_soon, self._paint)
+        self._status = 128 + await next_stop_signal(signals, self._terminal, redraw)
+        nursery.cancel_scope.cancel()
 
     async def _read_choice(self) -> None:
         while True:
@@ -70,7 +58,7 @@ class Picker:
                 return
 
     async def _feed(self, data: bytes) -> bool:
-        """Byte by byte, to know exactly where the keys that are not for the menu begin."""
+        """Decodes byte by byte, so that keys that are not for the menu can be put back exactly."""
         for index in range(len(data)):
             byte = data[index : index + 1]
             self._held += byte

@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Mapping
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -12,12 +12,11 @@ import trio
 from msgspec.structs import replace
 
 from actors.base import Host, Launch
-from actors.cast import CAST
-from actors.input.signals import wanted_signals, watch_signals
 from actors.llm.providers import unknown_provider
 from actors.renderer.screen import theme_or_default
 from actors.stage import Stage
-from actors.terminal.device import Frame, Live, Terminal
+from actors.terminal.device import Terminal, has_terminal
+from actors.terminal.signals import wanted_signals
 from actors.terminal.text import Segment
 from actors.terminal.theme import Theme
 from actors.world.tasks import open_tasks
@@ -32,7 +31,7 @@ from store.config.settings import (
     setting_fields,
 )
 from store.errors import UsageError
-from store.log import LogWriter, is_being_written
+from store.log import is_being_written
 from store.saved import read_saved
 from store.sessions import (
     BundledSession,
@@ -42,23 +41,28 @@ from store.sessions import (
     list_sessions,
 )
 from store.views.harness import not_among
+from troupe.clients.local import LocalLink
+from troupe.clients.pipe.client import Pipe, PipeOptions
+from troupe.clients.signals import watch_signals
+from troupe.clients.terminal.window import Window
 from troupe.commands.common import environment_with_keys, home, tell_left_out, working_folder
 from troupe.commands.menu import Menu
 from troupe.commands.offers import offers, ways_into
-from troupe.commands.picker import Dismissed, Picker
+from troupe.commands.picker import Picker
 from troupe.commands.progress import progress
 from troupe.fork import fork_session
+from troupe.headless import open_headless
 
 Start = Session | Path | Menu | None
 """A logged session, a saved one's file, a choice still to be made, or a new session."""
 
 
 def run(arguments: Namespace) -> int:
-    launch = launch_of(arguments)
-    return open_session(_choose(arguments, launch), launch)
+    launch, options = launch_of(arguments)
+    return open_session(_choose(arguments, options), launch, options)
 
 
-def launch_of(arguments: Namespace) -> Launch:
+def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
     if arguments.prompt is not None and not arguments.prompt.strip():
         raise UsageError('-p needs a prompt, as in: troupe -p "explain this"')
     written = {name: vars(arguments).get(name.replace("-", "_")) for name in setting_fields()}
@@ -68,17 +72,12 @@ def launch_of(arguments: Namespace) -> Launch:
         if text is not None
     }
     _check_names(flags.get("model", ""), flags.get("template", ""))
-    return Launch(
-        Layer("flag", flags),
-        arguments.prompt,
-        arguments.json,
-        arguments.yes,
-        listen=arguments.listen,
-    )
+    launch = Launch(Layer("flag", flags), arguments.yes, listen=arguments.listen)
+    return launch, PipeOptions(arguments.prompt, arguments.json)
 
 
 def _check_names(model: str, template: str) -> None:
-    """Before a session opens, as it would keep a mistyped name for its next resume."""
+    """Refuses a mistyped name before the session opens, which would keep it for a resume."""
     if model and (problem := unknown_provider(model)):
         raise UsageError(problem)
     if template:
@@ -88,23 +87,22 @@ def _check_names(model: str, template: str) -> None:
             raise UsageError(f"{not_among('template', template, templates)} {place}")
 
 
-def open_session(start: Start, launch: Launch) -> int:
-    return trio.run(_perform, start, launch)
+def open_session(start: Start, launch: Launch, options: PipeOptions) -> int:
+    return trio.run(_perform, start, launch, options)
 
 
-async def _perform(start: Start, launch: Launch) -> int:
+async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
     environment = environment_with_keys()
-    terminal = Terminal(0, 1, environment) if _has_editor(launch) else None
+    terminal = Terminal(0, 1, environment) if _has_window(options) else None
     with (
         trio.open_signal_receiver(*wanted_signals(terminal)) as signals,
         terminal.taken() if terminal else nullcontext(),
     ):
         if isinstance(start, Menu):
             assert terminal
-            try:
-                offer = await Picker(start, terminal, _theme(environment)).pick(signals)
-            except Dismissed as dismissed:
-                return dismissed.status
+            offer = await Picker(start, terminal, _theme(environment)).pick(signals)
+            if isinstance(offer, int):
+                return offer
             start = offer.source if offer else None
             if offer and isinstance(start, Session) and offer.way == "fork":
                 start = fork_session(start, home(), working_folder()).session
@@ -114,50 +112,47 @@ async def _perform(start: Start, launch: Launch) -> int:
                 return await join(start, terminal, signals, read_only=offer.way == "watch")
         if isinstance(start, Path):
             launch = replace(launch, saved=read_saved(start))
-        folder, interactive = working_folder(), _is_interactive(launch)
+        folder = working_folder()
         session = start if isinstance(start, Session) else create_session(home(), folder)
-        host = Host(home(), folder, session, environment, launch, interactive, terminal=terminal)
-        status = await _run_stage(host, signals)
+        client = (
+            Window(terminal, home(), folder, session, environment) if terminal else Pipe(options)
+        )
+        host = Host(home(), folder, session, environment, launch, client.abilities)
+        with open_headless(host) as stage:
+            status = await _run(stage, client, terminal, signals)
         if terminal and status == 0 and session.overview().turns:
-            await _say_how_to_resume(session, terminal, environment)
+            line = [Segment(f"To go on: troupe --resume {session.id}", "muted")]
+            await terminal.say_parting(_theme(environment).paint(line))
         return status
 
 
-async def _run_stage(host: Host, signals: AsyncIterator[int]) -> int:
-    with closing(LogWriter(host.session.log)) as log:
-        stage = Stage(CAST, log, host)
-        port = stage.bus.open_port("input")
-        watch = partial(watch_signals, signals, port, host.terminal, prompts=host.prompts)
-        async with open_tasks() as tasks:
-            tasks.start("signals", watch)
-            return await stage.run()
+async def _run(
+    stage: Stage, client: Window | Pipe, terminal: Terminal | None, signals: AsyncIterator[int]
+) -> int:
+    link = LocalLink(stage)
+    redraw = client.resize if isinstance(client, Window) else lambda: None
+    watch = partial(watch_signals, signals, link.post, terminal, redraw, client.abilities.prompts)
+    async with open_tasks() as tasks:
+        tasks.start("signals", watch)
+        status = await stage.run(
+            (link.input, partial(client.read, link)), (link.output, partial(client.display, link))
+        )
+    return status
 
 
-async def _say_how_to_resume(
-    session: Session, terminal: Terminal, environment: Mapping[str, str]
-) -> None:
-    line = [Segment(f"To go on: troupe --resume {session.id}", "muted")]
-    await terminal.paint_parting(Frame(["", _theme(environment).paint(line)], Live()))
-
-
-def _is_interactive(launch: Launch) -> bool:
-    return os.isatty(0) and os.isatty(2) and not launch.json
-
-
-def _has_editor(launch: Launch) -> bool:
-    is_capable = os.isatty(1) and os.environ.get("TERM") != "dumb"
-    return _is_interactive(launch) and is_capable and launch.prompt is None
+def _has_window(options: PipeOptions) -> bool:
+    return options.has_person and has_terminal(os.environ) and options.prompt is None
 
 
 def _theme(environment: Mapping[str, str]) -> Theme:
-    """The session reports what is wrong with it, once it has opened."""
+    """Ignores a problem with the theme, since the session reports it once it has opened."""
     settings, _ = combine([file_layer(home().settings), environment_layer(environment)])
     return theme_or_default(settings.theme, home().themes, environment)[0]
 
 
-def _choose(arguments: Namespace, launch: Launch) -> Start:
+def _choose(arguments: Namespace, options: PipeOptions) -> Start:
     folder = working_folder()
-    if _has_editor(launch) and not (arguments.new or arguments.latest or arguments.resume):
+    if _has_window(options) and not (arguments.new or arguments.latest or arguments.resume):
         menu = Menu(offers(home(), folder))
         if not menu.is_empty:
             return menu
@@ -165,7 +160,7 @@ def _choose(arguments: Namespace, launch: Launch) -> Start:
         found = find_session_or_saved(home(), folder, arguments.resume)
         if isinstance(found, BundledSession):
             return _adopt(found, folder)
-        if isinstance(found, Session) and _has_editor(launch) and is_being_written(found.log):
+        if isinstance(found, Session) and _has_window(options) and is_being_written(found.log):
             problem = f"Session {found.id} is open in another troupe process. Pick a number."
             return Menu(ways_into(found), problem)
         return found

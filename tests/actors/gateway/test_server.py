@@ -9,7 +9,8 @@ from trio_websocket import ConnectionClosed, ConnectionRejected, open_websocket
 from actors.gateway.address import Address, address_file, read_address
 from actors.gateway.admission import NotAdmitted, admit
 from actors.gateway.server import CLIENT_LIMIT
-from events.session import NoticeRaised
+from events.questions import QuestionAnswered
+from events.session import AttendanceChanged, NoticeRaised
 from events.turns import LineSubmitted
 from store.sessions import list_sessions
 from tests.kit.server_steps import Call, Say
@@ -151,6 +152,43 @@ async def test_of_two_answers_the_first_counts(user, server):
         main.wait_for("Done.")
         assert "phone> write it" in main.text() and "(from phone)" in main.text()
     assert (user.folder / "a.txt").read_text() == "A"
+
+
+WRITE = Say(calls=[Call("write_file", {"file_path": "a.txt", "content": "A"})])
+
+
+async def test_a_question_waits_only_for_a_client_that_says_it_can_answer(user, server):
+    server.script(WRITE, "Refused.", WRITE, "Written.")
+    async with (
+        listening(user) as (address, _),
+        connect(address, address.read_only_token, "answers=1"),
+        connect(address, address.token, "") as silent,
+    ):
+        await send(silent, "prompt", text="write it")
+        await until(silent, "turn_finished")
+        assert user.events(AttendanceChanged) == [] and not (user.folder / "a.txt").exists()
+        async with connect(address, address.token, "answers=1") as socket:
+            await send(socket, "prompt", text="write it")
+            asked = (await until(socket, "question_asked"))[-1]["seq"]
+            await send(socket, "answer", asked=asked, key="y")
+            await until(socket, "turn_finished")
+    assert [answer.unattended for answer in user.events(QuestionAnswered)] == [True, False]
+    assert (user.folder / "a.txt").read_text() == "A"
+
+
+async def test_a_question_gets_its_safe_answer_when_the_last_such_client_leaves(user, server):
+    server.script(WRITE, "Refused.")
+    async with listening(user) as (address, _), connect(address, address.token) as watcher:
+        async with connect(address, address.token, "answers=1") as last:
+            async with connect(address, address.token, "answers=1"):
+                await send(last, "prompt", text="write it")
+                await until(last, "question_asked")
+            await trio.sleep(0.2)
+            assert user.events(QuestionAnswered) == []
+        await until(watcher, "turn_finished")
+    assert [change.attended for change in user.events(AttendanceChanged)] == [True, False]
+    assert [answer.unattended for answer in user.events(QuestionAnswered)] == [True]
+    assert not (user.folder / "a.txt").exists()
 
 
 async def test_a_tool_that_reads_the_tokens_shows_them_to_neither_model_nor_log(user, server):

@@ -47,16 +47,20 @@ _other: msgspec.json.Decoder[Welcome | Error] = msgspec.json.Decoder(Welcome | E
 
 
 class Connection:
-    def __init__(self, session: Session, name: str, *, read_only: bool) -> None:
+    def __init__(
+        self, session: Session, name: str, *, read_only: bool, answers: bool = False
+    ) -> None:
+        """`answers` tells the session that questions may wait for this client."""
+        self._query = f"name={name}" + "&answers=1" * answers
         self.session, self.name, self.read_only = session, name, read_only
         self._seq: int | None = None
-        """Of the last record delivered. The first welcome sets it."""
+        """The `seq` of the last record delivered. The first welcome sets it."""
         self._is_up = self._has_closed = False
         self._outbox, self._outgoing = trio.open_memory_channel[str](_OUTBOX_MESSAGES)
         self._unsent = 0
 
     def send(self, message: ClientMessage) -> str:
-        """Gives the reason, if it cannot be sent."""
+        """Queues the message. Gives the reason if it cannot be sent, and otherwise nothing."""
         text = encode(message)
         if len(text.encode()) > MESSAGE_LIMIT_BYTES:
             return "The message is over the limit of 16 MB, so it was not sent."
@@ -73,7 +77,7 @@ class Connection:
                 await trio.sleep(0.01)
 
     async def follow(self, deliver: Deliver) -> None:
-        """Until the session closes."""
+        """Delivers what the session sends, until it closes."""
         reader = self.session.reader()
         if self.read_only and not read_address(self.session):
             await self._watch_log(reader, deliver)
@@ -120,7 +124,7 @@ class Connection:
 
     async def _try(self, address: Address, deliver: Deliver) -> None:
         token = address.read_only_token if self.read_only else address.token
-        target = f"/?name={self.name}" + ("" if self._seq is None else f"&after={self._seq}")
+        target = f"/?{self._query}" + ("" if self._seq is None else f"&after={self._seq}")
         try:
             stream = await trio.open_tcp_stream(LOOPBACK, address.port)
         except OSError:

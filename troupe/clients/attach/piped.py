@@ -4,27 +4,27 @@ from functools import partial
 
 import trio
 
-from actors.gateway.protocol import MESSAGE_LIMIT_BYTES, Error, Prompt, Welcome, means_leaving
+from actors.gateway.protocol import Error, Prompt, Welcome, means_leaving
 from actors.renderer.transcript import Transcript
-from actors.world.streams import read_some, write_patiently
+from actors.world.streams import write_patiently
 from events.base import Record
 from events.turns import LineSubmitted
 from store.blobs import text_or_problem
 from store.errors import TroupeError
 from troupe.clients.attach.connection import Connection, Delivery
-from troupe.clients.attach.standing import Standing
+from troupe.clients.attach.state import RemoteState
+from troupe.clients.pipe.reader import LineReader
 
 _COLUMNS = 100
 
 
-class Piped:
+class AttachedPipe:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._transcript = Transcript(_COLUMNS, partial(text_or_problem, connection.session.blobs))
-        self._standing = Standing()
-        self._is_caught_up = self._is_sending = False
+        self._state = RemoteState()
+        self._is_sending = False
         self._news = trio.Condition()
-        self._buffer = bytearray()
 
     async def run(self) -> bool:
         """Says whether the session closed. If not, the input ended."""
@@ -43,13 +43,13 @@ class Piped:
         async with self._news:
             match delivery:
                 case Record(seq=seq, event=event):
-                    self._standing.apply(delivery)
-                    self._transcript.show(event, seq)
+                    self._state.apply(delivery)
+                    if delivery.concerns(0):
+                        self._transcript.show(event, seq)
                     if isinstance(event, LineSubmitted) and event.by == self._connection.name:
                         self._is_sending = False
-                case Welcome() if not self._is_caught_up:
-                    self._is_caught_up = True
-                    for record in self._standing.catch_up(self._connection.session, delivery.after):
+                case Welcome() if not self._state.is_caught_up:
+                    for record in self._state.catch_up(self._connection.session, delivery.after):
                         self._transcript.show(record.event, record.seq)
                 case Welcome() if self._is_sending:
                     raise TroupeError(
@@ -67,7 +67,8 @@ class Piped:
 
     async def _send_lines(self, attached: trio.CancelScope) -> None:
         """Each line waits for an idle session, so that none steers a turn or answers a question."""
-        while (line := await self._read_line()) is not None and not means_leaving(line):
+        reader = LineReader(0)
+        while (line := await reader.read_line()) is not None and not means_leaving(line):
             if line.strip():
                 await self._until_idle()
                 self._is_sending = True
@@ -75,21 +76,11 @@ class Piped:
                     raise TroupeError(problem)
                 await self._until_idle()
         async with self._news:
-            while not self._is_caught_up:
+            while not self._state.is_caught_up:
                 await self._news.wait()
             attached.cancel()
 
     async def _until_idle(self) -> None:
         async with self._news:
-            while self._is_sending or not self._standing.is_idle:
+            while self._is_sending or not self._state.is_idle:
                 await self._news.wait()
-
-    async def _read_line(self) -> str | None:
-        while b"\n" not in self._buffer and (data := await read_some(0)):
-            self._buffer += data
-            if len(self._buffer) > MESSAGE_LIMIT_BYTES:
-                raise TroupeError("The input is over the limit of 16 MB, so it was not sent.")
-        if not self._buffer:
-            return None
-        line, _, self._buffer = self._buffer.partition(b"\n")
-        return line.decode(errors="replace").rstrip("\r")

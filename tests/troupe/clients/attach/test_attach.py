@@ -73,6 +73,23 @@ def test_an_approval_that_arose_while_nobody_was_attached_can_be_answered(user, 
     ]
 
 
+def test_a_window_answers_the_questions_of_a_session_whose_input_is_piped(user, server):
+    server.script(Say(calls=[Call("write_file", {"file_path": "a.txt", "content": "A"})]), "Done.")
+    with user.start("--listen") as main:
+        while b"Listening" not in main.stderr.readline():
+            assert main.poll() is None
+        with user.terminal("attach") as window:
+            window.wait_for("attached to")
+            window.send("write it\r")
+            window.wait_for("(y)es")
+            time.sleep(1.1)  # A key answers only after a pause in typing.
+            window.send("y")
+            window.wait_for("Done.")
+            main.stdin.close()
+            assert main.wait(30) == window.wait_exit() == 0
+    assert (user.folder / "a.txt").read_text() == "A"
+
+
 def test_piped_lines_run_in_order_and_a_window_leaves_when_the_session_closes(user, server):
     server.script("First answer.", "Second answer.")
     with listening(user) as main, user.terminal("attach") as second:

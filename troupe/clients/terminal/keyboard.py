@@ -1,7 +1,7 @@
 """The keyboard loop. It knows the session only by its events, so any window can run one."""
 
 from collections import deque
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -9,12 +9,8 @@ import trio
 from msgspec.structs import replace
 
 from actors.base import SessionAbandoned
-from actors.input.answers import AnswerGate, Chosen, choice_for
-from actors.input.completion import Completer
-from actors.input.external import edit_outside
-from actors.input.prompt_line import PasteNotSaved, PromptLine
-from actors.input.strokes import read_strokes
 from actors.terminal.device import Live, Terminal
+from actors.terminal.editor import edit_text
 from actors.terminal.keys.decoder import PasteRefused, Stroke
 from actors.terminal.keys.names import Key
 from actors.terminal.line.buffer import Buffer
@@ -24,7 +20,7 @@ from actors.world.tasks import open_tasks
 from events.base import Event, Transient
 from events.commands import CommandIssued, parse_line
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
-from events.screen import CompletionsOffered
+from events.screen import CompletionsOffered, DraftChanged
 from events.session import AppendFailed, ExitRequested, NoticeRaised
 from events.settings import SettingChanged, Settings, apply_setting
 from events.shell import SHELL_COMMANDS
@@ -42,8 +38,10 @@ from events.units import format_bytes
 from store.errors import TroupeError, explain
 from store.history import History
 from store.memory.folder import Memory
+from troupe.clients.terminal.answers import AnswerGate, Chosen, choice_for
+from troupe.clients.terminal.completion import Completer
+from troupe.clients.terminal.prompt_line import PasteNotSaved, PromptLine
 
-WATCHED: tuple[type[Transient], ...] = (AppendFailed, CompletionsOffered)
 _NEXT_MODE = {"read-only": "ask", "ask": "workspace-write"}
 _OTHERS_LINES = 64
 _HINT_COLUMNS = 200
@@ -51,28 +49,28 @@ _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 _HOW_TO_ANSWER = "To answer, stop typing for a second, then press the key."
 
 
-class Link(Protocol):
-    """As much of a `Port` as the keyboard needs. It must deliver the transients in `WATCHED`."""
+class KeyboardLink(Protocol):
+    name: str
+    """What the log calls this client. The main window's name is empty."""
 
     def post(self, event: Event) -> None: ...
-    def flash(self, transient: Transient) -> None: ...
     def retry_append(self) -> None: ...
     def __aiter__(self) -> AsyncIterator[Event | Transient]: ...
+    def state_events(self) -> Iterable[Event]:
+        """Events that bring a new keyboard up to date, such as the questions that wait."""
 
 
 class Keyboard:
     def __init__(
         self,
-        port: Link,
+        link: KeyboardLink,
+        show_draft: Callable[[DraftChanged], None],
         terminal: Terminal,
         folder: Path,
         project_dir: Path,
         environment: Mapping[str, str],
-        client: str = "",
     ) -> None:
-        """`client` names an attached window."""
-        self._client = client
-        self._port, self._terminal = port, terminal
+        self._link, self._show_draft, self._terminal = link, show_draft, terminal
         self._folder, self._environment = folder, environment
         self._history = History(project_dir)
         self._memory = Memory(project_dir)
@@ -85,8 +83,8 @@ class Keyboard:
         self._after_ctrl_x = False
         self._history_failed = False
         self._unlogged = ""
-        """The last line sent, until the log gives it back."""
-        # Folded from events.
+        """The last line that was sent, until its record comes back from the log."""
+        # The rest is built from events.
         self._questions: dict[str, QuestionAsked] = {}
         self._settings = Settings()
         self._busy = False
@@ -97,13 +95,15 @@ class Keyboard:
         """Hashes of lines from other windows. A withdrawn line goes back to its own."""
 
     async def run(self) -> None:
-        """Until the port ends."""
+        """Runs until the link ends."""
+        for fact in self._link.state_events():
+            self._observe(fact)
         self._show()
         async with open_tasks() as tasks:
             tasks.start("keys", self._read_keys)
-            async for event in self._port:
+            async for event in self._link:
                 question = self._question
-                self.observe(event)
+                self._observe(event)
                 if isinstance(event, LineSubmitted):
                     self._unlogged = ""
                 if self._returned:
@@ -111,7 +111,7 @@ class Keyboard:
                 if self._question is not question or isinstance(event, AppendFailed):
                     self._show()
 
-    def observe(self, event: Event | Transient) -> None:
+    def _observe(self, event: Event | Transient) -> None:
         match event:
             case AppendFailed():
                 self._log_failed = bool(event.error)
@@ -141,7 +141,7 @@ class Keyboard:
         key = hash(parse_line(line.text).text)
         if key in self._from_others:
             self._from_others.remove(key)
-        if line.by != self._client:
+        if line.by != self._link.name:
             self._from_others.append(key)
 
     @property
@@ -160,7 +160,7 @@ class Keyboard:
             usual = f"Waiting for the log: {one_line(self._unlogged, _HINT_COLUMNS)}"
         else:
             usual = _HOW_TO_ANSWER if self._questions and view.text else ""
-        self._port.flash(replace(view, hint=self._hint or view.hint or usual))
+        self._show_draft(replace(view, hint=self._hint or view.hint or usual))
 
     async def _give_back(self) -> None:
         async with self._editing:  # The draft may be away in $EDITOR.
@@ -176,11 +176,14 @@ class Keyboard:
     async def _read_keys(self) -> None:
         async with self._editing:
             await self._load_history()
-        await read_strokes(self._terminal, self._gate, self._awaiting_key, self._handle_all)
-        self._port.post(ExitRequested("hung up"))
-
-    def _awaiting_key(self) -> QuestionAsked | None:
-        return None if self._follow_up else self._question
+        while (keys := await self._terminal.read_keys(self._gate.deadline)) is not None:
+            now, question = trio.current_time(), None if self._follow_up else self._question
+            strokes = self._gate.sift(keys, question, now)
+            if self._terminal.was_quiet and now >= self._gate.deadline:
+                strokes += self._gate.settle(question, now)
+            if strokes:
+                await self._handle_all(strokes)
+        self._link.post(ExitRequested("hung up"))
 
     async def _handle_all(self, strokes: Sequence[Stroke | Chosen]) -> None:
         async with self._editing:
@@ -208,11 +211,11 @@ class Keyboard:
                 self._warn(str(error))
 
     async def _control(self, key: str) -> bool:
-        """The keys that reach beyond the line. Says whether this was one."""
+        """Handles a key that acts on the session, not the draft. False for any other key."""
         editor = self._line.editor
         match key:
             case "enter" if self._log_failed:
-                self._port.retry_append()
+                self._link.retry_append()
             case "ctrl+d" if self._log_failed and not editor.buffer.text:
                 raise SessionAbandoned("Left without the last step, as the log cannot be written.")
             case "enter":
@@ -222,16 +225,16 @@ class Keyboard:
                 self._follow_up = None
                 self._gate.forget_typing()
             case "escape" | "ctrl+c" if self._busy or self._questions:
-                self._port.post(CancelRequested())
+                self._link.post(CancelRequested())
             case "ctrl+c" if editor.buffer.text:
                 editor.change(Buffer())
             case "ctrl+c":
-                self._port.post(CancelRequested())
+                self._link.post(CancelRequested())
                 self._hint = "Ctrl+D or /exit quits"
             case "ctrl+d" if not editor.buffer.text and not self._follow_up:
-                self._port.post(ExitRequested("asked"))
+                self._link.post(ExitRequested("asked"))
             case "ctrl+b" if self._bash_calls:
-                self._port.post(BackgroundWanted())
+                self._link.post(BackgroundWanted())
             case "ctrl+z":
                 await self._terminal.suspend()
             case "ctrl+l":
@@ -264,7 +267,7 @@ class Keyboard:
             self._gate.forget_typing()
         self._unlogged = shown
         self._show()
-        self._tell(LineSubmitted(text, "" if shown == text else shown, by=self._client))
+        self._tell(LineSubmitted(text, "" if shown == text else shown, by=self._link.name))
         with trio.CancelScope(shield=True):  # The line may be the one that ends the session.
             try:
                 await trio.to_thread.run_sync(self._history.append, line)
@@ -281,7 +284,7 @@ class Keyboard:
     async def _edit_outside(self) -> None:
         editor = self._line.editor
         try:
-            line = await edit_outside(
+            line = await edit_text(
                 editor.buffer.line(), self._terminal, self._folder, self._environment
             )
         except TroupeError as error:
@@ -303,9 +306,9 @@ class Keyboard:
             self._warn(f"History holds only for this session: {explain(error)}")
 
     def _tell(self, event: Event) -> None:
-        """The next key may come before the event is back from the log."""
-        self._port.post(event)
-        self.observe(event)
+        """Applies the event here too, as the next key may come before the log returns it."""
+        self._link.post(event)
+        self._observe(event)
 
     def _warn(self, text: str) -> None:
-        self._port.post(NoticeRaised(text, "warning"))
+        self._link.post(NoticeRaised(text, "warning"))

@@ -1,8 +1,8 @@
 import pytest
 
-from actors.input.completion import Completer
 from actors.terminal.line.buffer import Buffer
 from store.memory.folder import Memory
+from troupe.clients.terminal.completion import Completer
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from events.content import Content
 from events.model import ProgressMade
 from events.questions import QuestionAnswered, QuestionAsked
 from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
-from events.session import SessionOpened
 from events.shell import ShellReturned
 from events.text import one_line, printable, visible
 from events.tools import CallInspected, ToolFinished, ToolReturned, ToolStarted
@@ -23,6 +22,7 @@ from events.turns import CancelRequested, LineSubmitted, SessionIdled, TurnFinis
 from harness.loader import first_sentence
 
 Written = Iterator[tuple[int, str]]
+STDOUT, STDERR = 1, 2
 _PROGRESS_COLUMNS = 78
 
 
@@ -36,20 +36,18 @@ class Styling(NamedTuple):
 class PlainView:
     def __init__(
         self,
-        stdout: int,
-        stderr: int,
         read_text: Callable[[Content], str],
         styling: Styling | None,
         *,
         answer_only: bool,
+        answers: bool,
         prompts: bool,
         progress_bar: bool,
     ) -> None:
         """`answer_only` holds text back until it is known to be the answer, not narration."""
-        self._stdout, self._stderr = stdout, stderr
         self._answer_only, self._prompts, self._progress_bar = answer_only, prompts, progress_bar
         self._read_text, self._styling = read_text, styling
-        self._interactive = False
+        self._answers = answers
         self._request = 0
         self._retelling = Retelling()
         self._held = ""
@@ -68,7 +66,7 @@ class PlainView:
             case ChunkReceived() if event.request == self._request:
                 yield from self._chunk(printable(event.text))
             case RequestPrepared(purpose="turn"):
-                yield from self._release(self._stderr)
+                yield from self._release(STDERR)
                 self._request = event.request
                 self._retelling.start_attempt()
                 if self._prose:
@@ -76,50 +74,46 @@ class PlainView:
             case ReplyCompleted() if event.request == self._request:
                 yield from self._end_text()
                 if event.calls:
-                    yield from self._release(self._stderr)
+                    yield from self._release(STDERR)
             case TurnFinished():
                 yield from self._end_text()
-                yield from self._release(self._stdout)
+                yield from self._release(STDOUT)
                 if line := self._tally.line():
-                    yield from self._line(self._stderr, line)
+                    yield from self._line(STDERR, line)
             case CallInspected():
                 self._subjects[event.call] = event.plan.subject
             case ToolStarted():
-                yield from self._line(self._stderr, f"{event.tool} {one_line(event.subject, 200)}")
+                yield from self._line(STDERR, f"{event.tool} {one_line(event.subject, 200)}")
             case ToolReturned(outcome="error"):
                 self._errors[event.call] = event.summary
             case ToolFinished():
                 why = self._errors.pop(
                     event.call, _refusal(event, self._subjects.pop(event.call, ""))
                 )
-                yield from self._line(
-                    self._stderr, tool_ending(event) + (f"\n{why}" if why else "")
-                )
+                yield from self._line(STDERR, tool_ending(event) + (f"\n{why}" if why else ""))
             case ShellReturned() if event.content.size_bytes:
-                fd = self._stderr if self._answer_only and event.makes_turn else self._stdout
+                fd = STDERR if self._answer_only and event.makes_turn else STDOUT
                 yield from self._line(fd, self._read_text(event.content))
             case CommandFinished() if event.content:
-                yield from self._line(self._stdout, self._read_text(event.content))
+                yield from self._line(STDOUT, self._read_text(event.content))
             case CommandFinished() if event.text:
-                yield from self._line(self._stderr if event.failed else self._stdout, event.text)
-            case QuestionAsked() if self._interactive:
+                yield from self._line(STDERR if event.failed else STDOUT, event.text)
+            case QuestionAsked() if self._answers:
                 yield from self._line(
-                    self._stderr, visible("\n".join(filter(None, (event.detail, event.title))))
+                    STDERR, visible("\n".join(filter(None, (event.detail, event.title))))
                 )
-                yield self._stderr, " / ".join(choice.label for choice in event.choices) + ": "
+                yield STDERR, " / ".join(choice.label for choice in event.choices) + ": "
             case SessionIdled() | CancelRequested() | QuestionAnswered() | LineSubmitted():
                 self._idle = isinstance(event, SessionIdled) or (
                     self._idle and not isinstance(event, LineSubmitted)
                 )
                 if self._idle and self._prompts:
-                    yield self._stdout, "\nyou> "
+                    yield STDOUT, "\nyou> "
             case ProgressMade():
                 yield from self._show_progress(event)
-            case SessionOpened():
-                self._interactive = event.interactive
         if notice := notice_of(event):
             level, text = notice
-            yield from self._line(self._stderr, text if level == "info" else f"{level}: {text}")
+            yield from self._line(STDERR, text if level == "info" else f"{level}: {text}")
 
     def _chunk(self, text: str) -> Written:
         fresh, _ = self._retelling.add(text)
@@ -129,12 +123,12 @@ class PlainView:
             )
             yield from self._painted(self._prose.feed(text))
         elif fresh and not self._answer_only:
-            yield self._stdout, fresh
-            self._open_line = None if fresh.endswith("\n") else self._stdout
+            yield STDOUT, fresh
+            self._open_line = None if fresh.endswith("\n") else STDOUT
 
     def _painted(self, lines: Iterable[Line]) -> Written:
         if self._styling:
-            yield from ((self._stdout, self._styling.theme.paint(line) + "\n") for line in lines)
+            yield from ((STDOUT, self._styling.theme.paint(line) + "\n") for line in lines)
 
     def _end_text(self) -> Written:
         text, prose = self._retelling.text, self._prose
@@ -163,13 +157,13 @@ class PlainView:
         line = one_line(progress_line(progress), _PROGRESS_COLUMNS)
         step = progress.label, 4 * progress.done // (progress.total or 1)
         if not progress.label:
-            if self._open_line == self._stderr:
+            if self._open_line == STDERR:
                 yield from self._close_line()
         elif self._progress_bar:
-            yield self._stderr, f"\r{line:{_PROGRESS_COLUMNS}}"
-            self._open_line = self._stderr
+            yield STDERR, f"\r{line:{_PROGRESS_COLUMNS}}"
+            self._open_line = STDERR
         elif step != self._progress:
-            yield from self._line(self._stderr, line)
+            yield from self._line(STDERR, line)
         self._progress = step
 
 

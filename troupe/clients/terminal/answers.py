@@ -25,7 +25,7 @@ def choice_for(question: QuestionAsked | None, text: str) -> Chosen | None:
 
 
 class AnswerGate:
-    """A choice's key is held back. Quiet or Enter makes it an answer; any other key, text."""
+    """Holds back a choice's key. A pause or Enter makes it an answer, another key makes it text."""
 
     def __init__(self) -> None:
         self.deadline = math.inf
@@ -36,7 +36,7 @@ class AnswerGate:
     def sift(
         self, strokes: list[Stroke], question: QuestionAsked | None, now: float
     ) -> list[Stroke | Chosen]:
-        """`strokes` arrived together."""
+        """Takes the strokes of one read, and gives those that can be handled now."""
         if not strokes:
             return []
         if self._held and strokes == [_ENTER]:

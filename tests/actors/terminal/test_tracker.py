@@ -1,6 +1,6 @@
 import pytest
 
-from actors.shell.tracker import ScreenTracker
+from actors.terminal.tracker import ScreenTracker
 
 
 def test_the_alternate_screen_is_left_out_wherever_reads_are_split():

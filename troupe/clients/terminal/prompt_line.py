@@ -5,7 +5,6 @@ from contextlib import suppress
 import trio
 from msgspec.structs import replace
 
-from actors.input.completion import Completer, Menu
 from actors.terminal.keys.decoder import Pasted
 from actors.terminal.keys.names import Key, Typed
 from actors.terminal.line.buffer import MARK, Buffer, Paste, is_ordinary
@@ -14,6 +13,7 @@ from actors.terminal.line.recall import Search
 from events.screen import DraftChanged
 from store.errors import TroupeError, explain
 from store.memory.folder import Memory
+from troupe.clients.terminal.completion import Completer, Menu
 
 _SEARCH_STEPS = {"ctrl+r": -1, "ctrl+s": 1}
 _MENU_STEPS = {"tab": 1, "down": 1, "ctrl+n": 1, "shift+tab": -1, "up": -1, "ctrl+p": -1}
@@ -22,7 +22,7 @@ _MOST_QUERY_CHARS = 1000
 
 
 class PasteNotSaved(TroupeError):
-    """Its text is in the draft."""
+    """A paste could not be stored, so its text was put in the draft instead."""
 
 
 class PromptLine:
@@ -44,7 +44,7 @@ class PromptLine:
         return view
 
     async def intercept(self, stroke: Key | Typed | Pasted) -> bool:
-        """An open search or menu has first call on a stroke. Says whether it was used up."""
+        """Offers a stroke to the open search or menu, and says whether that consumed it."""
         if self._search:
             return self._in_search(self._search, stroke)
         return await self._in_menu(self._menu, stroke) if self._menu else False

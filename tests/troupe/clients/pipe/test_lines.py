@@ -1,12 +1,16 @@
 """Input without the editor, when its task or the disk fails."""
 
-import pytest
-from msgspec.structs import replace
+from functools import partial
 
-from actors.base import Launch
-from actors.input.actor import Input
+import pytest
+
+from actors.base import Host, Launch
 from events.session import ActorFailed, SessionClosed
 from events.turns import LineSubmitted, SessionIdled
+from store.sessions import create_session
+from troupe.clients.local import LocalLink
+from troupe.clients.pipe.client import Pipe, PipeOptions
+from troupe.headless import open_headless
 
 
 class BreaksWhenIdle:
@@ -28,15 +32,12 @@ class BreaksWhenIdle:
 )
 async def test_each_line_is_sent_once_though_the_task_restarts(user, prompt, piped, lines):
     user.expects_failures = True
-    with user.write("stdin", piped).open() as stdin:
-
-        class Restarting(Input):
-            async def run(self, port, host):
-                host = replace(host, launch=Launch(prompt=prompt), stdin=stdin.fileno())
-                await super().run(BreaksWhenIdle(port), host)
-
-        async with user.live(interactive=False, stand_ins=[Restarting]) as live:
-            closed = await live.until(SessionClosed)
+    host = Host(user.home, user.folder, create_session(user.home, user.folder), user.env, Launch())
+    with user.write("stdin", piped).open() as stdin, open_headless(host) as stage:
+        pipe, link = Pipe(PipeOptions(prompt), stdin.fileno()), LocalLink(stage)
+        port, link.input = link.input, BreaksWhenIdle(link.input)
+        await stage.run((port, partial(pipe.read, link)))
+    (closed,) = user.events(SessionClosed)
     assert closed.reason == "end of input" and user.events(ActorFailed)
     assert [event.text for event in user.events(LineSubmitted)] == lines
 

@@ -1,6 +1,5 @@
-"""Where a session stands, and what a window that arrives late is shown of it."""
+"""An attached client's copy of the session's state, and the earlier records that it shows."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 from actors.renderer.recap import Recap
@@ -12,11 +11,11 @@ from store.sessions import Session
 from store.views.questions import OpenQuestions
 
 
-class Standing:
+class RemoteState:
     def __init__(self) -> None:
         self.settings = Settings()
         self.questions = OpenQuestions()
-        self.is_idle = False
+        self.is_idle = self.is_caught_up = False
 
     def apply(self, record: Record) -> None:
         event = record.event
@@ -25,23 +24,22 @@ class Standing:
         if isinstance(event, SessionOpened | LineSubmitted | SessionIdled):
             self.is_idle = isinstance(event, SessionIdled)
 
-    def catch_up(self, session: Session, head_seq: int) -> Iterator[Record]:
-        """Folds the log up to `head_seq`. Gives its last turns, and the questions that wait.
+    def catch_up(self, session: Session, head_seq: int) -> list[Record]:
+        """Reads the log up to `head_seq`, and gives its last turns, and the questions that wait.
 
         They come from the file, which is far quicker than the socket for a long session.
         """
         recap = Recap()
         for record in islice(session.reader().records(), head_seq):
             self.apply(record)
-            recap.hear(record)
-        return self._shown(session, head_seq, recap, recap.first_seq or recap.opened_seq)
-
-    def _shown(
-        self, session: Session, head_seq: int, recap: Recap, first_seq: int
-    ) -> Iterator[Record]:
+            if record.concerns(0):
+                recap.hear(record)
+        self.is_caught_up = True
+        first_seq = recap.first_seq or recap.opened_seq
         selection, waiting = recap.selection(), dict(self.questions)
-        for record in islice(session.reader().records(), head_seq):
-            if record.seq in waiting:
-                yield record
-            elif record.seq >= first_seq and (shown := selection.shown(record)):
-                yield shown
+        shown = (
+            record if record.seq in waiting else selection.shown(record)
+            for record in islice(session.reader().records(), head_seq)
+            if record.seq in waiting or (record.seq >= first_seq and record.concerns(0))
+        )
+        return list(filter(None, shown))

@@ -6,16 +6,19 @@ from contextlib import asynccontextmanager
 
 import trio
 
-from actors.input.keyboard import Keyboard
 from actors.terminal.device import Terminal
 from events.screen import DraftChanged
 from events.session import AppendFailed, ExitRequested, NoticeRaised
 from events.turns import LineSubmitted, PromptRefused
+from troupe.clients.terminal.keyboard import Keyboard
 
 PASTE = b"\x1b[200~!one\rtwo\x1b[201~"
 
 
 class Window:
+    name = ""
+    state_events = tuple
+
     def __init__(self, keys):
         self.keys = keys
         self.incoming, self._events = trio.open_memory_channel(math.inf)
@@ -44,7 +47,9 @@ async def open_window(folder, project):
         window, terminal = Window(keys), Terminal(slave, slave, {})
         with terminal.taken():
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(Keyboard(window, terminal, folder, project, {}).run)
+                nursery.start_soon(
+                    Keyboard(window, window.flash, terminal, folder, project, {}).run
+                )
                 await window.next(DraftChanged)
                 yield window
                 window.incoming.close()

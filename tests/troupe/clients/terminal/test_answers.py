@@ -1,7 +1,7 @@
-from actors.input.answers import AnswerGate, Chosen
 from actors.terminal.keys.decoder import Pasted
 from actors.terminal.keys.names import Key, Typed
 from events.questions import Choice, QuestionAsked
+from troupe.clients.terminal.answers import AnswerGate, Chosen
 
 YES = Choice("y", "(y)es")
 ASKED, NEXT = (QuestionAsked(name, "Run it?", (YES,), "n") for name in ("first", "second"))

@@ -4,14 +4,15 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import trio
 
-from actors.shell.pty import Pty
-from actors.shell.tracker import ScreenTracker
 from actors.terminal.device import Terminal
+from actors.terminal.pty import Pty
 from actors.terminal.spinner import spinner_frame
 from actors.terminal.text import Segment, clip, plain, width
+from actors.terminal.tracker import ScreenTracker
 from actors.world.process import supervised
 from actors.world.streams import read_some, write_all, write_patiently
 from events.units import format_duration
@@ -25,12 +26,19 @@ _LAST_READS = 8
 """Enough to empty any pty, yet finite when a daemon goes on writing to it."""
 
 
+class PtyCommand(NamedTuple):
+    id: int
+    """The `command` of its `CommandIssued`."""
+    label: str
+    arguments: Sequence[str]
+    folder: Path
+    environment: Mapping[str, str]
+    on_output: Callable[[bytes], None]
+
+
 class Relay:
-    def __init__(
-        self, terminal: Terminal, label: str, on_output: Callable[[bytes], None], *, ascii: bool
-    ) -> None:
-        self._terminal, self._label, self._on_output = terminal, label, on_output
-        self._ascii = ascii
+    def __init__(self, terminal: Terminal, command: PtyCommand, *, ascii: bool) -> None:
+        self._terminal, self._command, self._ascii = terminal, command, ascii
         self._pty: Pty | None = None
         self._screen = ScreenTracker()
         self._started = self._last_output = trio.current_time()
@@ -42,16 +50,15 @@ class Relay:
         if self._pty:
             self._pty.resize(self._terminal.size)
 
-    async def run(
-        self, command: Sequence[str], folder: Path, environment: Mapping[str, str]
-    ) -> int | None:
-        """The exit status, or None if the child had to be stopped."""
-        terminal = self._terminal
+    async def run(self) -> int | None:
+        """Gives the exit status, or None if the child had to be stopped."""
+        terminal, command = self._terminal, self._command
         async with terminal.relayed():
             with closing(Pty(terminal.found_modes, terminal.size)) as pty:
                 self._pty = pty
                 try:
-                    child = supervised(pty.controlling(command), folder, environment, pty.child_fd)
+                    arguments = pty.controlling(command.arguments)
+                    child = supervised(arguments, command.folder, command.environment, pty.child_fd)
                     async with child as process:
                         await self._relay(pty, process)
                         status = process.returncode
@@ -88,7 +95,7 @@ class Relay:
         self._waiting.cancel()
 
     async def _pass_keys(self, pty: Pty) -> None:
-        """Until the terminal has gone, or the user insists on stopping a child that will not."""
+        """Forwards keys until the terminal hangs up, or repeated Ctrl+C has not ended the child."""
         presses: deque[float] = deque(maxlen=_INSISTENT_PRESSES)
         while keys := await read_some(self._terminal.keys_fd):
             if not pty.is_raw:
@@ -101,7 +108,7 @@ class Relay:
     async def _show(self, output: bytes) -> None:
         if output:
             self._last_output = trio.current_time()
-            self._on_output(self._screen.feed(output))
+            self._command.on_output(self._screen.feed(output))
             await write_patiently(self._terminal.screen_fd, self._erasure() + output)
 
     def _erasure(self) -> bytes:
@@ -120,7 +127,7 @@ class Relay:
         state = f" running ({format_duration(elapsed_s)})"
         if silence_s >= _SILENCE_WARNING_S:
             state += f" · no output for {format_duration(silence_s)}"
-        name = Segment(f"{spinner_frame(elapsed_s, ascii=self._ascii)} {self._label}")
+        name = Segment(f"{spinner_frame(elapsed_s, ascii=self._ascii)} {self._command.label}")
         line = clip([*clip([name], columns - width(state)), Segment(state)], columns)
         self._shows_monitor = True
         await write_patiently(self._terminal.screen_fd, _ERASE_ROW + plain(line).encode())

@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from actors.input.answers import QUIET_BEFORE_S
 from events.questions import QuestionAnswered
 from events.settings import SettingChanged
 from events.turns import LineSubmitted, TurnFinished
@@ -14,6 +13,7 @@ from store.memory.folder import Memory, paste_id
 from tests.kit.server import Call, Say
 from tests.kit.terminal import Terminal
 from tests.kit.user import TROUPE
+from troupe.clients.terminal.answers import QUIET_BEFORE_S
 
 UP, LEFT, ESCAPE, CLEAR = "\x1b[A", "\x1b[D", "\x1b[27u", "\x03"
 SCIENTIST = "\U0001f469\u200d\U0001f52c"

@@ -48,7 +48,7 @@ class Menu:
         return self._with(self.candidates[self.selected].text)
 
     def shared(self) -> Buffer:
-        """With as much filled in as all the candidates agree on."""
+        """The buffer with the candidates' common prefix filled in."""
         places = zip(*(candidate.text for candidate in self.candidates), strict=False)
         prefix = "".join(same[0] for same in takewhile(lambda each: len(set(each)) == 1, places))
         typed = self.buffer.text[self.start : self.buffer.cursor]
@@ -62,7 +62,7 @@ class Menu:
 class Completer:
     def __init__(self, folder: Path, memory: Memory, environment: Mapping[str, str]) -> None:
         self.offered: dict[str, tuple[str, ...]] = {}
-        """By command, as `CompletionsOffered` has them."""
+        """The phrases of each command's latest `CompletionsOffered`."""
         self._folder, self._memory = folder, memory
         self._home = environment.get("HOME", "~")
         self._names: list[Candidate] = []

@@ -1,0 +1,122 @@
+"""The link of an attached window: its events become messages to the gateway."""
+
+import time
+from collections.abc import AsyncIterator, Iterable
+
+import trio
+
+from actors.gateway.protocol import (
+    Answer,
+    Background,
+    Cancel,
+    ClientMessage,
+    Error,
+    Prompt,
+    Welcome,
+    means_leaving,
+)
+from events.base import Event, Record
+from events.questions import QuestionAnswered
+from events.session import ExitRequested, NoticeRaised
+from events.settings import SettingChanged, SettingsLoaded
+from events.tools import BackgroundWanted
+from events.turns import CancelRequested, LineSubmitted, LineWithdrawn, SessionIdled
+from troupe.clients.attach.connection import Connection, Delivery, Interrupted
+from troupe.clients.attach.state import RemoteState
+from troupe.clients.terminal.window import Window
+
+
+class RemoteLink:
+    def __init__(self, connection: Connection, window: Window) -> None:
+        self.name = connection.name
+        self.has_detached = trio.Event()
+        self._connection, self._window = connection, window
+        self._state = RemoteState()
+        self._to_keyboard, self._for_keyboard = trio.open_memory_channel[Event](0)
+
+    async def feed(self, window: Window) -> None:
+        with self._to_keyboard:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._await_detaching, nursery.cancel_scope)
+                await self._connection.follow(self._deliver)
+                nursery.cancel_scope.cancel()
+
+    async def _await_detaching(self, following: trio.CancelScope) -> None:
+        await self.has_detached.wait()
+        await self._connection.flush()
+        following.cancel()
+
+    def state_events(self) -> Iterable[Event]:
+        state = self._state
+        activity = SessionIdled() if state.is_idle else LineSubmitted("")
+        questions = [question for _, question in state.questions]
+        return SettingsLoaded(state.settings), activity, *questions
+
+    def post(self, event: Event) -> None:
+        match event:
+            case ExitRequested():
+                self.has_detached.set()
+            case LineSubmitted() if means_leaving(event.text):
+                self.has_detached.set()
+            case LineSubmitted():
+                self._send(Prompt(event.text, event.shown))
+            case SettingChanged():
+                self._send(Prompt(f"/{event.name} {event.value}"))
+            case QuestionAnswered():
+                seqs = {asked.question: seq for seq, asked in self._state.questions}
+                self._send(Answer(seqs.get(event.question, 0), event.key, event.text))
+            case CancelRequested():
+                self._send(Cancel())
+            case BackgroundWanted():
+                self._send(Background())
+            case NoticeRaised():
+                self._show(event)
+
+    def retry_append(self) -> None:
+        """Only the main window hears that the log cannot be written."""
+
+    def __aiter__(self) -> AsyncIterator[Event]:
+        return self._for_keyboard
+
+    def _send(self, message: ClientMessage) -> None:
+        if problem := self._connection.send(message):
+            self._show(NoticeRaised(problem, "error"))
+
+    def _show(self, event: Event) -> None:
+        self._window.show(Record(0, time.time(), "attach", None, event))
+
+    async def _deliver(self, delivery: Delivery) -> None:
+        match delivery:
+            case Record():
+                self._state.apply(delivery)
+                self._window.show(delivery)
+                await self._tell_keyboard(delivery.event)
+            case Welcome():
+                if self._state.is_caught_up:
+                    self._show(NoticeRaised("Connected again."))
+                else:
+                    self._catch_up(delivery.after)
+                await self._tell_keyboard(*self.state_events())
+            case Error():
+                self._show(NoticeRaised(delivery.message, "error"))
+                if delivery.text:
+                    await self._tell_keyboard(LineWithdrawn(0, delivery.text))
+                # The keyboard assumes that what it sent took effect, so it must be corrected.
+                await self._tell_keyboard(*self.state_events())
+            case Interrupted():
+                self._show(NoticeRaised("The connection broke. Trying again.", "warning"))
+        await self._window.paint()
+
+    def _catch_up(self, head_seq: int) -> None:
+        session = self._connection.session
+        earlier = self._state.catch_up(session, head_seq)
+        self._show(SettingsLoaded(self._state.settings))
+        self._window.screen.transcript.divide(
+            f"attached to {session.id} as {self._connection.name}"
+        )
+        for record in earlier:
+            self._window.show(record, alerts=False)
+
+    async def _tell_keyboard(self, *events: Event) -> None:
+        for event in () if self._connection.read_only else events:
+            await self._to_keyboard.send(event)

@@ -1,0 +1,56 @@
+"""The link of a client that runs in the session's own process. Nothing is encoded or copied."""
+
+from collections.abc import AsyncIterator, Iterable
+
+from actors.input.actor import Input
+from actors.renderer.actor import Renderer
+from actors.stage import Stage
+from events.base import Event, Record, Transient
+from events.commands import CommandIssued
+from events.model import ProgressMade
+from events.requests import CallArriving
+from events.screen import CompletionsOffered, JobsCounted
+from events.session import AppendFailed
+from events.settings import SettingsLoaded
+from events.shell import SHELL_COMMANDS
+from troupe.clients.terminal.window import Window
+
+_ITEMS_PER_PAINT = 256
+
+
+class LocalLink:
+    """Input and output have a mailbox each, so keys still work while the screen is stuck."""
+
+    name = ""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage, self.views = stage, stage.actor(Input).views
+        self.input = stage.bus.open_port(Input.name, (AppendFailed, CompletionsOffered))
+        self.output = stage.bus.open_port(
+            Renderer.name, (AppendFailed, CallArriving, ProgressMade, JobsCounted)
+        )
+        self.post, self.retry_append = self.input.post, self.input.retry_append
+
+    def __aiter__(self) -> AsyncIterator[Event | Transient]:
+        return self.input
+
+    def state_events(self) -> Iterable[Event]:
+        return SettingsLoaded(self.views.settings), *self.views.questions.waiting.values()
+
+    async def feed(self, window: Window) -> None:
+        port, recap = self.output, self.stage.actor(Renderer).recap
+        selection, unpainted = recap.selection(), 0
+        if recap.first_seq and port.seq < recap.opened_seq:
+            port.seq = min(port.seq, recap.first_seq - 1)  # A resume shows the last turns again.
+        window.show(Record(0, 0, self.name, None, SettingsLoaded(self.views.settings)))
+        while (item := await port.receive()) is not None:
+            if not isinstance(item, Record) or item.seq > recap.opened_seq:
+                window.show(item)
+                match item:
+                    case Record(event=CommandIssued(command, name)) if name in SHELL_COMMANDS:
+                        window.screen.transcript.relayed.add(command)
+            elif earlier := selection.shown(item):
+                window.show(earlier, alerts=False)
+            if port.caught_up or (unpainted := unpainted + 1) >= _ITEMS_PER_PAINT:
+                unpainted = 0
+                await window.paint()

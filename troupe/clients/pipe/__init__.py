@@ -1,0 +1,1 @@
+"""The client without a window: `-p`, piped lines, `--json` and dumb terminals."""

@@ -1,0 +1,121 @@
+"""The window on a session. The main terminal and `troupe attach` differ only in their link."""
+
+import math
+import time
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+import trio
+
+from actors.base import Abilities
+from actors.renderer.activity import SPINNER_INTERVAL_S
+from actors.renderer.screen import Screen
+from actors.terminal.clipboard import copy
+from actors.terminal.device import Terminal
+from actors.terminal.editor import edit_file
+from actors.terminal.keys.names import Key, Typed
+from actors.terminal.relay import PtyCommand, Relay
+from actors.terminal.text import Segment
+from actors.world.tasks import open_tasks
+from events.base import Record, Transient
+from events.session import ExitRequested
+from store.home import Home
+from store.sessions import Session
+from troupe.clients.terminal.keyboard import Keyboard, KeyboardLink
+
+_ECHO_TIMEOUT_S = 5
+_LEAVING_KEYS = (Typed("q"), Key("ctrl+c"), Key("ctrl+d"))
+
+
+class Link(KeyboardLink, Protocol):
+    """A window's connection to its session."""
+
+    async def feed(self, window: "Window") -> None:
+        """Shows the session's records in the window, until it closes or the user detaches."""
+
+
+class Window:
+    def __init__(
+        self,
+        terminal: Terminal,
+        home: Home,
+        folder: Path,
+        session: Session,
+        environment: Mapping[str, str],
+    ) -> None:
+        self._terminal, self._folder, self._environment = terminal, folder, environment
+        self._project_dir = session.folder.parent.parent
+        self._new_screen = partial(Screen, session, lambda: terminal.size, home.themes, environment)
+        self.screen = self._new_screen()
+        self.abilities = Abilities(
+            answers=True,
+            prompts=True,
+            pty=self._run_on_pty,
+            clipboard=partial(copy, terminal=terminal, environment=environment),
+            editor=partial(edit_file, terminal=terminal, folder=folder, environment=environment),
+        )
+        self._changed, self._painted = trio.Event(), trio.Event()
+        self._is_closing = False
+        self._relay: Relay | None = None
+
+    async def read(self, link: Link) -> None:
+        """Turns keys into lines and answers, until the link ends."""
+        await Keyboard(
+            link, self.show, self._terminal, self._folder, self._project_dir, self._environment
+        ).run()
+
+    async def watch(self, link: Link) -> None:
+        """Takes the place of `read` in a read-only window, where keys only leave or suspend."""
+        self.screen.footer = [Segment("read-only: q leaves", "muted")]
+        while (keys := await self._terminal.read_keys()) is not None:
+            if any(key in _LEAVING_KEYS for key in keys):
+                break
+            if Key("ctrl+z") in keys:
+                await self._terminal.suspend()
+        link.post(ExitRequested("asked"))
+
+    async def display(self, link: Link) -> None:
+        """Paints the session until the link ends, and then leaves only the scrollback."""
+        if self._is_closing:  # It is starting again, and the failure may have damaged the screen.
+            self._is_closing, self.screen = False, self._new_screen()
+        async with open_tasks() as tasks:
+            tasks.start("paint", self._keep_painting)
+            try:
+                await link.feed(self)
+            finally:
+                self._is_closing = True
+                await self.paint()
+
+    def show(self, item: Record | Transient, *, alerts: bool = True) -> None:
+        self.screen.show(item, alerts=alerts)
+        self._changed.set()
+
+    def resize(self) -> None:
+        self._changed.set()
+        if self._relay:
+            self._relay.resize()
+
+    async def paint(self) -> None:
+        """Waits until all that was shown is on the screen, so a stuck screen stops its link."""
+        self._changed.set()
+        await self._painted.wait()
+
+    async def _keep_painting(self) -> None:
+        while True:
+            is_moving = self.screen.activity.is_moving
+            with trio.move_on_after(SPINNER_INTERVAL_S if is_moving else math.inf):
+                await self._changed.wait()
+            painted, self._changed, self._painted = self._painted, trio.Event(), trio.Event()
+            await self._terminal.paint(*self.screen.frame(time.time(), last=self._is_closing))
+            painted.set()
+
+    async def _run_on_pty(self, command: PtyCommand) -> int | None:
+        # The command's output must come under its line. If the screen has failed, it runs anyway.
+        with trio.move_on_after(_ECHO_TIMEOUT_S):
+            while command.id not in self.screen.transcript.relayed:
+                await self._painted.wait()
+            await self.paint()
+        self._relay = Relay(self._terminal, command, ascii=self.screen.transcript.ascii)
+        return await self._relay.run()
