@@ -1,4 +1,4 @@
-"""Finds text in a session's prompts and answers."""
+"""Finds text in the prompts and answers of a session's main agent."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ from events.requests import ChunkReceived, ModelAsked, ReplyCompleted
 from events.turns import PromptResolved, SteeringTaken, TurnStarted
 from store.blobs import BlobError
 from store.lines import decode_line
-from store.sessions import Session
+from store.sessions import SUB_AGENT_FIELD, Session
 
 _SAID = ("typed", "rewrite", "paste", "model")
 _KINDS = (
@@ -56,10 +56,11 @@ def _events(session: Session) -> Iterator[Event]:
 
 
 def _wanted_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """Chunks only of a reply that never completed. The others say nothing new."""
+    """Filter the lines. Chunks are kept only if no completed reply repeats their text."""
     chunks: list[bytes] = []
     for line in lines:
-        if found := _WANTED.search(line, 0, _ENVELOPE_LIMIT_BYTES):
+        found = _WANTED.search(line, 0, _ENVELOPE_LIMIT_BYTES)
+        if found and SUB_AGENT_FIELD not in line[: found.start()]:
             if found[1] == _CHUNK:
                 chunks.append(line)
                 continue

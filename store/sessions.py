@@ -5,7 +5,7 @@ import secrets
 import shlex
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,6 +26,9 @@ from store.saved import find_saved, read_saved
 from store.saved_format import prompt_among
 
 EventT = TypeVar("EventT", bound=Event)
+
+SUB_AGENT_FIELD = b'"agent":'
+"""A line has this before its `type` unless it belongs to the main agent."""
 
 
 class Overview(msgspec.Struct, frozen=True):
@@ -74,7 +77,7 @@ class Session(msgspec.Struct, frozen=True):
             branched = _find(log, SessionBranched, last=True)
             own_start = log.rfind(_needle(SessionBranched), 0) if branched else 0
             started = _find(log, SessionOpened, start=own_start) or _find(log, LogStarted)
-            has_own_turn = log.find(_needle(TurnStarted), own_start) >= 0
+            has_own_turn = _find(log, TurnStarted, start=own_start) is not None
         earlier = imported.turns if imported else ()
         first_prompt = first.text if first else ""
         if earlier:
@@ -135,12 +138,16 @@ def _find(
     last: bool = False,
     before: type[Event] | None = None,
 ) -> EventT | None:
+    """Decode the main agent's first or last event of a kind, without reading other lines."""
     end = log.find(_needle(before), 0) if before else log.rfind(b"\n", 0) + 1
-    found = (log.rfind if last else log.find)(_needle(kind), start, end)
-    if found >= 0:
-        with suppress(msgspec.DecodeError, UnicodeError):  # `verify` is what reports damage.
-            line = log[log.rfind(b"\n", 0, found) + 1 : log.find(b"\n", found)]
-            return msgspec.json.decode(line, type=kind)
+    while (found := (log.rfind if last else log.find)(_needle(kind), start, end)) >= 0:
+        line_start = log.rfind(b"\n", 0, found) + 1
+        if SUB_AGENT_FIELD not in log[line_start:found]:
+            try:
+                return msgspec.json.decode(log[line_start : log.find(b"\n", found)], type=kind)
+            except (msgspec.DecodeError, UnicodeError):  # Reporting damage is left to `verify`.
+                break
+        start, end = (start, found) if last else (found + 1, end)
     return None
 
 

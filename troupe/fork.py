@@ -69,7 +69,7 @@ class _Copy:
             for record in batch:
                 self._vet(record)
                 self._take_blobs(record)
-                if isinstance(record.event, TurnFinished):
+                if isinstance(record.event, TurnFinished) and not record.agent:
                     last_turn = record.event.turn
                 elif isinstance(record.event, TurnsImported):
                     last_turn = len(record.event.turns)

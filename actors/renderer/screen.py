@@ -7,10 +7,11 @@ from pathlib import Path
 
 from actors.renderer.activity import Activity
 from actors.renderer.transcript import Transcript
+from actors.terminal.colour import detect_depth
 from actors.terminal.device import Frame, Live, Row
 from actors.terminal.line.layout import lay_out
 from actors.terminal.text import Line, Segment, clip, line_width
-from actors.terminal.theme import Theme, detect_depth, load_theme
+from actors.terminal.theme import Theme, load_theme
 from events.base import Record, Transient
 from events.screen import AlertRaised, DraftChanged, JobsCounted
 from events.session import NoticeRaised

@@ -6,13 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from actors.terminal.colour import NO_COLOUR, detect_depth, foreground_code
+from actors.terminal.colour import NO_COLOUR, foreground_code
 from actors.terminal.text import Segment
 from events.text import printable
 from store.config.yamlfile import Document, read_yaml
 from store.errors import TroupeError
-
-__all__ = ["Theme", "detect_depth", "load_theme", "theme_names"]
 
 BUILT_IN = Path(__file__).parent / "themes"
 # The root of every chain of `extends`. Its keys are the list of roles.

@@ -44,7 +44,7 @@ def causes_of_break(
 ) -> tuple[str, ...]:
     """Explain why the parts `new` do not start with `old`. The result is empty if they do."""
     earlier, later = audit.request(first), audit.request(second)
-    if switch := _switch(earlier.prepared, later.prepared):
+    if switch := _switch(earlier, later):
         return (switch,)
     if unnumbered(new[: len(old)]) == unnumbered(old):
         return ()
@@ -56,7 +56,8 @@ def causes_of_break(
         if area == "harness" and had_summaries != has_summaries:
             causes.append(_SUMMARISED if has_summaries else _REFILLED)
         if not causes or had_summaries:
-            between = [r for r in audit.causes if earlier.record.seq < r.seq < later.record.seq]
+            seqs = range(earlier.record.seq, later.record.seq)
+            between = [r for r in audit.causes if r.seq in seqs and _can_affect(r, later)]
             causes += _logged(area, between, is_refilled=had_summaries and not has_summaries)
         if area == "messages":
             causes += _trimming(earlier, later)
@@ -67,7 +68,10 @@ def _subject(change: PartChange) -> RequestPart:
     return next(part for part in (change.after, change.before) if part)
 
 
-def _switch(old: RequestPrepared, new: RequestPrepared) -> str:
+def _switch(earlier: AuditedRequest, later: AuditedRequest) -> str:
+    old, new = earlier.prepared, later.prepared
+    if earlier.record.agent != later.record.agent:
+        return f"they belong to different agents: {earlier.record.agent} and {later.record.agent}"
     if old.purpose != new.purpose:
         return f"their purposes differ: {old.purpose} and {new.purpose}"
     if old.model.label != new.model.label:
@@ -88,6 +92,12 @@ def _area(part: RequestPart) -> str:
 
 def _has_summaries(parts: Sequence[RequestPart]) -> bool:
     return any(part.source and part.source.name == _SUMMARIES_NOTE for part in parts)
+
+
+def _can_affect(record: Record, request: AuditedRequest) -> bool:
+    """Each agent has its own messages, but all share what shapes the rest of a request."""
+    areas, _ = CAUSES[type(record.event)](record.event)
+    return record.concerns(request.record.agent) or "messages" not in areas
 
 
 def _logged(area: str, between: list[Record], *, is_refilled: bool) -> Iterator[str]:

@@ -1,46 +1,42 @@
-"""What one event changed in the actors."""
+"""What one event changed in the views and actors."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from events.base import Record
 from events.runtime.routing import Listener
 from replay.debugger.timeline import Timeline
 from replay.debugger.values import brief, is_frozen, members, stand_in
 
-_OF_THE_ENGINE = (".record", ".views", ".peers")
 _DEEPEST = 16
 
 
 class _Parts(dict[str, object]):
-    """What a mutable value held at one moment."""
+    """The members of a mutable value, copied at one moment."""
 
 
 def own_state(actor: Listener) -> dict[str, object]:
-    return {step[1:]: item for step, item in members(actor) or () if step not in _OF_THE_ENGINE}
+    return {step[1:]: item for step, item in members(actor) or ()}
 
 
-def changes_at(timeline: Timeline, seq: int) -> dict[str, list[str]]:
-    """By the names of the actors. Many fold the same conversation, and are listed together."""
-    before = [_held_state(actor) for actor in timeline.after(seq - 1)]
-    names_by_change: defaultdict[str, list[str]] = defaultdict(list)
-    for held, actor in zip(before, timeline.after(seq), strict=True):
-        if error := timeline.failures.get((actor.name, seq)):
-            names_by_change[f"failed on this event: {error}"].append(actor.name)
-        for name, item in own_state(actor).items():
-            for change in _differences(name, held.get(name), item):
-                names_by_change[change].append(actor.name)
-    changes: defaultdict[str, list[str]] = defaultdict(list)
-    for change, names in names_by_change.items():
-        changes[", ".join(names)].append(change)
+def changes_at(timeline: Timeline, record: Record) -> dict[str, list[str]]:
+    """Describe the changes, under the name of each view or actor that has any."""
+    before = {
+        label: {name: _held(item, depth=1) for name, item in own_state(listener).items()}
+        for label, listener in timeline.after(record.seq - 1, record.agent).items()
+    }
+    changes = {}
+    for label, listener in timeline.after(record.seq, record.agent).items():
+        error = timeline.failures.get((listener.name, record.seq))
+        lines = [f"failed on this event: {error}"] if error else []
+        for name, item in own_state(listener).items() if label in before else ():
+            lines += _differences(name, before[label].get(name), item)
+        if lines:
+            changes[label] = lines
     return changes
 
 
-def _held_state(actor: Listener) -> dict[str, object]:
-    return {name: _held(item, depth=1) for name, item in own_state(actor).items()}
-
-
 def _held(value: object, depth: int) -> object:
-    """Enough of a value to compare it later, when the actor has changed it in place."""
+    """Copy enough of a value to compare it later, after it has been changed in place."""
     if is_frozen(value):
         return value
     if isinstance(value, set):

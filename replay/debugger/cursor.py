@@ -9,13 +9,14 @@ from events.base import Record
 from events.requests import ChunkReceived, RequestPrepared
 from events.text import one_line
 from events.turns import TurnStarted
-from replay.debugger.pages import cause_of, event_page, state_page
+from replay.debugger.pages import author_of, cause_of, event_page, state_page
 from replay.debugger.timeline import Timeline
 from replay.debugger.values import in_full
 from store.blobs import Blobs
 from store.errors import UsageError
 
-ACTORS = [each.name for each in Timeline(()).after(0)]
+NAMES = list(Timeline(()).after(0))
+"""The views and actors whose state can be shown."""
 HELP = (
     ("Right, Left", "next [N], back [N]", "Move by events"),
     ("], [", "next other, back other", "Skip the chunks of a reply"),
@@ -26,14 +27,14 @@ HELP = (
     ("c", "cause", "Go to this event's cause"),
     ("u", "return", "Go back to before the last move"),
     ("/, f, F", "find [TEXT], rfind [TEXT]", "Search on, or back"),
-    ("s", "state ACTOR", "Watch one actor's whole state"),
+    ("s", "state NAME", "Watch a view or an actor"),
     ("Esc", "show", "Show the event again"),
     ("Up, Down, Space, b", "", "Scroll by line or page"),
     (":", "", "Type a command"),
     ("?, q", "help, quit", ""),
 )
 _STOPS: dict[str, Callable[[Record], bool]] = {
-    "turn": lambda record: isinstance(record.event, TurnStarted),
+    "turn": lambda record: isinstance(record.event, TurnStarted) and not record.agent,
     "request": lambda record: isinstance(record.event, RequestPrepared),
     "other": lambda record: not isinstance(record.event, ChunkReceived),
 }
@@ -44,7 +45,8 @@ class Cursor:
         self.records, self.seq = records, seq
         self._blobs = blobs
         self._timeline = Timeline(records)
-        self._turns = [(r.seq, r.event.turn) for r in records if isinstance(r.event, TurnStarted)]
+        own = (record for record in records if not record.agent)
+        self._turns = [(r.seq, r.event.turn) for r in own if isinstance(r.event, TurnStarted)]
         self._left_seq = seq
         self._sought = ""
         self._watched = ""
@@ -60,15 +62,18 @@ class Cursor:
         since_s = self.record.time - self.records[0].time
         return [
             Segment(f"{self.seq}/{len(self.records)} {self.record.event.type_name()}", "accent"),
-            Segment(f" by {one_line(self.record.actor, 20)}{turn} · +{since_s:.3f}s", "muted"),
+            Segment(f" by {one_line(author_of(self.record), 20)}{turn} · +{since_s:.3f}s", "muted"),
         ]
 
     def page(self) -> list[Line]:
         if self._shows_help:
             rows = [f"{keys:19}{command:28}{what}".rstrip() for keys, command, what in HELP]
-            return [[Segment(row)] for row in (*rows, f"Actors: {', '.join(ACTORS)}")]
+            return [[Segment(row)] for row in (*rows, f"Views and actors: {', '.join(NAMES)}")]
         if self._watched:
-            return list(state_page(self._timeline.after(self.seq)[ACTORS.index(self._watched)]))
+            listeners = self._timeline.after(self.seq, self.record.agent)
+            own = f"{self._watched}#{self.record.agent}"
+            label = own if own in listeners else self._watched
+            return list(state_page(label, listeners[label]))
         return list(event_page(self.record, self.records, self._timeline, self._blobs))
 
     def run(self, command: str) -> None:
@@ -76,7 +81,7 @@ class Cursor:
         name, _, argument = command.strip().partition(" ")
         argument = argument.strip()
         if name == "state":
-            self._watched = _actor_named(argument)
+            self._watched = _complete_name(argument)
         elif name == "show":
             self._watched = ""
         elif name != "help":
@@ -136,8 +141,8 @@ def _number(written: str) -> int:
     return int(written)
 
 
-def _actor_named(start: str) -> str:
-    names = [start] if start in ACTORS else [name for name in ACTORS if name.startswith(start)]
+def _complete_name(start: str) -> str:
+    names = [start] if start in NAMES else [name for name in NAMES if name.startswith(start)]
     if len(names) != 1:
-        raise UsageError(f"Name one of these actors: {', '.join(names or ACTORS)}.")
+        raise UsageError(f"Name one of these views or actors: {', '.join(names or NAMES)}.")
     return names[0]

@@ -1,4 +1,4 @@
-"""What the debugger says about an event or an actor."""
+"""What the debugger says about an event, a view or an actor."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -20,9 +20,13 @@ _LINKS = 30
 _SUMMARY_CHARS = 76
 
 
+def author_of(record: Record) -> str:
+    return f"{record.actor}#{record.agent}" if record.agent else record.actor
+
+
 def summary(record: Record, chars: int = _SUMMARY_CHARS) -> str:
     fields = (f"{step[1:]}={brief(item)}" for step, item in given_members(record.event) or ())
-    name = f"{record.seq} {record.event.type_name()} ({record.actor})"
+    name = f"{record.seq} {record.event.type_name()} ({author_of(record)})"
     return one_line(" ".join([name, *fields]), chars)
 
 
@@ -44,25 +48,25 @@ def event_page(
     yield from _section("Caused by", causes or ["nothing: it is an observation"])
     if decisions := _bounded(_decisions(record, records), _LINKS, "`next` goes through them"):
         yield from _section("Led to", decisions)
-    changes = changes_at(timeline, record.seq)
+    changes = changes_at(timeline, record)
     yield from _section("Changed", [] if changes else ["nothing"])
-    for names, lines in changes.items():
-        yield [Segment(f"  {names}", "tool")]
-        for line in _bounded(lines, _CHANGE_LINES, "`state ACTOR` has more"):
+    for label, lines in changes.items():
+        yield [Segment(f"  {label}", "tool")]
+        for line in _bounded(lines, _CHANGE_LINES, "`state NAME` has more"):
             yield [Segment(f"    {line}")]
     if is_long:
         yield from _section("Event in full", fields)
 
 
-def state_page(actor: Listener) -> Iterator[Line]:
+def state_page(label: str, listener: Listener) -> Iterator[Line]:
     lines = []
-    state = own_state(actor)
+    state = own_state(listener)
     for name, item in state.items():
         # Limit each attribute separately, so that a long one does not hide those after it.
         limit = _STATE_LINES // len(state)
         first, *rest = _bounded(outline({name: item}), limit, "go back for less")
         lines += [first.replace(f"[{name}]", name, 1), *rest]
-    return _section(f"State of {actor.name}", lines or ["none"])
+    return _section(f"State of {label}", lines or ["none"])
 
 
 def _bounded(lines: Iterable[str], limit: int, advice: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The real actors at any event, by `apply` alone.
+"""The state of the real views and actors at any event, built without deciding anything.
 
 Actors cannot go back, so snapshots are kept on the way forward: a bounded number spread over the
 log, and a few close to where the user has lately been.
@@ -70,8 +70,8 @@ class Timeline:
         self._spread = {0: _Snapshot(self._engine)}
         self._near: dict[int, _Snapshot] = {}
 
-    def after(self, seq: int) -> list[Listener]:
-        """Valid until the next call."""
+    def after(self, seq: int, agent: int = 0) -> dict[str, Listener]:
+        """The views and actors by name, until the next call. A sub-agent's own are `name#N`."""
         snapshots = self._spread | self._near
         start = max(taken for taken in snapshots if taken <= seq)
         if not start <= self._seq <= seq:
@@ -86,7 +86,11 @@ class Timeline:
                 self._near[record.seq] = _Snapshot(self._engine)
                 if len(self._near) > _NEAR_SNAPSHOTS:
                     del self._near[next(iter(self._near))]
-        return [each for each in self._engine.roster.listeners() if each.name]
+        main, own = self._engine.roster.listeners(), self._engine.roster.listeners(agent)
+        labelled = (
+            (each.name if each in main else f"{each.name}#{agent}", each) for each in main + own
+        )
+        return {label: each for label, each in labelled if each.name}
 
     def _apply(self, record: Record) -> None:
         self._seq = record.seq

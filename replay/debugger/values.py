@@ -10,10 +10,10 @@ import msgspec
 
 from events.content import Content, TextPart
 from events.harness import HarnessEntry, Instructions, Skill, Template
+from events.runtime.routing import Listener
 from events.text import one_line, visible
-from events.units import counted, format_bytes
+from events.units import format_bytes
 from store.blobs import Blobs, text_or_problem
-from store.views.harness import Harness
 
 _SCALARS = (str, bytes, int, float, type(None))
 _SEQUENCES = (list, tuple, deque, array)
@@ -53,12 +53,14 @@ def members(value: object) -> list[tuple[str, object]] | None:
         names = [field.name for field in dataclasses.fields(value)]
     elif not (names := list(getattr(value, "_fields", None) or getattr(value, "__dict__", ()))):
         return None
+    if isinstance(value, Listener):  # The engine sets these, and they are not its own state.
+        names = [name for name in names if name not in ("record", "views", "peers")]
     return [
         (f".{name.lstrip('_')}", item)
         for name in names
-        if is_state(item := getattr(value, name))
-        and not name.endswith("cache")
-        and name not in ("record", "views", "peers")
+        if is_state(item := getattr(value, name)) and not name.endswith("cache")
+        # A view that is only referred to here is shown under its own name.
+        if not (isinstance(item, Listener) and item.name)
     ]
 
 
@@ -83,8 +85,6 @@ def given_members(value: object) -> list[tuple[str, object]] | None:
 def stand_in(value: object) -> str:
     """A short placeholder for harness text and other long content. Empty for other values."""
     match value:
-        case Harness():
-            return f"<{len(value.entries)} entries, {counted(len(value.skills), 'skill')}>"
         case HarnessEntry() | Skill() | Template():
             return f"<{one_line(value.name, _TEXT_CHARS)}>"
         case Instructions():

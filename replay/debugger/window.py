@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from actors.terminal.device import Frame, Live, Row
 from actors.terminal.text import Line, Segment, clip, line_width, plain, wrap
 from actors.terminal.theme import Theme
-from replay.debugger.cursor import ACTORS, Cursor
+from replay.debugger.cursor import NAMES, Cursor
 from replay.debugger.pages import summary
 from store.errors import UsageError
 
@@ -142,7 +142,7 @@ class DebuggerWindow:
         prompt = [Segment(": ", "prompt"), Segment(self._typed[-(columns - 3) :])]
         if not self._typed.startswith("state "):
             return [prompt]
-        names = (name for name in ACTORS if name.startswith(self._typed.removeprefix("state ")))
+        names = (name for name in NAMES if name.startswith(self._typed.removeprefix("state ")))
         return [*wrap([Segment(" ".join(names), "muted")], columns), prompt]
 
 

@@ -55,7 +55,7 @@ def _frames(records: Sequence[Record], screen: Screen) -> Iterator[tuple[float, 
 def _public_records(session: Session) -> Iterator[Record]:
     private = PrivateCommands()
     for record in session.reader().records():
-        if event := private.censored(record):
+        if (event := private.censored(record)) and record.concerns(0):
             yield record._replace(event=_with_built_in_theme(event))
 
 

@@ -1,4 +1,4 @@
-"""The full transcript, with all that summaries, `/clear` and `/rewind` took out of view."""
+"""The main agent's full transcript, including what summaries, `/clear` and `/rewind` removed."""
 
 import re
 from collections.abc import Iterator
@@ -36,6 +36,8 @@ class _MarkdownWriter:
 
     def blocks(self) -> Iterator[str]:
         for record in self._session.reader().records():
+            if not record.concerns(0):
+                continue
             event = record.event
             if mark := self._mark(event):
                 # A turn that began after the fork's last is still in the conversation here.

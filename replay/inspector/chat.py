@@ -1,4 +1,4 @@
-"""The conversation as an append-only list of items, so that a live page can follow it."""
+"""The main agent's conversation as an append-only list, so that a live page can follow it."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -43,7 +43,7 @@ class Chat:
         """The output so far of each unfinished tool call, by the call's id."""
 
     def items(self, record: Record) -> Iterator[ChatItem]:
-        for item in self._items(record.event):
+        for item in self._items(record.event) if record.concerns(0) else ():
             item.seq = record.seq
             yield item
 

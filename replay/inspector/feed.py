@@ -27,8 +27,8 @@ class Hidden(msgspec.Struct):
 class Update(msgspec.Struct):
     session: str
     is_running: bool
-    events: list[tuple[float, str, int, Event | Hidden]]
-    """Each event's time, actor, cause and fields. Its `seq` is its position among all updates."""
+    events: list[tuple[float, str, int, Event | Hidden, int]]
+    """Each event's time, actor, cause, fields and agent. Its `seq` is its position in the log."""
     chat: list[ChatItem]
     parts: list[PagePart]
     pieces: list[list[tuple[int, int]]]
@@ -64,7 +64,8 @@ class Feed:
         known_parts, known_pieces = len(requests.parts), len(requests.pieces)
         events, chat, rows = [], list[ChatItem](), {}
         for record in self._reader.records():
-            events.append((record.time, record.actor, record.cause or 0, self._shown(record)))
+            shown = self._shown(record)
+            events.append((record.time, record.actor, record.cause or 0, shown, record.agent))
             chat += self._chat.items(record)
             if row := requests.apply(record):
                 rows[row.n] = row

@@ -61,6 +61,7 @@ class RequestRow(msgspec.Struct, omit_defaults=True):
     """The number of the same agent's previous request with the same purpose, or 0."""
     causes: tuple[str, ...]
     """Why this request does not start with all of the previous one. Empty if it does."""
+    agent: int = 0
     outcome: str = ""
     last_seq: int = 0
     sent: RequestSent | None = None
@@ -78,7 +79,7 @@ class Requests:
         self._originals: list[RequestPart] = []
         """The request part that each entry of `parts` was made from."""
         self._rows: dict[int, RequestRow] = {}
-        self._latest_of_purpose: dict[str, tuple[int, list[int]]] = {}
+        self._latest_of_series: dict[tuple[int, str], tuple[int, list[int]]] = {}
 
     def apply(self, record: Record) -> RequestRow | None:
         """Take in a record, and return the row that it added or changed, if any."""
@@ -119,9 +120,9 @@ class Requests:
 
     def _row(self, audited: AuditedRequest) -> RequestRow:
         request = audited.prepared
-        previous, old = self._latest_of_purpose.get(request.purpose, (0, []))
+        previous, old = self._latest_of_series.get(audited.series, (0, []))
         new = self._audit.pieces.numbers(request.request)
-        self._latest_of_purpose[request.purpose] = request.request, new
+        self._latest_of_series[audited.series] = request.request, new
         return RequestRow(
             request.request,
             audited.record.seq,
@@ -135,6 +136,7 @@ class Requests:
             tuple(self._audit.left_out(audited)),
             previous,
             self._causes(previous, request, old, new) if previous else (),
+            audited.record.agent,
         )
 
     def _causes(

@@ -1,10 +1,11 @@
-"""Plays a recorded session back on the screen."""
+"""Plays the main agent's part of a recorded session back on the screen."""
 
 import os
 from collections.abc import Mapping
 
 from actors.renderer.screen import Screen
 from actors.terminal.device import Terminal, has_terminal
+from events.base import Record
 from events.text import printable
 from replay.player.console import run_console
 from replay.player.playback import Playback
@@ -23,25 +24,26 @@ def play(
 ) -> int:
     """Play the session and return the exit status. A damaged log plays up to the damage first."""
     tape = Tape.of(session, until)
+    records = [record for record in tape.records if record.concerns(0)]
     status = 0
     if has_terminal(environment):
         terminal = Terminal(0, 1, environment)
         playback = Playback(
-            tape.records,
+            records,
             lambda: Screen(session, lambda: terminal.size, home.themes, environment),
             speed,
         )
         status = run_console(playback, terminal)
     else:
-        _print_transcript(session, tape, home)
+        _print_transcript(session, records, home)
     tape.raise_damage()
     return status
 
 
-def _print_transcript(session: Session, tape: Tape, home: Home) -> None:
+def _print_transcript(session: Session, records: list[Record], home: Home) -> None:
     size = os.get_terminal_size(1) if os.isatty(1) else DEFAULT_SIZE
     screen = Screen(session, lambda: size if all(size) else DEFAULT_SIZE, home.themes, {})
-    for record in tape.records:
+    for record in records:
         screen.show(record, alerts=False)
     for line in screen.frame(0, last=True).finished:
         print(printable(line))

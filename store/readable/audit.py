@@ -42,6 +42,16 @@ class AuditedRequest:
     """Whether anything came back from the server."""
 
     @property
+    def series(self) -> tuple[int, str]:
+        """The agent and the purpose. A request usually extends the last one of its series."""
+        return self.record.agent, self.prepared.purpose
+
+    @property
+    def purpose_label(self) -> str:
+        agent, purpose = self.series
+        return f"{purpose} (agent {agent})" if agent else purpose
+
+    @property
     def cost_usd(self) -> float | None:
         return self.usage.cost_usd(self.prepared.model.prices) if self.usage else None
 
@@ -70,8 +80,8 @@ class Audit:
         self._origins = Origins()
         self._whole_bytes: dict[str, int] = {}
         """The original size of each truncated tool result, by the blob or text that was sent."""
-        self._first_signed: dict[str, int] = {}
-        """For each purpose, the first request whose reply was signed."""
+        self._first_signed: dict[tuple[int, str], int] = {}
+        """For each agent and purpose, the first request whose reply was signed."""
 
     @classmethod
     def of(cls, session: Session) -> "Audit":
@@ -94,7 +104,7 @@ class Audit:
             self.causes.append(record)
         match event:
             case RequestPrepared():
-                self.pieces.add(event)
+                self.pieces.add(event, record.agent)
                 request = AuditedRequest(event, record, self._origins)
                 self.requests[event.request] = self._latest_of_ask[event.ask] = request
             case RequestSent() | ReplyCompleted() | RequestFailed():
@@ -127,9 +137,8 @@ class Audit:
                 request.usage, request.arrived = event.usage, True
                 request.ending = "ok" if event.finish == "stop" else event.finish
                 if any(map(native_of, event.parts)):
-                    purpose = request.prepared.purpose
-                    first = self._first_signed.get(purpose, event.request)
-                    self._first_signed[purpose] = min(first, event.request)
+                    first = self._first_signed.get(request.series, event.request)
+                    self._first_signed[request.series] = min(first, event.request)
 
     def request(self, number: int) -> AuditedRequest:
         if number not in self.requests:
@@ -161,7 +170,7 @@ class Audit:
         prepared = request.prepared
         for each in prepared.left_out:
             yield f"{counted(each.messages, 'message')}: {each.reason}"
-        if self._first_signed.get(prepared.purpose, prepared.signed_from) < prepared.signed_from:
+        if self._first_signed.get(request.series, prepared.signed_from) < prepared.signed_from:
             yield (
                 f"signed reasoning from before request {prepared.signed_from}: "
                 "what preceded it has changed, so its signatures no longer hold"

@@ -15,15 +15,17 @@ async def record(user, server, answer="First answer."):
 
 async def test_a_script_moves_both_ways_and_shows_causes_and_state(user, server):
     await record(user, server)
-    script = "turn 2\ncause\nnext request\nback turn\nrfind FIRST ANSWER\nstate commands\n"
+    script = "turn 2\ncause\nnext request\nback turn\nrfind FIRST ANSWER\nstate conv\nstate harness"
     pages = user.run("replay", "--step", input=script).out.split("\n> ")[1:]
-    turn, cause, request, turn_again, found, state = (page.partition("\n")[2] for page in pages)
-    assert "text: two" in turn and "line_submitted (input)" in turn and "turns: 1 -> 2" in turn
+    turn, cause, request, turn_again, found, state, harness = (p.partition("\n")[2] for p in pages)
+    assert "text: two" in turn and "line_submitted (input)" in turn
+    assert "turn.number: 1 -> 2" in turn and "  conversation\n    turns[1]: added" in turn
     assert "it is an observation" in cause and "turn_started (turns)" in cause
     assert "request_prepared by llm · turn 2" in request
     assert turn_again == turn
     assert "reply_completed" in found
-    assert "First answer." in state and "'two'" not in state and " entries, " in state
+    assert "First answer." in state and "'two'" not in state
+    assert "[tools]: <tools>" in harness and "body" not in harness
 
 
 async def test_a_bad_command_ends_a_script_and_names_its_line(user, server):
@@ -38,7 +40,7 @@ async def test_state_reached_by_going_back_is_the_state_reached_going_forward(us
     records = [r._replace(seq=seq) for seq, r in enumerate(once * 20, 1)]
 
     def states(timeline, seq):
-        return [list(outline(own_state(actor))) for actor in timeline.after(seq)]
+        return [list(outline(own_state(actor))) for actor in timeline.after(seq).values()]
 
     travelled = Timeline(records)
     for seq in (len(records), len(records) - 1, 501, 500, 499, 3):
@@ -70,5 +72,5 @@ async def test_an_event_that_prepares_no_request_changes_no_piece(user, server):
         await live.say(*(f"a prompt that begins as all the others do: {n}" for n in range(4)))
     records = list(user.session.reader().records())
     last = next(record for record in reversed(records) if isinstance(record.event, TurnStarted))
-    changes = [line for lines in changes_at(Timeline(records), last.seq).values() for line in lines]
+    changes = [line for lines in changes_at(Timeline(records), last).values() for line in lines]
     assert changes and not [line for line in changes if line.startswith("pieces")]

@@ -101,6 +101,7 @@ def _fields(request: AuditedRequest) -> dict[str, object]:
     prepared, sent = request.prepared, request.sent
     return {
         "n": prepared.request,
+        "agent": request.record.agent,
         "turn": prepared.turn,
         "purpose": prepared.purpose,
         "attempt": prepared.attempt,
@@ -136,7 +137,7 @@ def _row(request: AuditedRequest, *target: str) -> list[str]:
     return [
         str(prepared.request),
         str(prepared.turn),
-        safe_line(prepared.purpose),
+        safe_line(request.purpose_label),
         *target,
         format_bytes(sent.size_bytes) if sent else "-",
         f"{usage.input_tokens}+{usage.output_tokens}" if usage else "-",

@@ -27,16 +27,18 @@ def run(arguments: Namespace) -> int:
     types = {_known_type(name) for names in arguments.type or () for name in names.split(",")}
     turn, last_turn = None, 0
     for record in _records(named_session(arguments.id), follow=arguments.follow):
-        if isinstance(record.event, TurnStarted):
-            turn = last_turn = record.event.turn
-        elif isinstance(record.event, TurnsImported):
-            last_turn = len(record.event.turns)
-        if arguments.turn in (None, turn) and (not types or record.event.type_name() in types):
+        event, is_main = record.event, record.concerns(0)
+        if isinstance(event, TurnStarted) and is_main:
+            turn = last_turn = event.turn
+        elif isinstance(event, TurnsImported):
+            last_turn = len(event.turns)
+        is_in_turn = arguments.turn is None or (arguments.turn == turn and is_main)
+        if is_in_turn and (not types or event.type_name() in types):
             if arguments.json:
                 sys.stdout.buffer.write(record_json(record) + b"\n")
             else:
                 print(_readable(record))
-        if isinstance(record.event, TurnFinished):
+        if isinstance(event, TurnFinished) and is_main:
             turn = None
     if arguments.turn is not None and not 0 < arguments.turn <= last_turn:
         known = f"The last is {last_turn}." if last_turn else "The session has none."
@@ -68,4 +70,5 @@ def _readable(record: Record) -> str:
     )
     cause = f"<{record.cause}" if record.cause else ""
     place = f"{record.seq:>5} {cause:<6} {local_time(record.time, '%H:%M:%S')}"
-    return f"{place} {record.actor:<11} {kind} {one_line(text, _FIELDS_COLUMNS)}".rstrip()
+    actor = f"{record.actor}#{record.agent}" if record.agent else record.actor
+    return f"{place} {actor:<11} {kind} {one_line(text, _FIELDS_COLUMNS)}".rstrip()

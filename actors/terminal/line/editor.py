@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from actors.terminal.line.buffer import MARK, Buffer, Paste
 from actors.terminal.line.layout import grapheme_after, grapheme_before, index_on_next_row
-from actors.terminal.line.recall import Recall
+from actors.terminal.line.recall import HistoryBrowser
 from events.commands import parse_line
 from events.screen import DraftChanged
 
@@ -80,7 +80,7 @@ class Editor:
     def __init__(self, label: str = "you> ", history: Iterable[str] = ()) -> None:
         self.label = label
         self.buffer = Buffer()
-        self.recall = Recall(history)
+        self.recall = HistoryBrowser(history)
         self._undo: deque[Buffer] = deque(maxlen=_UNDO_STEPS)
         self._cut = Buffer()
         self._run = ""

@@ -13,7 +13,7 @@ from store.history import MOST_ENTRIES
 _SHOWN_QUERY_CHARS = 40
 
 
-class Recall:
+class HistoryBrowser:
     def __init__(self, lines: Iterable[str]) -> None:
         self.lines = [line for line, _ in groupby(lines)]
         self.position = len(self.lines)

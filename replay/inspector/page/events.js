@@ -18,7 +18,7 @@ function eventDetail(event) {
   const cause = eventAt(event.cause);
   const following = session.events.slice(event.seq, event.seq + EFFECTS_WITHIN);
   const effects = following.filter((each) => each.cause === event.seq);
-  const facts = `event ${event.seq} · ${event.actor} · ${clock(event.time)}`;
+  const facts = `event ${event.seq} · ${agentOf(event)}${event.actor} · ${clock(event.time)}`;
   const request = session.requests.has(fields.request) && requestLink(fields);
   return [
     el("div.line", el("h3", type), el("span.dim.grow", facts), request),

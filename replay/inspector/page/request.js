@@ -46,7 +46,7 @@ function requestTitle(request, ...extra) {
     "div.line",
     el("h3", `Request ${request.n}`),
     el(`span.badge.${mood}`, request.outcome),
-    el("span.dim.grow", `turn ${request.turn} · ${request.purpose === "turn" ? "" : `${request.purpose} · `}${request.model}`),
+    el("span.dim.grow", `${agentOf(request)}turn ${request.turn} · ${request.purpose === "turn" ? "" : `${request.purpose} · `}${request.model}`),
     extra,
     button(-1, "‹", "Previous request (k)"),
     button(1, "›", "Next request (j)"),

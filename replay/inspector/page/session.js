@@ -16,6 +16,7 @@ const callItems = new Map();
 const runningTools = new Map();
 
 const eventAt = (seq) => session.events[seq - 1];
+const agentOf = ({ agent }) => (agent ? `agent ${agent} · ` : "");
 const isOpen = (request) => request.outcome === "unfinished";
 
 function applyUpdate(update) {
@@ -32,15 +33,15 @@ function applyUpdate(update) {
   }
 }
 
-function addEvent([time, actor, cause, fields]) {
+function addEvent([time, actor, cause, fields, agent]) {
   const last = session.events.at(-1);
   // `at` is the timeline's own clock: pauses are cut short, and no two events share a place.
   const at = last ? last.at + clamp(time - last.time, SHORTEST_STEP_S, LONGEST_PAUSE_S) : 0;
-  const event = { seq: session.events.length + 1, time, at, actor, cause, fields };
+  const event = { seq: session.events.length + 1, time, at, actor, cause, fields, agent };
   session.events.push(event);
   if (!session.lanes.has(actor)) session.lanes.set(actor, []);
   session.lanes.get(actor).push(event);
-  if (fields.type === "turn_started") session.turns.push(event);
+  if (fields.type === "turn_started" && !agent) session.turns.push(event);
   if (fields.type === "tool_started") runningTools.set(fields.call, event);
   if (fields.type === "tool_finished" && runningTools.has(fields.call)) {
     session.toolRuns.push([runningTools.get(fields.call), event]);
@@ -118,7 +119,7 @@ function tokensOf(request) {
 
 /** The text so far of the answer that is arriving. */
 function streamingText() {
-  const request = [...session.requests.values()].findLast((each) => each.purpose === "turn");
+  const request = [...session.requests.values()].findLast((each) => each.purpose === "turn" && !each.agent);
   if (!session.isRunning || !request || !isOpen(request)) return "";
   return session.events
     .slice(request.seq)

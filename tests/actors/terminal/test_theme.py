@@ -1,8 +1,8 @@
 import pytest
 
-from actors.terminal.colour import TRUECOLOR
+from actors.terminal.colour import TRUECOLOR, detect_depth
 from actors.terminal.text import Segment
-from actors.terminal.theme import detect_depth, load_theme, theme_names
+from actors.terminal.theme import load_theme, theme_names
 from store.errors import TroupeError
 
 

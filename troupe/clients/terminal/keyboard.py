@@ -15,7 +15,7 @@ from actors.terminal.keys.decoder import PasteRefused, Stroke
 from actors.terminal.keys.names import Key
 from actors.terminal.line.buffer import Buffer
 from actors.terminal.line.editor import Editor
-from actors.terminal.line.recall import Recall
+from actors.terminal.line.recall import HistoryBrowser
 from actors.world.tasks import open_tasks
 from events.base import Event, Transient
 from events.commands import CommandIssued, parse_line
@@ -298,7 +298,7 @@ class Keyboard:
         except OSError as error:
             self._warn_of_history(error)
         else:
-            self._draft.editor.recall = Recall(lines)
+            self._draft.editor.recall = HistoryBrowser(lines)
 
     def _warn_of_history(self, error: OSError) -> None:
         if not self._history_failed:
