@@ -13,6 +13,7 @@ from events.settings import SettingChanged
 from events.stalls import BudgetChanged, StallTimeoutRaised
 from events.tools import StepJudged, ToolFinished, ToolStarted, ToolStopWanted
 from events.turns import TurnFinished
+from store.errors import TroupeError
 from store.pieces import PieceStore, piece_bytes
 
 EFFECT_FIELDS: dict[type[Event], tuple[str, ...]] = {
@@ -70,8 +71,11 @@ class Effects:
         unread, self._unread, self._requests_agree = self._unread, [], False
         bodies = []
         for store, request in ((self._recorded, old), (self._replayed, new)):
-            for each in (*unread, request):
-                store.add(each)
+            try:
+                for each in (*unread, request):
+                    store.add(each)
+            except TroupeError:  # A forged request has no bytes to compare.
+                return False
             # A blob is named by its hash, so the name can stand for its content.
             bodies.append(
                 b"".join(piece_bytes(p, str.encode) for p in store.pieces_of(request.request))

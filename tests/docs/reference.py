@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the code: `make reference`."""
+"""Writes the reference, and the architecture page's last table, from the code: `make reference`."""
 
 from argparse import _SubParsersAction
 from itertools import groupby
@@ -11,9 +11,11 @@ from events.commands import COMMANDS
 from events.settings import Settings
 from events.vocabulary import EVENT_TYPES
 from store.config.settings import describe_setting, format_setting, setting_fields
+from tests.docs import protocol
 from troupe.arguments import build_parser
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
+ARCHITECTURE = PAGE.with_name("architecture.md")
 
 
 def table(header, rows):
@@ -84,5 +86,12 @@ def page():
     return "\n\n".join(sections) + "\n"
 
 
+def architecture_page():
+    header = ["Event", "Said by", "Applied by", "Decided on by"]
+    prose = ARCHITECTURE.read_text().partition(table(header, []))[0]
+    return prose + table(header, protocol.rows()) + "\n"
+
+
 if __name__ == "__main__":
+    ARCHITECTURE.write_text(architecture_page())
     PAGE.write_text(page())

@@ -6,12 +6,14 @@ import subprocess
 
 import pytest
 
+from actors.base import answers
 from actors.commands import general as commands
 from actors.tools import read_file
 from actors.tools.table import TOOLS
 from events.commands import COMMANDS
 from events.turns import TurnFinished
-from tests.docs import reference
+from tests.docs import protocol, reference
+from tests.formats.test_corpus import CORPUS, opened
 from tests.kit.server import Call, Say
 from troupe.arguments import build_parser
 
@@ -21,6 +23,27 @@ PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 
 def test_the_reference_is_up_to_date():
     assert reference.PAGE.read_text() == reference.page(), "run `make reference`"
+    assert reference.ARCHITECTURE.read_text() == reference.architecture_page()
+
+
+def test_the_table_of_events_names_the_actor_of_every_recorded_decision():
+    records = (record for path in CORPUS for record in opened(path).reader().records())
+    decided = {(record.event.type_name(), record.actor) for record in records if record.cause}
+    speakers = protocol.speakers()
+    assert len(decided) > 80
+    assert [(name, actor) for name, actor in decided if actor not in speakers[name]] == []
+
+
+def test_the_architecture_page_s_turn_is_the_one_that_is_logged(user, server):
+    user.write("a.txt", "a")
+    server.script(
+        Say(calls=[Call("read_file", {"file_path": "a.txt"})]), Say("done", chunk_chars=9)
+    )
+    user.run(input="/history\nread a.txt\n")
+    logged = [f"{r.actor} {r.event.type_name()}" for r in user.session.reader().records()]
+    diagram = reference.ARCHITECTURE.read_text().partition("## One turn")[2].split("```")[1]
+    drawn = [" ".join(found) for found in re.findall(r"(?m)^[●│ ] +(\w+) +(\w+_\w+)", diagram)]
+    assert logged[-len(drawn) - 2 : -2] == drawn and drawn[0] == "input line_submitted"
 
 
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
@@ -68,7 +91,7 @@ def test_bash_completes_commands_and_options(user):
 
 
 async def test_the_architecture_page_s_actor_and_tool_work(user, server, monkeypatch):
-    names = {**vars(read_file), **vars(commands), "TurnFinished": TurnFinished}
+    names = {**vars(read_file), **vars(commands), "TurnFinished": TurnFinished, "answers": answers}
     for block in re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL
     ):
