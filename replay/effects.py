@@ -8,7 +8,7 @@ from events.permissions import RulesAdded
 from events.questions import QuestionAsked
 from events.requests import RequestPrepared, RetryScheduled
 from events.rewind import RewindStarted
-from events.session import SessionClosed
+from events.session import SessionClosed, TimerCancelled, TimerFired, TimerSet
 from events.settings import SettingChanged
 from events.stalls import BudgetChanged, StallTimeoutRaised
 from events.tools import StepJudged, ToolFinished, ToolStarted, ToolStopWanted
@@ -49,9 +49,13 @@ class Effects:
         self._unread: list[RequestPrepared] = []
         """The requests so far, while both sides agree on every one. Pieces are not needed yet."""
         self._requests_agree = True
+        self._unlike_timers: dict[str, Difference] = {}
+        """The timers that the two sides set differently. That matters only if one fires."""
 
     def compare(self, recorded: list[Record], replayed: list[Record]) -> Difference | None:
-        if self._requests_agree and recorded == replayed:
+        if type(fired := recorded[0].event) is TimerFired and fired.timer in self._unlike_timers:
+            return self._unlike_timers[fired.timer]
+        if self._requests_agree and not self._unlike_timers and recorded == replayed:
             self._unread += [r.event for r in recorded if type(r.event) is RequestPrepared]
             return None
         for old, new in zip_longest(_effects(recorded), _effects(replayed)):
@@ -61,7 +65,15 @@ class Effects:
                 case RequestPrepared() as before, RequestPrepared() as after:
                     if not self._same_bytes(before, after):
                         return old, new
+        self._note_timers(_timers(recorded), _timers(replayed))
         return None
+
+    def _note_timers(self, recorded: dict[str, Record], replayed: dict[str, Record]) -> None:
+        for timer in recorded | replayed:
+            old, new = recorded.get(timer), replayed.get(timer)
+            self._unlike_timers.pop(timer, None)
+            if not (old and new and old.event == new.event):
+                self._unlike_timers[timer] = old, new
 
     def _same_bytes(self, old: RequestPrepared, new: RequestPrepared) -> bool:
         """The same bytes may be cut into other pieces, or be labelled with other sources."""
@@ -85,6 +97,10 @@ class Effects:
 
 def _effects(batch: Sequence[Record]) -> list[Record]:
     return [record for record in batch[1:] if type(record.event) in EFFECT_FIELDS]
+
+
+def _timers(batch: Sequence[Record]) -> dict[str, Record]:
+    return {r.event.timer: r for r in batch if isinstance(r.event, TimerSet | TimerCancelled)}
 
 
 def _summary(record: Record) -> tuple[object, ...]:

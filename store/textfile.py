@@ -65,8 +65,9 @@ def guess_encoding(data: bytes, candidates: tuple[str, ...] = FILE_ENCODINGS) ->
             return "utf-8"
     import chardet
 
+    sample = data.replace(b"\x1b[", b"")  # chardet would take a coloured log for binary data.
     guess = chardet.detect(
-        data, include_encodings=candidates, max_bytes=_SAMPLE_BYTES, compat_names=False
+        sample, include_encodings=candidates, max_bytes=_SAMPLE_BYTES, compat_names=False
     )["encoding"]
     # chardet takes some short archives for UTF-16 without a byte order mark. Text has no NULs.
     if guess is None or (guess.startswith("utf-16-") and "\0" in data.decode(guess, "ignore")):

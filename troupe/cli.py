@@ -23,6 +23,7 @@ def run(argv: Sequence[str]) -> int:
     try:
         command = import_module(f"troupe.commands.{arguments.command or 'session'}")
         gc.freeze()
+        gc.set_threshold(20_000)  # Reading a long log makes many objects, and all of them stay.
         gc.enable()
         status: int = command.run(arguments)
         sys.stdout.flush()

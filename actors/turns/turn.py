@@ -22,7 +22,7 @@ from events.history import ContextReady, ContextWanted, TurnsImported
 from events.questions import QuestionAnswered, QuestionWithdrawn
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, applies, decides
-from events.session import NoticeRaised, TimerCancelled
+from events.session import NoticeRaised, TimerCancelled, TimerSet
 from events.stalls import BudgetChanged
 from events.tools import (
     RoundFinished,
@@ -49,6 +49,7 @@ _AfterRequest = ReplyCompleted | AskFailed | ReviewFinished
 _OfStopping = (
     TurnStopping
     | AskWithdrawn
+    | TimerSet
     | TimerCancelled
     | QuestionWithdrawn
     | ToolFinished

@@ -162,11 +162,11 @@ class Engine(Generic[DeciderT]):
 
     def _rebuild(self) -> None:
         """A failed handler may leave half a change, so all state is built again without it."""
-        held = self.roster.listeners()
+        earlier = [(agent, self.roster.listeners(agent)) for agent in self.roster.agents]
         self.roster = Roster(self._cast, self._new_views())
-        # Tasks and the route in progress hold the earlier objects, so those share the new state.
-        for *old, new in zip(self._first_listeners, held, self.roster.listeners(), strict=True):
-            for listener in old:
-                listener.__dict__ = new.__dict__
         for record in chain(self._history(), self.batch):
             self.apply(record)
+        # Tasks and the route in progress hold the earlier objects, so those share the new state.
+        for agent, held in [(0, self._first_listeners), *earlier]:
+            for old, new in zip(held, self.roster.listeners(agent), strict=True):
+                old.__dict__ = new.__dict__

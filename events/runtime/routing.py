@@ -133,6 +133,10 @@ class Roster(Generic[DeciderT]):
         """The main agent's."""
         return [peers[0] for peers in self._peers]
 
+    @property
+    def agents(self) -> list[int]:
+        return list(self._views)
+
     def listeners(self, agent: int = 0) -> list[Listener]:
         """The views and actors that hear this agent's records, with their parts."""
         return [listener for listener, _, _ in self._audience([agent])]

@@ -5,10 +5,15 @@ import random
 
 import trio
 
+from actors.base import Actor, Views
+from events.base import Record
 from events.content import CallPart
 from events.history import SummaryAdopted
 from events.requests import ChunkReceived, RetryScheduled
-from events.session import AgentFinished, AgentStarted, SessionClosed
+from events.runtime.engine import Engine
+from events.runtime.routing import applies, decides
+from events.screen import AlertRaised
+from events.session import AgentFinished, AgentStarted, NoticeRaised, SessionClosed
 from events.tools import ToolFinished
 from events.turns import CancelRequested, TurnFinished
 from store.views.conversation import Conversation
@@ -135,3 +140,33 @@ async def test_the_session_closes_only_after_every_agent_s_turn_has_ended(user, 
             await trio.sleep(0.01)
     assert outcomes(user) == {1: "cancelled"}
     assert [type(event) for event in user.events()[-2:]] == [AgentFinished, SessionClosed]
+
+
+def test_after_a_failure_every_agent_decides_on_state_built_from_the_whole_log():
+    class Clumsy(Actor):
+        name, serves = "clumsy", "each agent"
+
+        @decides
+        def _speak(self, _: CancelRequested):
+            yield from map(NoticeRaised, ["boom", "later"])
+
+        @applies
+        def _trip(self, notice: NoticeRaised):
+            assert notice.text != "boom"
+
+    class Witness(Actor):
+        name, serves, heard = "witness", "each agent", ""
+
+        @applies
+        def _hear(self, notice: NoticeRaised):
+            self.heard += notice.text
+
+        @decides
+        def _tell(self, _: CancelRequested):
+            yield AlertRaised(self.heard)
+
+    log = []
+    engine = Engine([Clumsy, Witness], Views, lambda: log)
+    for event in (AgentStarted("go"), CancelRequested()):
+        log += engine.observe(Record(len(log) + 1, 0, "test", None, event, agent=1))
+    assert (log[-1].agent, log[-1].event) == (1, AlertRaised("boomlater"))

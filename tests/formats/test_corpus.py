@@ -99,6 +99,8 @@ def plant(monkeypatch, owner, name, old, new):
     [
         ("round-budget", (Budget, "is_spent", "<= self._used", "< self._used")),
         ("retry-delay-doubles", (Llm, "_recover", "* 2 **", "* 1 **")),
+        ("retry-delay-doubles", (Llm, "_recover", "yield TimerSet(name, delay_s)", "pass")),
+        ("watchdog-pauses-for-a-question", (Watchdog, "_check", "+ _SLACK_S", "/ 10")),
         ("compaction-threshold", (context.Context, "_prepare", "COMPACT_AT", "0.95")),
         ("permission-modes", (runner, "judge", '"write" and plan.inside', '"write"')),
         (

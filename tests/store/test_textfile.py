@@ -71,3 +71,8 @@ def test_lines_keep_their_own_ends_when_others_come_and_go():
 def test_binary_is_refused(data):
     with pytest.raises(NotText):
         decode(data)
+
+
+def test_a_coloured_log_in_a_legacy_encoding_is_text():
+    line = "\x1b[31mLa crème brûlée du café était déjà prête.\x1b[0m\n"
+    assert decode((line * 5).encode("cp1252")).text == line * 5
