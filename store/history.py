@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -34,9 +35,6 @@ class History:
 
     def append(self, text: str) -> None:
         make_private_folder(self.path.parent)
-        fd = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        try:
+        with open(self.path, "ab", 0, opener=partial(os.open, mode=0o600)) as file:
             # A single write keeps sessions from interleaving. The newline ends any torn line.
-            os.write(fd, b"\n" + msgspec.json.encode(text))
-        finally:
-            os.close(fd)
+            file.write(b"\n" + msgspec.json.encode(text))

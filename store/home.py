@@ -33,48 +33,31 @@ def locked_folder(folder: Path) -> Iterator[None]:
         os.close(fd)
 
 
+class _UnderRoot:
+    """An attribute of `Home` that is a fixed path under its root."""
+
+    def __init__(self, relative: str) -> None:
+        self._relative = relative
+
+    def __get__(self, home: "Home", _: type) -> Path:
+        return home.root / self._relative
+
+
 class Home(Struct, frozen=True):
     root: Path
+    settings = _UnderRoot("agent-loop-settings.yaml")
+    harness = _UnderRoot("harness")
+    skills = _UnderRoot("skills")
+    prompts = _UnderRoot("prompts")
+    themes = _UnderRoot("themes")
+    credentials = _UnderRoot("credentials.yaml")
+    price_cache = _UnderRoot("cache/prices.json")
+    models = _UnderRoot("models")
+    vault = _UnderRoot("vault")
 
     @classmethod
     def of(cls, environment: Mapping[str, str]) -> "Home":
         return cls(Path(environment.get("TROUPE_HOME") or "~/.troupe").expanduser().absolute())
-
-    @property
-    def settings(self) -> Path:
-        return self.root / "agent-loop-settings.yaml"
-
-    @property
-    def harness(self) -> Path:
-        return self.root / "harness"
-
-    @property
-    def skills(self) -> Path:
-        return self.root / "skills"
-
-    @property
-    def prompts(self) -> Path:
-        return self.root / "prompts"
-
-    @property
-    def themes(self) -> Path:
-        return self.root / "themes"
-
-    @property
-    def credentials(self) -> Path:
-        return self.root / "credentials.yaml"
-
-    @property
-    def price_cache(self) -> Path:
-        return self.root / "cache" / "prices.json"
-
-    @property
-    def models(self) -> Path:
-        return self.root / "models"
-
-    @property
-    def vault(self) -> Path:
-        return self.root / "vault"
 
     def project(self, folder: Path) -> Path:
         """A working folder's data directory: its name, made unique by a hash of its path."""

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, suppress
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import IO
 
 import msgspec
 
@@ -86,7 +86,7 @@ class LogReader:
                 if not (head := chained_hash(line, head) or b""):
                     rest = file.read(_HOLE_WITHIN_BYTES) if _HOLE in line else None
                     if rest is None or len(rest) == _HOLE_WITHIN_BYTES:
-                        self._damaged(seq, "does not match its hash")
+                        raise LogDamaged(self.path, seq, "does not match its hash")
                     offset += len(rest)
                     break
                 record, ends_batch = self._decode(line, seq)
@@ -108,9 +108,10 @@ class LogReader:
         try:
             record, ends_batch = decode_line(line, self._decoder)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            self._damaged(seq, f"cannot be read ({error}); a newer troupe may have written it")
+            fault = f"cannot be read ({error}); a newer troupe may have written it"
+            raise LogDamaged(self.path, seq, fault) from error
         if record.seq != seq:
-            self._damaged(seq, f"is numbered {record.seq}")
+            raise LogDamaged(self.path, seq, f"is numbered {record.seq}")
         return record, ends_batch
 
     def _check_format(self, line: bytes) -> None:
@@ -120,9 +121,6 @@ class LogReader:
                 f"{self.path}: event 1 names log format {int(found[1])}, and this troupe reads "
                 f"up to format {FORMAT_VERSION}. Upgrade troupe to open it."
             )
-
-    def _damaged(self, seq: int, fault: str) -> NoReturn:
-        raise LogDamaged(self.path, seq, fault)
 
 
 def is_being_written(path: Path) -> bool:

@@ -111,7 +111,14 @@ def read_saved(path: Path) -> Saved:
         text = _text(path)
         # Unlike msgspec, this parser names a line, and lets a repeated key be seen.
         json.loads(text, object_pairs_hook=_refuse_repeated_keys)
-        _check_header(path, msgspec.json.decode(text, type=_Header))
+        header = msgspec.json.decode(text, type=_Header)
+        if header.format != FORMAT:
+            raise SavedError(f"{path} is not a saved session. /save NAME writes one.")
+        if header.version > VERSION:
+            raise SavedError(
+                f"{path} was saved by a newer troupe (version {header.version} of the format; "
+                f"this one reads {VERSION}). Upgrade troupe to resume it."
+            )
         saved = msgspec.json.decode(text, type=Saved)
         flaw = next(flaws(saved.turns), None)
     except UnicodeError:
@@ -121,16 +128,6 @@ def read_saved(path: Path) -> Saved:
     if flaw is not None:
         raise SavedError(f"{path} is not a valid saved session: {flaw}. Fix it, or save it again.")
     return saved
-
-
-def _check_header(path: Path, header: _Header) -> None:
-    if header.format != FORMAT:
-        raise SavedError(f"{path} is not a saved session. /save NAME writes one.")
-    if header.version > VERSION:
-        raise SavedError(
-            f"{path} was saved by a newer troupe (version {header.version} of the format; "
-            f"this one reads {VERSION}). Upgrade troupe to resume it."
-        )
 
 
 def _text(path: Path) -> str:

@@ -144,22 +144,20 @@ def export_turn(turn: ImportedTurn, blobs: Blobs) -> SavedTurn:
 
 
 def _export_part(part: Part, blobs: Blobs) -> SavedPart:
-    kind, name = part.source.kind, part.source.name
+    origin = {"source": part.source.kind, "source_name": part.source.name}
     match part:
         case TextPart():
-            return SavedText(blobs.get_text(part.content), source=kind, source_name=name)
+            return SavedText(blobs.get_text(part.content), **origin)
         case ReasoningPart():
-            return SavedReasoning(blobs.get_text(part.content), source=kind, source_name=name)
+            return SavedReasoning(blobs.get_text(part.content), **origin)
         case MediaPart(content=content):
             data = blobs.get(content.blob) if content.blob else content.text.encode()
-            return SavedMedia(part.media_type, content.tokens, data, source=kind, source_name=name)
+            return SavedMedia(part.media_type, content.tokens, data, **origin)
         case CallPart(call=call):
-            return SavedCall(call.id, call.name, call.arguments, source=kind, source_name=name)
+            return SavedCall(call.id, call.name, call.arguments, **origin)
         case ResultPart():
             text = blobs.get_text(part.content)
-            return SavedResult(
-                part.call_id, part.tool, text, part.failed, source=kind, source_name=name
-            )
+            return SavedResult(part.call_id, part.tool, text, part.failed, **origin)
 
 
 def import_turns(turns: Sequence[SavedTurn], blobs: Blobs) -> tuple[ImportedTurn, ...]:
