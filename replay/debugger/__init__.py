@@ -11,7 +11,7 @@ from events.text import printable
 from replay.debugger.cursor import Cursor
 from replay.debugger.window import DebuggerWindow
 from replay.player.console import run_console
-from replay.player.tape import Tape
+from replay.player.tape import read_tape
 from store.errors import UsageError
 from store.home import Home
 from store.sessions import Session
@@ -21,16 +21,13 @@ def debug(
     session: Session, *, until: int | None, home: Home, environment: Mapping[str, str]
 ) -> int:
     """Open the debugger at event `until`, and return the exit status."""
-    tape = Tape.of(session)
-    cursor = Cursor(tape.records, session.blobs, min(until or 1, len(tape.records)))
-    if has_terminal(environment):
+    with read_tape(session) as records:
+        cursor = Cursor(records, session.blobs, min(until or 1, len(records)))
+        if not has_terminal(environment):
+            return _run_script(cursor)
         terminal = Terminal(0, 1, environment)
         theme, _ = theme_or_default(Settings().theme, home.themes, environment)
-        status = run_console(DebuggerWindow(cursor, lambda: terminal.size, theme), terminal)
-    else:
-        status = _run_script(cursor)
-    tape.raise_damage()
-    return status
+        return run_console(DebuggerWindow(cursor, lambda: terminal.size, theme), terminal)
 
 
 def _run_script(cursor: Cursor) -> int:

@@ -58,8 +58,8 @@ def _differences(path: str, old: object, new: object) -> Iterator[str]:
     if parts is not None and type(old) is type(new):
         old = _Parts(members(old) or ())
     if parts is None or not isinstance(old, _Parts):
-        was = old if words and isinstance(old, str) else _was(old)
-        yield f"{path}: {was} -> {brief(new)}"
+        was = "…" if isinstance(old, Mapping) and old else brief(old)
+        yield f"{path}: {old if words and isinstance(old, str) else was} -> {brief(new)}"
         return
     now = dict(parts)
     for step, item in parts:
@@ -68,7 +68,3 @@ def _differences(path: str, old: object, new: object) -> Iterator[str]:
         else:
             yield f"{path}{step}: added {brief(item)}"
     yield from (f"{path}{step}: removed" for step in old if step not in now)
-
-
-def _was(old: object) -> str:
-    return "…" if isinstance(old, Mapping) and old else brief(old)

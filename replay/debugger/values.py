@@ -1,6 +1,5 @@
 """Formats events and actor state for the debugger."""
 
-import dataclasses
 from array import array
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -49,8 +48,6 @@ def members(value: object) -> list[tuple[str, object]] | None:
         return [(f"[{index}]", item) for index, item in enumerate(value)]
     if isinstance(value, msgspec.Struct):
         names = list(value.__struct_fields__)
-    elif dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value)]
     elif not (names := list(getattr(value, "_fields", None) or getattr(value, "__dict__", ()))):
         return None
     if isinstance(value, Listener):  # The engine sets these, and they are not its own state.

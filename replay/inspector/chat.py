@@ -66,10 +66,8 @@ class Chat:
                 returned = self._calls.pop(event.call)
                 yield ChatItem("result", event.outcome, event.note or returned, call=event.call)
             case TurnStarted():
-                yield from (
-                    ChatItem("turn", f"Turn {event.turn}"),
-                    ChatItem("user", text=event.text),
-                )
+                yield ChatItem("turn", f"Turn {event.turn}")
+                yield ChatItem("user", text=event.text)
             case SteeringTaken():
                 yield ChatItem("user", text=event.text)
             case PromptResolved() | NoteAdded():

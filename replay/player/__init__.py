@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 
 from actors.renderer.screen import Screen
 from actors.terminal.device import Terminal, has_terminal
@@ -9,35 +10,23 @@ from events.base import Record
 from events.text import printable
 from replay.player.console import run_console
 from replay.player.playback import Playback
-from replay.player.tape import DEFAULT_SIZE, Tape
+from replay.player.tape import DEFAULT_SIZE, read_tape
 from store.home import Home
 from store.sessions import Session
 
 
 def play(
-    session: Session,
-    *,
-    speed: float,
-    until: int | None,
-    home: Home,
-    environment: Mapping[str, str],
+    session: Session, *, speed: float, until: int | None, home: Home, environment: Mapping[str, str]
 ) -> int:
     """Play the session and return the exit status. A damaged log plays up to the damage first."""
-    tape = Tape.of(session, until)
-    records = [record for record in tape.records if record.concerns(0)]
-    status = 0
-    if has_terminal(environment):
+    with read_tape(session, until) as tape:
+        records = [record for record in tape if record.concerns(0)]
+        if not has_terminal(environment):
+            _print_transcript(session, records, home)
+            return 0
         terminal = Terminal(0, 1, environment)
-        playback = Playback(
-            records,
-            lambda: Screen(session, lambda: terminal.size, home.themes, environment),
-            speed,
-        )
-        status = run_console(playback, terminal)
-    else:
-        _print_transcript(session, records, home)
-    tape.raise_damage()
-    return status
+        new_screen = partial(Screen, session, lambda: terminal.size, home.themes, environment)
+        return run_console(Playback(records, new_screen, speed), terminal)
 
 
 def _print_transcript(session: Session, records: list[Record], home: Home) -> None:

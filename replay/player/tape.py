@@ -1,8 +1,8 @@
 """The records that playback, the debugger and the asciicast read, and their timing."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate, islice, pairwise
 
 from events.base import Record
@@ -14,28 +14,20 @@ DEFAULT_SIZE = os.terminal_size((80, 24))
 _LONGEST_GAP_S = 2.0
 
 
-@dataclass(frozen=True)
-class Tape:
-    records: list[Record]
-    """There is always at least one record."""
-    damage: LogDamaged | None
-    """The error that stopped the reading early, if the log is damaged."""
-
-    @classmethod
-    def of(cls, session: Session, until: int | None = None) -> "Tape":
-        records: list[Record] = []
-        damage = None
-        try:
-            records.extend(islice(session.reader().records(), until))
-        except LogDamaged as error:
-            damage = error
-        if not records:
-            raise damage or TroupeError(f"Session {session.id} has no events to show.")
-        return cls(records, damage)
-
-    def raise_damage(self) -> None:
-        if self.damage:
-            raise self.damage
+@contextmanager
+def read_tape(session: Session, until: int | None = None) -> Iterator[list[Record]]:
+    """Gives at least one record. If damage cut the reading short, it is raised after the block."""
+    records: list[Record] = []
+    damage = None
+    try:
+        records.extend(islice(session.reader().records(), until))
+    except LogDamaged as error:
+        damage = error
+    if not records:
+        raise damage or TroupeError(f"Session {session.id} has no events to show.")
+    yield records
+    if damage:
+        raise damage
 
 
 class Pace:
