@@ -15,6 +15,7 @@ class Prose:
         from actors.terminal.markdown.stream import MarkdownStream  # The prompt need not wait.
 
         self.is_reasoning = is_reasoning
+        self.kind = "reasoning" if is_reasoning else "answer"
         self.retelling = Retelling()
         self._ascii = ascii
         self._margin = _GUTTER_COLUMNS if is_reasoning else 0

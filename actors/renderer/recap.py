@@ -116,10 +116,6 @@ def _is_chore(event: Event) -> bool:
             return parse_line(event.text).command not in ("", *SHELL_COMMANDS)
         case CommandIssued():
             return event.name not in SHELL_COMMANDS
-        case CommandFinished():
-            return True
-        case QuestionAsked(question=question) if question.startswith("rewind-"):
-            return True
-        case ChatRewound() | ChatRewindUndone():
-            return True
-    return False
+        case QuestionAsked():
+            return event.question.startswith("rewind-")
+    return isinstance(event, CommandFinished | ChatRewound | ChatRewindUndone)

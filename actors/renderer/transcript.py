@@ -73,7 +73,7 @@ class Transcript:
 
     def tail(self, max_rows: int) -> list[Line]:
         if self._prose and (rows := self._prose.tail(max_rows)):
-            return rows if self._block == _kind(self._prose) else [[], *rows]
+            return rows if self._block == self._prose.kind else [[], *rows]
         return []
 
     def show(self, event: Event | Transient, seq: int) -> None:
@@ -208,11 +208,11 @@ class Transcript:
             self.end_prose()
         if self._prose is None:
             self._prose = Prose(self._columns, ascii=self.ascii, is_reasoning=is_reasoning)
-        self._add(_kind(self._prose), self._prose.feed(text))
+        self._add(self._prose.kind, self._prose.feed(text))
 
     def end_prose(self) -> None:
         if self._prose:
-            self._add(_kind(self._prose), self._prose.finish())
+            self._add(self._prose.kind, self._prose.finish())
             self._prose = None
 
     def _show_branches(self, event: Event | Transient) -> None:
@@ -258,7 +258,3 @@ class Transcript:
         if (first := next(iter(self._questions.values()), None)) and first is not before:
             self._previewed.add(first.question)
             self._add(f"question {first.question}", blocks.question(first, self._columns))
-
-
-def _kind(prose: Prose) -> str:
-    return "reasoning" if prose.is_reasoning else "answer"

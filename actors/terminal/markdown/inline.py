@@ -89,19 +89,9 @@ def _decoded(text: str) -> str:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    class VerbatimLinkParser(MarkdownIt):
-        """A parser that leaves link addresses as written, since they are shown and not followed."""
-
-        def normalizeLink(self, url: str) -> str:
-            return url
-
-        def normalizeLinkText(self, link: str) -> str:
-            return link
-
-        def validateLink(self, url: str) -> bool:
-            return True
-
-    parser = VerbatimLinkParser("commonmark", {"html": False}).enable("strikethrough")
+    parser = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+    # Link addresses are left as written, since they are shown and not followed.
+    vars(parser).update(normalizeLink=str, normalizeLinkText=str, validateLink=lambda url: True)
     parser.inline.ruler.before("emphasis", "chat", _chat_rule)
     return parser
 

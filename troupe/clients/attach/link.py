@@ -49,8 +49,7 @@ class RemoteLink:
     def state_events(self) -> Iterable[Event]:
         state = self._state
         activity = SessionIdled() if state.is_idle else LineSubmitted("")
-        questions = [question for _, question in state.questions]
-        return SettingsLoaded(state.settings), activity, *questions
+        return SettingsLoaded(state.settings), activity, *state.questions.waiting.values()
 
     def post(self, event: Event) -> None:
         match event:

@@ -18,6 +18,7 @@ from store.memory.folder import Memory
 from troupe.clients.local import LocalLink
 from troupe.clients.pipe.reader import InputRefused, LineReader
 
+_CHANGES_WHAT_IS_ASKED = (QuestionAsked, QuestionAnswered, QuestionWithdrawn, CancelRequested)
 _SILENT_PIPE_S = 3
 _APPEND_RETRIES = 3
 _APPEND_RETRY_DELAY_S = 1
@@ -33,6 +34,7 @@ class LineFeeder:
 
     async def run(self, link: LocalLink) -> None:
         self._port, self._input = link.input, link.stage.actor(Input)
+        self._questions = link.views.questions
         self._memory = Memory(link.stage.host.project)
         failed_appends = 0
         async with open_tasks() as tasks:
@@ -43,12 +45,7 @@ class LineFeeder:
                         tasks.start("read", self._read)
                     case LineSubmitted() if event.by:  # Our next line waits for that turn's end.
                         tasks.start("read", self._read)
-                    case (
-                        QuestionAsked()
-                        | QuestionAnswered()
-                        | QuestionWithdrawn()
-                        | CancelRequested()
-                    ) if self._answers:
+                    case _ if self._answers and isinstance(event, _CHANGES_WHAT_IS_ASKED):
                         tasks.start("read", self._read)
                     case AppendFailed():
                         failed_appends = failed_appends + 1 if event.error else 0
@@ -65,8 +62,8 @@ class LineFeeder:
 
     async def _read(self) -> None:
         try:
-            if self._answers and self._input.views.questions.waiting:
-                await self._answer(next(iter(self._input.views.questions.waiting.values())))
+            if self._answers and self._questions.waiting:
+                await self._answer(next(iter(self._questions.waiting.values())))
             elif self._input.wants_line:
                 if line := await self._next_line():
                     self._port.post(line)
@@ -117,9 +114,7 @@ class LineFeeder:
         key, _, text = (await self._reader.read_line() or "").strip().partition(" ")
         key = key.lower()[:1]
         known = any(choice.key == key for choice in question.choices)
-        if (
-            self._input.views.questions.waiting.get(question.question) is question
-        ):  # The first answer counts.
+        if self._questions.waiting.get(question.question) is question:  # The first answer counts.
             self._port.post(
                 QuestionAnswered(question.question, key if known else question.safe, text)
             )

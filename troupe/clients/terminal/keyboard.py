@@ -1,7 +1,8 @@
 """The keyboard loop. It knows the session only by its events, so any window can run one."""
 
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -175,23 +176,22 @@ class Keyboard:
 
     async def _read_keys(self) -> None:
         async with self._editing:
-            await self._load_history()
+            with self._using_history():
+                lines = await trio.to_thread.run_sync(self._history.load)
+                self._draft.editor.recall = HistoryBrowser(lines)
         while (keys := await self._terminal.read_keys(self._gate.deadline)) is not None:
             now, question = trio.current_time(), None if self._follow_up else self._question
             strokes = self._gate.sift(keys, question, now)
             if self._terminal.was_quiet and now >= self._gate.deadline:
                 strokes += self._gate.settle(question, now)
             if strokes:
-                await self._handle_all(strokes)
+                async with self._editing:
+                    for stroke in strokes:
+                        self._hint = ""
+                        await self._handle(stroke)
+                        await self._draft.look_up_pastes()
+                    self._show()
         self._link.post(ExitRequested("hung up"))
-
-    async def _handle_all(self, strokes: Sequence[Stroke | Chosen]) -> None:
-        async with self._editing:
-            for stroke in strokes:
-                self._hint = ""
-                await self._handle(stroke)
-                await self._draft.look_up_pastes()
-            self._show()
 
     async def _handle(self, stroke: Stroke | Chosen) -> None:
         after_ctrl_x, self._after_ctrl_x = self._after_ctrl_x, stroke == Key("ctrl+x")
@@ -268,11 +268,9 @@ class Keyboard:
         self._unlogged = shown
         self._show()
         self._tell(LineSubmitted(text, "" if shown == text else shown, by=self._link.name))
-        with trio.CancelScope(shield=True):  # The line may be the one that ends the session.
-            try:
-                await trio.to_thread.run_sync(self._history.append, line)
-            except OSError as error:
-                self._warn_of_history(error)
+        # Shielded, as the line may be the one that ends the session.
+        with trio.CancelScope(shield=True), self._using_history():
+            await trio.to_thread.run_sync(self._history.append, line)
 
     def _choose(self, chosen: Chosen) -> None:
         if label := chosen.choice.follow_up:
@@ -292,18 +290,15 @@ class Keyboard:
         else:
             editor.change(Buffer.of_text(line) if self._follow_up else Buffer.of_line(line))
 
-    async def _load_history(self) -> None:
+    @contextmanager
+    def _using_history(self) -> Iterator[None]:
+        """Warns of the first failure only."""
         try:
-            lines = await trio.to_thread.run_sync(self._history.load)
+            yield
         except OSError as error:
-            self._warn_of_history(error)
-        else:
-            self._draft.editor.recall = HistoryBrowser(lines)
-
-    def _warn_of_history(self, error: OSError) -> None:
-        if not self._history_failed:
-            self._history_failed = True
-            self._warn(f"History holds only for this session: {explain(error)}")
+            if not self._history_failed:
+                self._history_failed = True
+                self._warn(f"History holds only for this session: {explain(error)}")
 
     def _tell(self, event: Event) -> None:
         """Applies the event here too, as the next key may come before the log returns it."""
