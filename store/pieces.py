@@ -2,6 +2,8 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
 import msgspec
@@ -154,7 +156,7 @@ def common_prefix(first: Sequence[object], second: Sequence[object]) -> int:
     # Most lists differ only near their end, and comparing slices is far quicker than a loop.
     start = max(length - 2, 0)
     start = start if first[:start] == second[:start] else 0
-    return next((index for index in range(start, length) if first[index] != second[index]), length)
+    return next(compress(count(start), map(ne, first[start:], second[start:])), length)
 
 
 def _compress(numbers: Iterable[int]) -> Runs:

@@ -52,13 +52,13 @@ class RequestBuilder:
 def _fields(parameters: Parameters) -> Iterator[Piece]:
     wire = wire_for(parameters.model.protocol)
     for index, (key, value) in enumerate(wire.fields(parameters).items()):
-        yield _piece(["," if index else "{", _encode(key), ":", *_walk(value)])
-    yield _piece([",", _encode(wire.messages_key), ":[", *_listed(wire.opening(parameters))])
+        yield _piece(f"{',' if index else '{'}{_encode(key)}:", [value])
+    yield _piece(f",{_encode(wire.messages_key)}:[", wire.opening(parameters))
 
 
 def _message(message: Message, model: Model, signed_from: int, *, first: bool = False) -> Piece:
     message = Message(message.role, tuple(_valid_parts(message, model, signed_from)))
-    return _piece(["" if first else ",", *_listed(wire_for(model.protocol).items(message, model))])
+    return _piece("" if first else ",", wire_for(model.protocol).items(message, model))
 
 
 def _valid_parts(message: Message, model: Model, signed_from: int) -> Iterator[Part]:
@@ -71,15 +71,9 @@ def _valid_parts(message: Message, model: Model, signed_from: int) -> Iterator[P
             yield without_native(part)
 
 
-def _piece(items: list[str | Span]) -> Piece:
+def _piece(prefix: str, values: Sequence[Json]) -> Piece:
     spans: list[Span] = []
-    syntax = ""
-    for item in items:
-        if isinstance(item, str):
-            syntax += item
-        else:
-            spans += (Span(syntax), item) if syntax else (item,)
-            syntax = ""
+    syntax = _write_list(values, spans, prefix)
     return Piece((*spans, Span(syntax)) if syntax else tuple(spans))
 
 
@@ -87,26 +81,27 @@ def _encode(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _listed(values: Sequence[Json]) -> Iterator[str | Span]:
+def _write_list(values: Sequence[Json], spans: list[Span], syntax: str) -> str:
     for index, value in enumerate(values):
-        yield "," if index else ""
-        yield from _walk(value)
+        syntax = _write(value, spans, f"{syntax}," if index else syntax)
+    return syntax
 
 
-def _walk(value: Json) -> Iterator[str | Span]:
-    if isinstance(value, str | int | float | None):
-        yield _encode(value)
-    elif isinstance(value, Span):
-        yield value
-    elif isinstance(value, Quoted):
-        yield '"'
-        yield from value.spans
-        yield '"'
-    elif isinstance(value, Mapping):
-        yield "{"
+def _write(value: Json, spans: list[Span], syntax: str) -> str:
+    """Adds a value to `spans`. `syntax` is the text not yet in a span, and so is the result."""
+    if value is None or isinstance(value, (str, int, float)):
+        return syntax + _encode(value)
+    if isinstance(value, Span):
+        spans += (Span(syntax), value) if syntax else (value,)
+        return ""
+    if isinstance(value, Quoted):
+        syntax += '"'
+        for span in value.spans:
+            syntax = _write(span, spans, syntax)
+        return syntax + '"'
+    if isinstance(value, Mapping):
+        syntax += "{"
         for index, (key, member) in enumerate(value.items()):
-            yield f"{',' if index else ''}{_encode(key)}:"
-            yield from _walk(member)
-        yield "}"
-    else:
-        yield from ("[", *_listed(value), "]")
+            syntax = _write(member, spans, f"{syntax}{',' if index else ''}{_encode(key)}:")
+        return syntax + "}"
+    return _write_list(value, spans, syntax + "[") + "]"
