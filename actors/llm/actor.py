@@ -134,7 +134,7 @@ class Llm(Actor):
                         yield AskFailed(name, Failure("rejected", event.problem))
                 case ModelUnavailable() if not self._model:
                     yield AskFailed(name, Failure("rejected", event.reason))
-                case _:  # After a switch that failed, too: the old model stays.
+                case _:  # A failed switch also resumes them, since the old model stays.
                     yield AskResumed(name)
 
     @decides

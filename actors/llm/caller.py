@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from hashlib import sha256
 
 import trio
@@ -68,19 +69,15 @@ class _Chunks:
             await trio.sleep(JOIN_INTERVAL_S)
 
 
+@dataclass
 class Caller:
-    def __init__(
-        self,
-        blobs: Blobs,
-        transport: Transport,
-        api_key: Callable[[Model], str],
-        requests: RequestHistory,
-    ) -> None:
-        self._blobs, self._transport, self._api_key = blobs, transport, api_key
-        self._requests = requests
-        self._joiners: dict[str, Joiner] = {}
-        self._claimed_ids: set[str] = set()
-        """Another agent's reply may be on its way to the log, with the same ids for its calls."""
+    _blobs: Blobs
+    _transport: Transport
+    _api_key: Callable[[Model], str]
+    _requests: RequestHistory
+    _joiners: dict[str, Joiner] = field(default_factory=dict)
+    _claimed_ids: set[str] = field(default_factory=set)
+    """Another agent's reply may be on its way to the log, with the same ids for its calls."""
 
     async def call(self, port: Sender, request: RequestPrepared, idle_timeout_s: float) -> None:
         number, ask = request.request, request.ask

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 PROBE_TIMEOUT_S = 2
 UNKNOWN_WINDOW_TOKENS = 128_000
-"""Generous: a server reports its own overflow, but a low guess would refuse prompts that fit."""
+"""The guess is high, as a server reports an overflow but a low guess refuses prompts that fit."""
 UNKNOWN_MEDIA: tuple[str, ...] = (PNG, JPEG, GIF, WEBP, PDF, MP3, WAV, MP4)
 """A server that does not say what it takes is left to refuse for itself."""
 

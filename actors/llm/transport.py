@@ -4,15 +4,16 @@ import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import trio
 from msgspec.structs import replace
 
 from actors.llm.addresses import Credentials, split_credentials
-from actors.llm.wire.base import Delta, ModelError, Reply, StreamParser
+from actors.llm.wire.base import Delta, ModelError, Reply
 from actors.llm.wire.errors import http_failure
+from actors.llm.wire.parsing import EventParser
 from actors.world.http.addresses import is_loopback, origin_of
 from actors.world.http.connections import (
     BASE_HEADERS,
@@ -38,18 +39,12 @@ OnDelta = Callable[[Delta], Awaitable[None] | None]
 """Takes each delta. If it cannot keep up, it returns something for the stream to wait for."""
 
 
-class Transport:
+class Transport(Pools, trio.abc.AsyncResource):
     """Its own errors are all `ModelError`, and no credential appears in their messages."""
 
     def __init__(self) -> None:
-        self._pools = Pools()
+        super().__init__()
         self._credentials: dict[str, Credentials] = {}
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self._pools.aclose()
 
     def keep_credentials(self, url: str) -> str:
         """Returns `url` fit for the log. Its userinfo and query go with requests to its origin."""
@@ -63,7 +58,7 @@ class Transport:
         url: str,
         headers: Mapping[str, str],
         body: bytes,
-        parser: StreamParser,
+        parser: EventParser,
         *,
         idle_timeout_s: float,
         on_delta: OnDelta,
@@ -105,7 +100,7 @@ class Transport:
         query = "&".join(filter(None, (own.query, kept.query)))
         credentials = Credentials(own.userinfo or kept.userinfo, query)
         try:
-            pool = await self._pools.for_origin(origin)
+            pool = await self.for_origin(origin)
         except WebError as error:
             raise ModelError(_failure_of(error)) from None
         import httpx2

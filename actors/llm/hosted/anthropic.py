@@ -17,7 +17,7 @@ _USUAL_WINDOW_TOKENS = 200_000
 _IMAGES = (PNG, JPEG, GIF, WEBP)
 _MEDIA = (*_IMAGES, PDF)
 _MEDIA_LIMIT_BYTES = 7_500_000
-"""10 MB once it is base64."""
+"""This size becomes Anthropic's limit of 10 MB once it is encoded as base64."""
 _DATE = re.compile(r"-\d{8}$")
 _BEFORE_ADAPTIVE = re.compile(r"claude-(3-7-.*|[a-z]+-4(-[015])?)")
 

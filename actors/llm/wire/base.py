@@ -1,8 +1,8 @@
 """The small interface that every wire protocol implements. All of it is free of I/O."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Literal, Protocol, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -11,6 +11,9 @@ from events.content import Message, TextPart, ToolCall, ToolSpec
 from events.model import Model
 from events.requests import Failure, Span, Usage
 from events.settings import Thinking
+
+if TYPE_CHECKING:
+    from actors.llm.wire.parsing import EventParser
 
 
 class Quoted(Struct, frozen=True):
@@ -89,24 +92,12 @@ class ModelError(Exception):
         return cls(Failure("rejected", message))
 
 
-class StreamParser(Protocol):
-    """Reads one response body, however its bytes are split. Both methods raise `ModelError`."""
-
-    done: bool
-    """The terminal event has come, so the rest of the body no longer matters."""
-
-    def feed(self, data: bytes) -> Iterator[Delta]: ...
-
-    def finish(self) -> Reply:
-        """Called at the end of the body; fails if the stream's terminal event never came."""
-
-
 class Wire(ABC):
     """One wire protocol. The defaults are what most protocols have in common."""
 
     path: str
     """The path that follows the model's base URL."""
-    parser: Callable[[], StreamParser]
+    parser: "type[EventParser]"
     messages_key = "messages"
     binds_prefix = False
     """Whether a signature holds only while all that preceded it is unchanged."""

@@ -76,12 +76,13 @@ class CallDraft:
 
 
 class EventParser(ABC):
-    """A `StreamParser` to which a protocol adds only `read`."""
+    """Reads one response, however its bytes are split. `feed` and `finish` raise `ModelError`."""
 
     splitter: type[SseSplitter | NdjsonSplitter] = SseSplitter
 
     def __init__(self) -> None:
         self.done = False
+        """The terminal event has come, so the rest of the body no longer matters."""
         self.calls: list[CallDraft] = []
         self.usage = Usage()
         self.finish_reason = ""
@@ -103,6 +104,7 @@ class EventParser(ABC):
                 yield delta
 
     def finish(self) -> Reply:
+        """Called at the end of the body; fails if the stream's terminal event never came."""
         for payload in self._splitter.finish():
             self._read_checked(payload)
         if not (self.done or self.finish_reason):

@@ -42,7 +42,7 @@ class _Said(Struct):
 class _Choice(Struct):
     delta: _Said | None = None
     message: _Said | None = None
-    """From a server that ignores `stream`."""
+    """A server that ignores `stream` sends this in place of `delta`."""
     finish_reason: str | None = None
 
 

@@ -62,7 +62,7 @@ class _Event(Struct):
     type: str = ""
     index: int = 0
     message: _Opening | str | None = None
-    """A string in llama-server's errors."""
+    """llama-server puts a string here when it reports an error."""
     content_block: _Fragment = _Fragment()
     delta: _Fragment = _Fragment()
     usage: _Counts | None = None
@@ -73,11 +73,6 @@ class _Event(Struct):
 class _Draft:
     start: _Fragment
     fragments: list[_Fragment] = field(default_factory=list)
-
-    def call(self) -> CallDraft:
-        streamed = "".join(each.partial_json or "" for each in self.fragments)
-        arguments = streamed or arguments_text(self.start.input)
-        return CallDraft(self.start.id or "", self.start.name or "", [arguments])
 
     def block(self) -> Block | None:
         """None for a kind that is not known."""
@@ -93,7 +88,10 @@ class _Draft:
                 whole = {"type": self.start.type, "data": self.start.data or ""}
                 return Block("reasoning", native=json.dumps(whole))
             case "tool_use":
-                return Block("call", call=self.call().complete())
+                streamed = "".join(each.partial_json or "" for each in self.fragments)
+                arguments = streamed or arguments_text(self.start.input)
+                call = CallDraft(self.start.id or "", self.start.name or "", [arguments])
+                return Block("call", call=call.complete())
         return None
 
 

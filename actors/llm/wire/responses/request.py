@@ -18,7 +18,6 @@ from events.content import (
     ReasoningPart,
     ResultPart,
     TextPart,
-    ToolSpec,
     native_of,
 )
 from events.media import is_image
@@ -47,7 +46,9 @@ class ResponsesWire(Wire):
         if reasoning := _reasoning(parameters):
             body["reasoning"] = reasoning
         if parameters.usable_tools and parameters.may_call:
-            body["tools"] = [_tool(tool) for tool in parameters.usable_tools]
+            declarations = map(bodies.declaration, parameters.usable_tools)
+            # Strict mode would make every optional argument required.
+            body["tools"] = [{"type": "function", **each, "strict": False} for each in declarations]
         return body
 
     def opening(self, parameters: Parameters) -> list[Json]:
@@ -77,11 +78,6 @@ def _reasoning(parameters: Parameters) -> dict[str, Json]:
         return {"summary": "auto"} if style else {}
     effort = _EFFORTS.get(style, {"off": "none"}).get(level, level)
     return {"effort": effort} if level == "off" else {"effort": effort, "summary": "auto"}
-
-
-def _tool(tool: ToolSpec) -> Json:
-    # Strict mode would make every optional argument required.
-    return {"type": "function", **bodies.declaration(tool), "strict": False}
 
 
 def _result(part: ResultPart) -> Json:
