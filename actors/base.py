@@ -13,6 +13,7 @@ from events.runtime.bus import Port
 from events.runtime.routing import Decider, DecideT, Decisions, Listener, decides
 from events.settings import Settings
 from harness.prompt import Prompt
+from store.config.deny import DenyList
 from store.config.settings import Layer
 from store.errors import TroupeError
 from store.home import Home
@@ -64,6 +65,9 @@ class Host(Struct, frozen=True):
     @property
     def project(self) -> Path:
         return self.home.project(self.folder)
+
+    def deny_list(self, settings: Settings) -> DenyList:
+        return DenyList(settings.deny, self.folder, self.environment.get("HOME", ""))
 
 
 class SessionAbandoned(TroupeError):

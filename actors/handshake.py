@@ -86,15 +86,13 @@ class Handshake(Actor):
         match event:
             case HandshakeWanted() if self._is_due and has_tools:
                 yield CodeWanted(f"handshake-{self.seq}")
-            case HandshakeWanted():
-                yield HandshakeFinished(challenge.turn, "skipped")
             case CodeDrawn(ask=challenge.ask):
                 yield self._ask(challenge)
             case ReplyCompleted(ask=challenge.ask):
                 yield from self._take_reply(challenge, event)
             case AskFailed(ask=challenge.ask) if has_tools:
                 yield from _give_up(challenge, event.failure.message)
-            case AskFailed(ask=challenge.ask):
+            case HandshakeWanted() | AskFailed(ask=challenge.ask):
                 yield HandshakeFinished(challenge.turn, "skipped")
 
     def _ask(self, challenge: _Challenge) -> ModelAsked:

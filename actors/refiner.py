@@ -8,7 +8,7 @@ import re
 from actors.base import Actor, answers
 from events.base import Event
 from events.commands import CommandIssued
-from events.content import Message, Source, TextPart, estimate_tokens, text_part
+from events.content import Message, Source, TextPart, estimate_tokens, separator, text_part
 from events.mentions import find_mentions
 from events.model import Model, ModelSelected, ModelUnavailable
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
@@ -128,9 +128,9 @@ class Refiner(Actor):
             return
         parts = (
             *self._recent(model),
-            _tag("<prompt>\n"),
+            separator("<prompt>\n"),
             text_part(started.text, Source("typed", turn=started.turn)),
-            _tag("\n</prompt>"),
+            separator("\n</prompt>"),
         )
         ask = self.views.unique(f"refine-{started.turn}")
         system = (self._harness.part("refine-system"),)
@@ -164,8 +164,8 @@ class Refiner(Actor):
             ]
             if said and (tokens := sum(part.content.tokens for part in said)) <= room_tokens:
                 room_tokens -= tokens
-                parts[:0] = _tag(f"\n[{entry.message.role}]\n"), *said
-        return (_tag("<recent>"), *parts, _tag("\n</recent>\n\n")) if parts else ()
+                parts[:0] = separator(f"\n[{entry.message.role}]\n"), *said
+        return (separator("<recent>"), *parts, separator("\n</recent>\n\n")) if parts else ()
 
     @answers("refine")
     def _command(self, command: CommandIssued) -> Decisions:
@@ -200,7 +200,3 @@ def _references(text: str) -> set[str]:
 
 def _timer(ask: str) -> str:
     return f"{ask}-timeout"
-
-
-def _tag(text: str) -> TextPart:
-    return text_part(text, Source("separator"))

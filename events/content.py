@@ -8,7 +8,7 @@ from events.base import Value
 
 BYTES_PER_TOKEN = 4
 TEXT_LIMIT_BYTES = 16_000_000
-"""Of one typed line, paste, referenced file or memory entry."""
+"""The largest size of one typed line, paste, referenced file or memory entry."""
 
 
 def estimate_tokens(size_bytes: int) -> int:
@@ -112,6 +112,11 @@ class Message(Value, frozen=True, cache_hash=True):
 
 def text_part(text: str, source: Source) -> TextPart:
     return TextPart(source, Content.inline(text))
+
+
+def separator(text: str) -> TextPart:
+    """Text that troupe puts between other parts, such as a tag or a speaker's name."""
+    return text_part(text, Source("separator"))
 
 
 def part_tokens(part: Part) -> int:

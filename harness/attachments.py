@@ -19,7 +19,7 @@ class Attachments(Listener):
         self._any = False
         self._ask = ""
         self._untried: set[MediaPart] = set()
-        """Those that no request has carried to an answer yet."""
+        """The attachments that have not yet been in a request that was answered."""
         self._failed: set[MediaPart] = set()
 
     @applies
@@ -61,9 +61,7 @@ class Attachments(Listener):
         """With a note in the place of each attachment that has to stay out."""
 
         def stand_in(part: Part) -> Part:
-            if not isinstance(part, MediaPart):
-                return part
-            if part in sent:
+            if not isinstance(part, MediaPart) or part in sent:
                 return part
             note = harness.text("attachment-left-out", name=part.source.name)
             return text_part(f"\n{note}", Source("harness", "attachment-left-out"))

@@ -9,7 +9,7 @@ from harness.markdown import Reader
 from store.errors import TroupeError
 
 LIMIT_BYTES = 32_000
-"""For each file, since it is in every request."""
+"""Each file is limited, since it is in every request."""
 _NAMES = ("AGENTS.md", "CLAUDE.md")
 
 

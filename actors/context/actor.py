@@ -28,8 +28,6 @@ from store.views.conversation import Entry
 
 FOLD_TOKENS = 2000
 COMPACT_AT = 0.75
-_KEPT_SHARE = 0.25
-"""The share of the window that a compaction leaves to the latest messages, unchanged."""
 _PORTION_SHARE = 0.5
 _SHRINK_SHARE = 0.9
 
@@ -111,14 +109,7 @@ class Context(Actor):
 
     @decides
     def _answer(self, command: CommandIssued) -> Decisions:
-        known = self._status.model
-        return answer(
-            command,
-            self.views,
-            self._window.model,
-            window_tokens=known.window_tokens if known else 0,
-            kept_tokens=self._window.tokens * _KEPT_SHARE,
-        )
+        return answer(command, self.views, self._window)
 
     @decides
     def _prepare(
@@ -163,7 +154,8 @@ class Context(Actor):
         kept_tokens, cut = 0, len(others)
         for index in reversed(range(len(others))):
             kept_tokens += others[index].tokens
-            if kept_tokens > (free if cut == len(others) else min(window * _KEPT_SHARE, free / 2)):
+            room = free if cut == len(others) else min(self._window.kept_tokens, free / 2)
+            if kept_tokens > room:
                 break
             if not isinstance(others[index].message.parts[0], ResultPart):
                 cut = index
@@ -181,7 +173,7 @@ class Context(Actor):
             case AskFailed(ask=summariser.ask) if event.failure.kind == "overflow" and (
                 self._window.tokens * _PORTION_SHARE < summariser.room_tokens * _SHRINK_SHARE
             ):
-                yield started  # Again, in smaller portions.
+                yield started  # The summary starts again, in smaller portions.
             case AskFailed(ask=summariser.ask):
                 yield from self._abandon(started, event.failure.message.rstrip("."))
             case ReplyCompleted(ask=summariser.ask) if fault := summariser.fault_in(event):

@@ -2,10 +2,10 @@
 
 from actors.base import Views
 from actors.context.reports import drop, tokens_by_source
+from actors.context.window import ContextWindow
 from events.base import Event
 from events.commands import CommandFinished, CommandIssued
 from events.history import ChatCleared, SummaryStarted, SummaryUndone
-from events.model import Model
 from events.runtime.routing import Decisions
 from events.settings import SettingChanged
 from events.units import counted
@@ -13,11 +13,8 @@ from store.views.conversation import Conversation
 from store.views.excerpt import Excerpt
 
 
-def answer(
-    command: CommandIssued, views: Views, model: Model, *, window_tokens: int, kept_tokens: float
-) -> Decisions:
-    """`window_tokens` is 0 until a model is known. A summary may leave `kept_tokens` unchanged."""
-    prompt = views.prompt
+def answer(command: CommandIssued, views: Views, window: ContextWindow) -> Decisions:
+    prompt, model = views.prompt, window.model
     match command.name, command.words:
         case "clear", []:
             yield ChatCleared()
@@ -26,6 +23,7 @@ def answer(
             count = 1 + len(prompt.compose(model).messages)
             yield command.finish(f"{counted(count, 'message')} in context, with the system prompt")
         case "context", []:
+            window_tokens = model.window_tokens if views.status.model else 0
             yield command.finish(
                 tokens_by_source(prompt.compose(model), views.settings.context, window_tokens)
             )
@@ -38,7 +36,7 @@ def answer(
         case "compact", ["undo" | "show" as verb]:
             yield from _review_summary(command, prompt.conversation, undo=verb == "undo")
         case ("fold", []) | ("compact", _):
-            yield _summarise_now(command, prompt.excerpt(model), kept_tokens)
+            yield _summarise_now(command, prompt.excerpt(model), window.kept_tokens)
         case "drop", _:
             yield from drop(command, prompt.excerpt(model), prompt.conversation)
         case "clear" | "history" | "context" | "fold", _:

@@ -12,6 +12,7 @@ from events.content import (
     Source,
     TextPart,
     part_tokens,
+    separator,
     text_part,
 )
 from events.history import SummaryStarted
@@ -44,33 +45,15 @@ class Summariser:
 
     def next_ask(self, ask: str, turn: int, harness: Harness) -> ModelAsked:
         name = "compaction-update-user" if self.text else "compaction-user"
-        earlier = (
-            (
-                _label("<summary>\n"),
-                TextPart(Source("summary"), self.text),
-                _label("\n</summary>\n\n"),
-            )
-            if self.text
-            else ()
-        )
-        focus = (
-            (text_part(f"\n\n{self.started.focus}", Source("typed")),) if self.started.focus else ()
-        )
-        parts = (
-            *earlier,
-            _label("<conversation>"),
-            *self.portions[0],
-            _label("\n</conversation>\n\n"),
-            harness.part(name),
-            *focus,
-        )
-        return ModelAsked(
-            ask,
-            turn,
-            self.started.kind,
-            (harness.part("compaction-system"),),
-            (Message("user", parts),),
-        )
+        parts = [separator("<conversation>"), *self.portions[0], separator("\n</conversation>\n\n")]
+        if self.text:
+            earlier = TextPart(Source("summary"), self.text)
+            parts[:0] = separator("<summary>\n"), earlier, separator("\n</summary>\n\n")
+        parts.append(harness.part(name))
+        if self.started.focus:
+            parts.append(text_part(f"\n\n{self.started.focus}", Source("typed")))
+        system, messages = (harness.part("compaction-system"),), (Message("user", tuple(parts)),)
+        return ModelAsked(ask, turn, self.started.kind, system, messages)
 
     def fault_in(self, reply: ReplyCompleted) -> str:
         if reply.finish != "stop":
@@ -86,14 +69,10 @@ class Summariser:
         del self.portions[0]
 
 
-def _label(text: str) -> TextPart:
-    return text_part(text, Source("separator"))
-
-
 def _passages(entries: Iterable[Entry], room_tokens: int) -> Iterator[Passage]:
-    """As text, so that the summariser needs no tools and continues no conversation."""
+    """Retells messages as text, so the summariser needs no tools and continues no chat."""
     for entry in entries:
-        speaker: Passage = (_label(f"\n[{entry.message.role}, turn {entry.turn}]\n"),)
+        speaker: Passage = (separator(f"\n[{entry.message.role}, turn {entry.turn}]\n"),)
         for part in entry.message.parts:
             for passage in _split(part, room_tokens):
                 yield (*(() if isinstance(part, ResultPart) else speaker), *passage)
@@ -123,19 +102,17 @@ def _split(part: Part, room_tokens: int) -> Iterator[Passage]:
 
 def _passage(part: Part, room_tokens: int) -> Passage:
     if isinstance(part, CallPart):
-        return (
-            text_part(
-                f"\n[call] {part.call.name} {part.call.arguments[:_ARGUMENTS_CHARACTERS]}",
-                part.source,
-            ),
-        )
+        arguments = part.call.arguments[:_ARGUMENTS_CHARACTERS]
+        return (text_part(f"\n[call] {part.call.name} {arguments}", part.source),)
     if not isinstance(part, TextPart | ResultPart | MediaPart):
         return ()
     if isinstance(part, MediaPart) or _is_too_large(part, room_tokens):
-        return (_label(f"\n[{_name(part)}: not shown]\n"),)
+        return (separator(f"\n[{_name(part)}: not shown]\n"),)
     text = TextPart(part.source, part.content)
     return (
-        (_label(f"\n[result of {part.tool}]\n"), text) if isinstance(part, ResultPart) else (text,)
+        (separator(f"\n[result of {part.tool}]\n"), text)
+        if isinstance(part, ResultPart)
+        else (text,)
     )
 
 

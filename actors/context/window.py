@@ -10,6 +10,7 @@ from events.requests import ReplyCompleted, RequestFailed, RequestPrepared, Requ
 from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised
 
+_KEPT_SHARE = 0.25
 _READ_SHARE = 0.4
 _LEAST_WINDOW_TOKENS = 256
 _UNKNOWN_MODEL = Model("", "", "", "", 8192)
@@ -31,6 +32,11 @@ class ContextWindow(Component):
     @property
     def tokens(self) -> float:
         return min(self.model.window_tokens / self._scale, self._ceiling_tokens)
+
+    @property
+    def kept_tokens(self) -> float:
+        """How much of the latest messages a summary may leave unchanged."""
+        return self.tokens * _KEPT_SHARE
 
     @applies
     def _note_request(self, event: ContextReady | RequestPrepared | RequestSent) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from events.content import CallPart, Message, ResultPart, Source, TextPart, text_part
+from events.content import CallPart, Message, ResultPart, TextPart, separator, text_part
 from store.views.conversation import Conversation, Entry
 from store.views.excerpt import excerpt_of
 
@@ -43,11 +43,11 @@ def _retold(entry: Entry) -> Iterator[TextPart]:
     for part in entry.message.parts:
         match part:
             case TextPart():
-                yield from (_mark(f"\n[{entry.message.role}]\n"), part)
+                yield from (separator(f"\n[{entry.message.role}]\n"), part)
             case CallPart(call=call):
                 yield text_part(f"\n[call {call.name}] {call.arguments}", part.source)
             case ResultPart():
-                yield _mark(f"\n[{'error from' if part.failed else 'result of'} {part.tool}]\n")
+                yield separator(f"\n[{'error from' if part.failed else 'result of'} {part.tool}]\n")
                 yield TextPart(part.source, part.content)
 
 
@@ -56,11 +56,7 @@ def _text(entry: Entry) -> list[TextPart]:
 
 
 def _tagged(tag: str, parts: Sequence[TextPart]) -> tuple[TextPart, ...]:
-    return (_mark(f"<{tag}>\n"), *parts, _mark(f"\n</{tag}>\n")) if parts else ()
+    return (separator(f"<{tag}>\n"), *parts, separator(f"\n</{tag}>\n")) if parts else ()
 
 
-def _mark(text: str) -> TextPart:
-    return text_part(text, Source("separator"))
-
-
-_GAP = _mark("\n[left out]")
+_GAP = separator("\n[left out]")

@@ -19,7 +19,6 @@ from harness.markdown import Reader
 from harness.skills import find_skills
 from harness.templates import load_templates
 from store.atomic import write_atomically
-from store.config.deny import DenyList
 from store.config.secrets import Secrets
 from store.config.trust import repository_root
 from store.errors import TroupeError
@@ -31,8 +30,8 @@ _NEW_SECTION = b"kind: preamble-section\nbody: |\n  \n"
 
 def read_changes(known: Harness, settings: Settings, host: Host) -> Iterator[Event]:
     """Where the files differ from what the log holds, and a warning for each problem."""
-    deny_list = DenyList(settings.deny, host.folder, host.environment.get("HOME", ""))
-    reader, root = Reader(deny_list, Secrets(host.environment)), repository_root(host.folder)
+    reader = Reader(host.deny_list(settings), Secrets(host.environment))
+    root = repository_root(host.folder)
     entries, of_entries = lay_over(load_builtins(), host.home.harness)
     instructions, of_instructions = load_instructions(root, host.folder, reader)
     skills, of_skills = find_skills(host.home.skills, root, reader)

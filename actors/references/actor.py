@@ -14,11 +14,11 @@ import trio
 
 from actors.base import Actor, Host
 from actors.references.expansion import expand
-from actors.references.limits import over_window
+from actors.references.limits import Refused, over_window
 from actors.references.monitor import Monitor
 from actors.references.resolver import Resolver
 from actors.world.tasks import open_tasks
-from events.content import Part, estimate_tokens, part_tokens, text_part
+from events.content import estimate_tokens, part_tokens, text_part
 from events.mentions import find_mentions
 from events.model import Model, ModelSelected, ModelUnavailable, ModelWanted
 from events.references import ReadingWanted, ReferencesRead
@@ -28,6 +28,7 @@ from events.session import NoticeRaised, SessionOpened
 from events.tools import ToolStopWanted
 from events.turns import ExpansionWanted, PromptRefused, PromptResolved, TurnStopping
 from events.units import format_bytes
+from store.errors import explain
 from store.memory.folder import Memory
 
 _WORK_PREFIX = "references-"
@@ -101,7 +102,8 @@ class References(Actor):
             yield ModelWanted(self._settings.model, self._settings.base_url)
 
     def _conclude(self, expansion: _Expansion, read: ReferencesRead) -> Decisions:
-        if refusal := read.refusal or self._over_window(read.parts):
+        model, tokens = self._status.model, sum(map(part_tokens, read.parts))
+        if refusal := read.refusal or (model and over_window(tokens, model)):
             yield expansion.refuse(refusal)
             return
         if read.attached:
@@ -110,21 +112,21 @@ class References(Actor):
         yield from (NoticeRaised(warning, "warning") for warning in read.warnings)
         yield PromptResolved(expansion.wanted.turn, read.parts)
 
-    def _over_window(self, parts: tuple[Part, ...]) -> str:
-        model = self._status.model
-        return over_window(sum(map(part_tokens, parts)), model) if model else ""
-
     async def run(self, port: Port, host: Host) -> None:
         memory = Memory(host.project)
 
         async def read(expansion: _Expansion, model: Model, sender: Sender) -> None:
             wanted, monitor = expansion.wanted, Monitor(expansion.call)
-            resolver = Resolver(
-                wanted.text, wanted.turn, model, host, memory, self._settings, monitor.progress
-            )
+            resolver = Resolver(wanted, model, host, memory, self._settings, monitor.progress)
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(monitor.report, sender)
-                outcome = await expand(expansion.number, wanted, model, resolver, monitor)
+                try:
+                    outcome = await expand(expansion.number, wanted, model, resolver, monitor)
+                except Refused as error:
+                    outcome = ReferencesRead(expansion.number, refusal=str(error))
+                except OSError as error:
+                    refusal = f"Not sent: the references could not be stored. {explain(error)}"
+                    outcome = ReferencesRead(expansion.number, refusal=refusal)
                 nursery.cancel_scope.cancel()
             await sender.publish(outcome)
 

@@ -10,7 +10,6 @@ from events.mentions import find_mentions
 from events.model import Model
 from events.references import Attached, ReferencesRead
 from events.turns import ExpansionWanted
-from store.errors import explain
 
 _WARNINGS_LIMIT = 5
 
@@ -22,13 +21,10 @@ class _Layout:
         self._source = source
         self._texts: list[TextPart] = []
         self._media: list[MediaPart] = []
-        self._prose: list[str] = []
+        self.prose: list[str] = []
         self._at_line_start = True
         self.tokens = 0
         """The tokens of everything attached so far, not counting the typed text."""
-
-    def add_prose(self, text: str) -> None:
-        self._prose.append(text)
 
     def add(self, found: Found) -> None:
         self.tokens += found.part.content.tokens if found.part else 0
@@ -37,7 +33,7 @@ class _Layout:
             self._texts += text_part(f"--- {found.label} ---\n", found.part.source), found.part
             self._at_line_start = found.ends_line
         else:
-            self._prose.append(found.label)
+            self.prose.append(found.label)
             self._media += [found.part] if found.part else []
 
     def finish(self) -> tuple[Part, ...]:
@@ -45,7 +41,7 @@ class _Layout:
         return (*(part for part in self._texts if part.content.size_bytes), *self._media)
 
     def _end_prose(self, *, before_quote: bool) -> None:
-        prose, self._prose = "".join(self._prose), []
+        prose, self.prose = "".join(self.prose), []
         if self._texts:
             prose = prose.lstrip(" \t").removeprefix("\n")
         if before_quote:
@@ -59,18 +55,7 @@ class _Layout:
 async def expand(
     expansion: int, wanted: ExpansionWanted, model: Model, resolver: Resolver, monitor: Monitor
 ) -> ReferencesRead:
-    try:
-        return await _expand(expansion, wanted, model, resolver, monitor)
-    except Refused as error:
-        return ReferencesRead(expansion, refusal=str(error))
-    except OSError as error:
-        refusal = f"Not sent: the references could not be stored. {explain(error)}"
-        return ReferencesRead(expansion, refusal=refusal)
-
-
-async def _expand(
-    expansion: int, wanted: ExpansionWanted, model: Model, resolver: Resolver, monitor: Monitor
-) -> ReferencesRead:
+    """Raises `Refused`, and `OSError` if the session cannot be written."""
     layout = _Layout(wanted.source)
     attached: list[Attached] = []
     warnings: dict[str, None] = {}
@@ -81,14 +66,14 @@ async def _expand(
         if isinstance(found, Unresolved):
             warnings[found.warning] = None
             continue
-        layout.add_prose(wanted.text[position : mention.start])
+        layout.prose.append(wanted.text[position : mention.start])
         layout.add(found)
         position = found.end
         if found.part:
             attached.append(Attached(found.label, found.part.content.size_bytes))
-        if refusal := over_window(layout.tokens, model):  # No use in reading the rest.
+        if refusal := over_window(layout.tokens, model):  # The rest need not be read.
             raise Refused(refusal)
-    layout.add_prose(wanted.text[position:])
+    layout.prose.append(wanted.text[position:])
     return ReferencesRead(expansion, layout.finish(), tuple(attached), _first_few(warnings))
 
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import trio
 
@@ -20,7 +20,7 @@ from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.mentions import Mention, Reading
 from events.model import Model
 from events.settings import Settings
-from store.config.deny import DenyList
+from events.turns import ExpansionWanted
 from store.config.secrets import Secrets
 from store.errors import TroupeError
 from store.memory.folder import Memory
@@ -29,8 +29,6 @@ from store.textfile import NotText, decode, encoding_note
 _ATTACHMENT_TOKENS = 1000
 """A placeholder: only the provider knows what a document or a recording costs."""
 _PATH_LIKE = re.compile(r"^(\.{1,2}|~)?/\S|\w\.[A-Za-z]\w{0,4}$|\w \w")
-
-T = TypeVar("T")
 
 
 class Found(NamedTuple):
@@ -45,33 +43,28 @@ class Unresolved(NamedTuple):
     warning: str = ""
 
 
-async def in_thread(work: Callable[[], T]) -> T:
-    return await trio.to_thread.run_sync(work, abandon_on_cancel=True)
-
-
 class Resolver:
     """Serves one prompt. It raises `Refused`, and `OSError` if the session cannot be written."""
 
     def __init__(
         self,
-        text: str,
-        turn: int,
+        wanted: ExpansionWanted,
         model: Model,
         host: Host,
         memory: Memory,
         settings: Settings,
         progress: Callable[[int], None],
     ) -> None:
-        self._text, self._turn, self._model = text, turn, model
+        self._text, self._turn, self._model = wanted.text, wanted.turn, model
         self._host, self._blobs, self._memory = host, host.session.blobs, memory
         self._permission, self._progress = settings.permission, progress
-        self._deny_list = DenyList(settings.deny, host.folder, host.environment.get("HOME", ""))
+        self._deny_list = host.deny_list(settings)
         self._secrets = Secrets(host.environment)
         self._included: set[Path | str] = set()
 
     async def resolve(self, mention: Mention) -> Found | Unresolved:
         if mention.kind != "url":
-            return await in_thread(partial(self._look_up, mention))
+            return await trio.to_thread.run_sync(self._look_up, mention, abandon_on_cancel=True)
         url, end = mention.readings[0]
         label = f"@{label_of(url)}"
         if url in self._included:
@@ -79,9 +72,8 @@ class Resolver:
         try:
             data = await download_image(url, self._permission, self._progress)
             check_kind(label, "image/*", self._model)
-            part = await in_thread(
-                partial(self._image, label, data, self._source("url", label[1:]))
-            )
+            fit = partial(self._image, label, data, Source("url", label[1:], self._turn))
+            part = await trio.to_thread.run_sync(fit, abandon_on_cancel=True)
         except Missed as reason:
             return _missed(label, reason)
         self._included.add(url)
@@ -96,7 +88,7 @@ class Resolver:
                     return self._file(label, reading, path)
                 if found := self._entry(label, reading, is_paste=mention.kind == "paste"):
                     return found
-                if path:  # A folder, say: reading it gives the reason.
+                if path:  # It is not a file, and the attempt to read it tells the user why.
                     return self._file(label, reading, path)
             except Missed as reason:
                 return _missed(label, reason)
@@ -121,7 +113,7 @@ class Resolver:
             return Found(label, reading.end, None)
         if self._deny_list.covers(path):
             raise Missed("it is on the deny list")
-        source = self._source("file", reading.name)
+        source = Source("file", reading.name, self._turn)
         if media_type := media_type_of(path.name):
             found = Found(label, reading.end, self._attachment(label, path, media_type, source))
         else:
@@ -147,7 +139,7 @@ class Resolver:
         if text is None:
             return None
         self._included.add(key)
-        source = self._source("paste" if is_paste else "memory", key)
+        source = Source("paste" if is_paste else "memory", key, self._turn)
         return self._quoted(label, reading, text, source)
 
     @cached_property
@@ -177,9 +169,6 @@ class Resolver:
         except ImageTooLarge as error:
             raise Refused(f"Not sent: {label} is too large: {error}. Scale it down.") from error
         return picture.stored(self._blobs, source)
-
-    def _source(self, kind: str, name: str) -> Source:
-        return Source(kind, name, self._turn)
 
 
 def _missed(label: str, reason: object) -> Unresolved:

@@ -9,9 +9,9 @@ import msgspec
 import trio
 
 from actors.base import Actor, Host
-from actors.settings.layers import read_layers, saved_layer, settings_loaded, with_endpoint
+from actors.settings.layers import saved_layer, settings_loaded, with_endpoint
 from actors.settings.trust import TRUST_QUESTION, TrustDialogue
-from actors.world.endpoints import Endpoints
+from actors.world.endpoints import Endpoints, read_layers
 from events.base import Event
 from events.commands import CommandIssued
 from events.content import repair

@@ -1,12 +1,12 @@
-"""The sources of a session's settings, weakest first, and what a saved file may set."""
+"""Combines the sources of a session's settings, and limits what a saved file may set."""
 
 from collections.abc import Collection
 from typing import get_args
 
 from actors.base import Host
-from actors.world.endpoints import fit_for_log
+from actors.world.endpoints import fit_for_log, read_layers
 from events.settings import Permission, Settings, SettingsLoaded
-from store.config.settings import Layer, combine, environment_layer, file_layer
+from store.config.settings import Layer, combine
 from store.config.trust import Repository
 from store.saved_format import SavedSettings
 
@@ -48,16 +48,6 @@ def _fits_endpoint(proposed: Settings, own: Settings) -> bool:
 
 def with_endpoint(names: Collection[str]) -> frozenset[str]:
     return frozenset(names) if _ENDPOINT.isdisjoint(names) else _ENDPOINT.union(names)
-
-
-def read_layers(host: Host, repository: Repository, *session: Layer) -> list[Layer]:
-    return [
-        file_layer(host.home.settings),
-        repository.layer,
-        *session,
-        environment_layer(host.environment),
-        host.launch.flags,
-    ]
 
 
 def settings_loaded(layers: list[Layer], repository: Repository) -> SettingsLoaded:

@@ -1,6 +1,7 @@
 """Asks whether a repository's settings are trusted, and answers `/trust`."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 import trio
 
@@ -18,16 +19,14 @@ TRUST_QUESTION = "trust"
 _CHOICES = (Choice("y", "(y)es, trust them"), Choice("n", "(n)o, leave them out"))
 
 
+@dataclass
 class TrustDialogue:
     """A yes holds for the settings that the user was shown, not for what the file says by then."""
 
-    def __init__(
-        self, port: Port, host: Host, on_change: Callable[[Repository], Awaitable[None]]
-    ) -> None:
-        self._port = port
-        self._host = host
-        self._on_change = on_change
-        self._shown: Repository | None = None
+    _port: Port
+    _host: Host
+    _on_change: Callable[[Repository], Awaitable[None]]
+    _shown: Repository | None = None
 
     async def hear(self, event: Event | Transient) -> None:
         match event:

@@ -11,7 +11,7 @@ import trio
 
 from actors.base import Actor, Host
 from actors.shell.execution import Execution, label_of, work_id
-from actors.world.capture import SENT_LIMIT_BYTES, head_and_tail, sent_limit_bytes
+from actors.world.capture import head_and_tail, sent_limit_bytes
 from actors.world.process import describe_status
 from actors.world.tasks import open_tasks
 from events.commands import CommandFinished, CommandIssued
@@ -112,8 +112,7 @@ class Shell(Actor):
     async def _line(
         self, execution: Execution, returned: ShellReturned, blobs: Blobs
     ) -> LineSubmitted:
-        model = self._status.model
-        limit_bytes = sent_limit_bytes(model.window_tokens) if model else SENT_LIMIT_BYTES
+        limit_bytes = sent_limit_bytes(self._status.model)
         command = execution.issued.arguments
         ending = execution.stall_advice.strip() or describe_status(returned.status)
 

@@ -11,6 +11,7 @@ from events.questions import Choice, QuestionAnswered, QuestionAsked
 from events.runtime.bus import Port
 from events.session import NoticeRaised
 from events.tools import Plan
+from store.config.trust import PERMISSIONS
 from store.config.yamlfile import YamlError, read_yaml, update_yaml
 from store.errors import TroupeError
 
@@ -44,14 +45,10 @@ def refusal_reason(answer: QuestionAnswered) -> str:
     return f'the user said no: "{answer.text}".' if answer.text else "the user said no."
 
 
-def rules_file(project: Path) -> Path:
-    return project / "permissions.yaml"
-
-
 def load_rules(project: Path) -> Iterator[Event]:
     """Always logged, so that rules in a log from elsewhere never hold here."""
     try:
-        document = read_yaml(rules_file(project))
+        document = read_yaml(project / PERMISSIONS)
         rules = document.values.get("always") or []
         if not isinstance(rules, list) or not all(isinstance(rule, str) for rule in rules):
             raise document.error("always", "`always` must be a list of rules")
@@ -64,10 +61,10 @@ def load_rules(project: Path) -> Iterator[Event]:
 async def save_rules(added: RulesAdded, project: Path, port: Port) -> None:
     def with_added(rules: object) -> list[object]:
         if not isinstance(rules, list | None):
-            raise YamlError(rules_file(project), "`always` must be a list of rules")
+            raise YamlError(project / PERMISSIONS, "`always` must be a list of rules")
         return [*(rules or ()), *(rule for rule in added.rules if rule not in (rules or ()))]
 
     try:
-        await trio.to_thread.run_sync(update_yaml, rules_file(project), "always", with_added)
+        await trio.to_thread.run_sync(update_yaml, project / PERMISSIONS, "always", with_added)
     except (TroupeError, OSError) as error:
         port.post(NoticeRaised(f"The rule holds for now, but was not saved: {error}", "warning"))

@@ -22,7 +22,7 @@ _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "false"),
     "GIT_TERMINAL_PROMPT": "0",
-    "PYTHONUNBUFFERED": "1",  # Or a stopped script takes its output with it.
+    "PYTHONUNBUFFERED": "1",  # A script that is stopped would otherwise lose its output.
     "TERM": "dumb",
 }
 # Even `git status` runs programs that a repository's settings name, and ordinary files can pose
@@ -80,7 +80,7 @@ def _keep(job: Job, jobs: Jobs, resources: SessionResources) -> None:
     async def count() -> None:
         resources.flash(JobsCounted(jobs.running))
         with trio.CancelScope(shield=True):  # The job is cancelled with this task, and soon ends.
-            await job.wait()
+            await job.ended.wait()
         resources.flash(JobsCounted(jobs.running))
 
     jobs.add(job)

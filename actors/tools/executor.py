@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import trio
 
@@ -20,7 +20,7 @@ from actors.tools.base import (
     refuse_new_masks,
 )
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
-from actors.world.capture import SENT_LIMIT_BYTES, Capture, head_and_tail, sent_limit_bytes
+from actors.world.capture import Capture, head_and_tail, sent_limit_bytes
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
 from events.content import Source, ToolCall, repair
@@ -38,7 +38,6 @@ from events.tools import (
     ToolReturned,
     ToolStopWanted,
 )
-from store.config.deny import DenyList
 from store.config.secrets import Secrets, child_environment
 from store.errors import explain
 from store.memory.folder import Memory
@@ -48,16 +47,11 @@ _SUMMARY_LINES = 4
 _SUMMARY_COLUMNS = 200
 
 
-class Requester(NamedTuple):
-    """The agent that made a call: where its observations go, and the files that it has seen."""
-
-    port: Sender
-    seen: Mapping[str, str]
-
-
 @dataclass
 class _Running:
-    requester: Requester
+    port: Sender
+    """It sends observations as the agent that made the call."""
+    seen: Mapping[str, str]
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
     capture: Capture = field(default_factory=Capture)
     stop: ToolStopWanted | None = None
@@ -65,7 +59,7 @@ class _Running:
     judged: trio.Event = field(default_factory=trio.Event)
     refusal: str = ""
     progress: tuple[int, str] = (0, "")
-    """A count of reports, and the latest."""
+    """How many progress lines the tool has reported, and the latest of them."""
 
 
 class Executor:
@@ -78,13 +72,8 @@ class Executor:
         self._running: dict[str, _Running] = {}
         self._memory = Memory(host.project)
 
-    @property
-    def _limit_bytes(self) -> int:
-        model = self._views.status.latest
-        return sent_limit_bytes(model.window_tokens) if model else SENT_LIMIT_BYTES
-
-    async def inspect(self, call: ToolCall, requester: Requester) -> None:
-        running = _Running(requester)
+    async def inspect(self, call: ToolCall, port: Sender, seen: Mapping[str, str]) -> None:
+        running = _Running(port, seen)
         try:
             tool = self._tool_of(call)
             context = self._context(call, running)
@@ -94,13 +83,13 @@ class Executor:
         except Exception as error:
             await self._report(call, *_failure(error), running)
         else:
-            await running.requester.port.publish(CallInspected(call.id, plan))
+            await running.port.publish(CallInspected(call.id, plan))
 
     def prepare(
-        self, call: ToolCall, plan: Plan, requester: Requester
+        self, call: ToolCall, plan: Plan, port: Sender, seen: Mapping[str, str]
     ) -> Callable[[], Awaitable[None]]:
         """Registers the call at once, so that a stop before its task starts is not lost."""
-        self._running[call.id] = running = _Running(requester)
+        self._running[call.id] = running = _Running(port, seen)
         return partial(self._run, call, plan, running)
 
     def stop(self, wanted: ToolStopWanted) -> None:
@@ -151,19 +140,19 @@ class Executor:
             await trio.sleep(ACTIVITY_INTERVAL_S)
             if reported != (reported := (capture.size_bytes, running.progress)):
                 line = self._secrets.mask_excerpt(repair(capture.last_line or running.progress[1]))
-                await running.requester.port.publish(ToolActive(call.id, capture.size_bytes, line))
+                await running.port.publish(ToolActive(call.id, capture.size_bytes, line))
 
     def _context(self, call: ToolCall, running: _Running) -> ToolContext:
         async def back_up(path: Path, before: bytes | None, after: bytes) -> None:
             blobs = self._host.session.blobs
             blob = "" if before is None else await trio.to_thread.run_sync(blobs.put, before)
-            await running.requester.port.publish(
+            await running.port.publish(
                 FileBackedUp(call.id, repair(str(path)), blob, sha256(after).hexdigest())
             )
 
         async def approve(plan: Plan) -> None:
             running.judged = trio.Event()
-            await running.requester.port.publish(ApprovalNeeded(call.id, plan))
+            await running.port.publish(ApprovalNeeded(call.id, plan))
             await running.judged.wait()
             if running.refusal:
                 raise Denied(running.refusal)
@@ -175,7 +164,7 @@ class Executor:
         return ToolContext(
             folder=host.folder,
             environment=child_environment(host.environment),
-            seen=dict(running.requester.seen),
+            seen=dict(running.seen),
             stream=running.capture.feed,
             back_up=back_up,
             memory=self._memory,
@@ -186,15 +175,15 @@ class Executor:
             to_background=running.to_background,
             resources=self._resources,
             secrets=self._secrets,
-            deny_list=DenyList(settings.deny, host.folder, host.environment.get("HOME", "")),
+            deny_list=host.deny_list(settings),
             progress=progress,
-            limit_bytes=self._limit_bytes,
+            limit_bytes=sent_limit_bytes(self._views.status.latest),
         )
 
     async def _report(
         self, call: ToolCall, outcome: Outcome, output: Output, running: _Running
     ) -> None:
-        limit_bytes = self._limit_bytes
+        limit_bytes = sent_limit_bytes(self._views.status.latest)
         blobs = self._host.session.blobs
         source = Source("tool result", call.name)
 
@@ -216,7 +205,7 @@ class Executor:
                 seen=output.seen,
             )
 
-        await running.requester.port.publish(await trio.to_thread.run_sync(reduce))
+        await running.port.publish(await trio.to_thread.run_sync(reduce))
 
 
 def _failure(error: Exception) -> tuple[Outcome, Output]:

@@ -28,7 +28,7 @@ class Job:
         self._started = trio.current_time()
         self._timeout_s = timeout_s
         self._scope = trio.move_on_at(self._started + (timeout_s or math.inf))
-        self._ended = trio.Event()
+        self.ended = trio.Event()
         self._ending = Output("[Killed.]")
         self._is_killed = False
         self._unread = Capture(_UNREAD_KEPT_BYTES)
@@ -36,7 +36,7 @@ class Job:
 
     @property
     def is_running(self) -> bool:
-        return not self._ended.is_set()
+        return not self.ended.is_set()
 
     @property
     def result(self) -> Output:
@@ -63,30 +63,24 @@ class Job:
         except ToolError as error:
             self._ending = Output(str(error), failed=True)
         finally:
-            self._ended.set()
+            self.ended.set()
 
     def lift_timeout(self) -> None:
         self._scope.deadline = math.inf
-
-    def kill(self) -> None:
-        self._is_killed = True
-        self._scope.cancel()
 
     async def follow(self, stream: Stream) -> None:
         """Gives what nobody has read yet, then output as it comes, until the job has ended."""
         stream(self._unread.full().encode())
         self._unread, self._follower = Capture(_UNREAD_KEPT_BYTES), stream
         try:
-            await self._ended.wait()
+            await self.ended.wait()
         finally:
             self._follower = None
 
-    async def wait(self) -> None:
-        await self._ended.wait()
-
     async def kill_and_follow(self, stream: Stream) -> None:
         """Ending a process takes a bounded time, so this waits for it even when cancelled."""
-        self.kill()
+        self._is_killed = True
+        self._scope.cancel()
         with trio.CancelScope(shield=True):
             await self.follow(stream)
 

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 import trio
 
-from actors.tools.base import Arguments, Output, Tool, ToolContext
+from actors.tools.base import Arguments, InternalTool, Output, ToolContext
 from events.content import CallPart, Content, MediaPart, Part, ReasoningPart, ResultPart
 from events.tools import Plan, ToolReturned
 from store.blobs import text_or_problem
@@ -30,13 +30,10 @@ class _Item(NamedTuple):
     text: str
 
 
-class Recall(Tool[RecallArguments]):
+class Recall(InternalTool[RecallArguments]):
     name = "recall"
     read_only = True
     arguments = RecallArguments
-
-    async def inspect(self, arguments: RecallArguments, context: ToolContext) -> Plan:
-        return Plan("own", arguments.query)
 
     async def run(self, arguments: RecallArguments, plan: Plan, context: ToolContext) -> Output:
         return await trio.to_thread.run_sync(

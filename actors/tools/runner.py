@@ -15,13 +15,15 @@ from typing import Literal
 
 from actors.base import Actor, Host
 from actors.tools.approval import YES, load_rules, question_about, refusal_reason, save_rules
-from actors.tools.executor import Executor, Requester
-from actors.tools.mcp.hub import Hub, Listings, survey_servers
+from actors.tools.executor import Executor
+from actors.tools.mcp.hub import Hub, survey_servers
 from actors.tools.permissions import judge, rules_to_add
 from actors.tools.table import offered_tools, spec_of
 from actors.world.tasks import open_tasks
 from events.base import Event
+from events.commands import CommandIssued
 from events.content import ToolCall
+from events.mcp import ListingOpened
 from events.permissions import RulesAdded
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.requests import ReplyCompleted
@@ -29,6 +31,7 @@ from events.rewind import SessionBranched
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
 from events.session import ActorFailed, SessionOpened
+from events.settings import TrustChanged
 from events.tools import (
     ApprovalNeeded,
     BackgroundWanted,
@@ -67,7 +70,6 @@ class ToolRunner(Actor):
     serves = "each agent"
 
     def __init__(self) -> None:
-        self._listings = Listings()
         self._seen: dict[str, str] = {}
         """The SHA-256 of each file as the model last read or wrote it, by resolved path."""
         self._last_calls: tuple[ToolCall, ...] = ()
@@ -162,20 +164,17 @@ class ToolRunner(Actor):
         if isinstance(self._round, SideRoundStarted) and not is_free_read:
             return self._barred(call)
         if verdict == "ask":
-            return question_about(
-                call.call.id, name, plan, rules_to_add(plan, name, self.views.session.rules)
-            )
+            return question_about(call.call.id, name, plan, self._missing_rules(call, plan))
         return self._verdict(call, plan, "" if verdict == "allow" else "the session is read-only.")
+
+    def _missing_rules(self, call: _Call, plan: Plan) -> list[str] | None:
+        return rules_to_add(plan, call.call.name, self.views.session.rules)
 
     def _barred(self, call: _Call) -> ToolFinished:
         return self._finished(call, "denied", self._harness.text("result-review-only"))
 
     def _heed(self, call: _Call, plan: Plan, answer: QuestionAnswered) -> Decisions:
-        rules = (
-            rules_to_add(plan, call.call.name, self.views.session.rules)
-            if answer.key == "a"
-            else None
-        )
+        rules = self._missing_rules(call, plan) if answer.key == "a" else None
         if rules:
             yield RulesAdded(tuple(rules))
         is_approved = answer.key == YES.key or rules is not None
@@ -185,11 +184,7 @@ class ToolRunner(Actor):
     def _settle_questions(self, _: RulesAdded) -> Decisions:
         """Calls that run side by side may be waiting for the very rule that was just added."""
         for call_id, call in self._calls.items():
-            if (
-                call.stage == "asking"
-                and call.plan
-                and rules_to_add(call.plan, call.call.name, self.views.session.rules) == []
-            ):
+            if call.stage == "asking" and call.plan and self._missing_rules(call, call.plan) == []:
                 yield QuestionWithdrawn(call_id)
                 yield self._verdict(call, call.plan, "")
 
@@ -212,12 +207,8 @@ class ToolRunner(Actor):
             if call.started is None:
                 yield self._finished(call, "not started", self._harness.text("result-not-started"))
             elif not tasks_alive:
-                yield ToolFinished(
-                    call_id,
-                    call.call.name,
-                    "unknown",
-                    self._harness.text("result-unknown"),
-                )
+                note = self._harness.text("result-unknown")
+                yield ToolFinished(call_id, call.call.name, "unknown", note)
             elif call.stage != "stopping":
                 note = self._harness.text(
                     "result-interrupted", elapsed=format_duration(self._elapsed_s(call))
@@ -229,6 +220,14 @@ class ToolRunner(Actor):
 
     def _elapsed_s(self, call: _Call) -> float:
         return 0.0 if call.started is None else round(self.now - call.started, 3)
+
+    @decides
+    def _reload_servers(self, event: TrustChanged | CommandIssued) -> Decisions:
+        match event:
+            case TrustChanged() | CommandIssued(name="mcp", arguments="reload"):
+                yield ListingOpened(self.views.tools.listing + 1, reload=True)
+            case CommandIssued(name="mcp") if event.arguments:
+                yield event.fail_with_usage()
 
     def survey(self, host: Host) -> Iterator[Event]:
         tools = offered_tools(host.environment)
@@ -247,14 +246,16 @@ class ToolRunner(Actor):
             hub = Hub(port, host, tasks, self.views.tools, executor.tools)
             async for event in port:
                 await hub.hear(event)
-                runner = self.peers.get(port.agent, self)
+                runner, sender = self.peers.get(port.agent, self), port.of(port.agent)
                 match event:
                     case InspectionWanted() if call := runner._calls.get(event.call):
-                        requester = Requester(port.of(port.agent), runner._seen)
-                        tasks.start(event.call, partial(executor.inspect, call.call, requester))
+                        tasks.start(
+                            event.call, partial(executor.inspect, call.call, sender, runner._seen)
+                        )
                     case ToolStarted() if (call := runner._calls.get(event.call)) and call.plan:
-                        requester = Requester(port.of(port.agent), runner._seen)
-                        tasks.start(event.call, executor.prepare(call.call, call.plan, requester))
+                        tasks.start(
+                            event.call, executor.prepare(call.call, call.plan, sender, runner._seen)
+                        )
                     case ToolStopWanted():
                         executor.stop(event)
                     case StepJudged() | BackgroundWanted():

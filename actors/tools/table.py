@@ -49,7 +49,7 @@ _ALL: tuple[Tool[Any], ...] = (
 )
 TOOLS: dict[str, Tool[Any]] = {tool.name: tool for tool in _ALL}
 ALIASES = {"help": Instruct.name}
-"""Accepted when called, but not listed."""
+"""The model may call a tool by these names, but is not told of them."""
 
 
 class OpenArguments(Arguments, frozen=True):
@@ -78,7 +78,7 @@ def parse_arguments(tool: Tool[ArgumentsT], text: str) -> ArgumentsT:
     """Forgives what models often get wrong, such as "5" for 5 and null for an omission."""
     try:
         given = msgspec.json.decode(text.strip() or "{}")
-        if isinstance(given, str):  # Encoded twice.
+        if isinstance(given, str):  # The model encoded the object twice.
             given = msgspec.json.decode(given)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise _refusal(tool, f"The arguments are not valid JSON ({error})") from error

@@ -105,7 +105,6 @@ class Turn(Component):
     def _take_step(self, event: _OfPrompt | _BeforeRequest | _AfterRequest) -> Decisions:
         if not self.is_open or self._stopping:
             return
-        now = self.now
         match event:
             case TurnStarted() if event.parts:
                 yield PromptResolved(self.number, event.parts)
@@ -126,11 +125,11 @@ class Turn(Component):
             case ReviewFinished(turn=self.number) if event.objections:
                 yield from self._send_back(event.objections)
             case ReviewFinished(turn=self.number):
-                yield self._finished("answered", "", now)
+                yield self._finished("answered", "", self.now)
             case QuestionAnswered():
                 yield from self._budget.heed(event)
             case ReplyCompleted() if self._asked and event.ask == self._asked.ask:
-                yield from self._take_reply(event, self._asked, now)
+                yield from self._take_reply(event, self._asked)
             case AskFailed() if self._asked and event.ask == self._asked.ask:
                 yield TurnStopping(self.number, "failed", event.failure.message)
 
@@ -156,7 +155,7 @@ class Turn(Component):
                 yield NoteAdded(self.number, (self._harness.part("budget-spent"),))
             yield ContextWanted(self.number)
 
-    def _take_reply(self, reply: ReplyCompleted, asked: ModelAsked, now: float) -> Decisions:
+    def _take_reply(self, reply: ReplyCompleted, asked: ModelAsked) -> Decisions:
         if reply.calls:
             yield RoundStarted(self.number)
             if not asked.may_call:
@@ -164,29 +163,30 @@ class Turn(Component):
             return
         if reply.finish != "stop" or not reply.parts:
             yield NoticeRaised(_about_finish(reply), "warning")
-            yield self._finished("answered", "", now)
+            yield self._finished("answered", "", self.now)
         else:
-            yield from self._check_answer(asked, now)
+            yield from self._check_answer(asked)
 
-    def _check_answer(self, asked: ModelAsked, now: float) -> Decisions:
+    def _check_answer(self, asked: ModelAsked) -> Decisions:
         tools = [tool.name for tool in self.views.tools.specs]
         if self._usage.reason_to_stop(self._settings):  # It could not be asked again.
             if self._settings.judges:
                 yield NoticeRaised("The turn is at its token limit, so the answer is not reviewed.")
-            yield self._finished("answered", "", now)
+            yield self._finished("answered", "", self.now)
         elif asked.may_call and (reminder := self._reminders.due(tools)):
             yield NoticeRaised(NOTICES[reminder])
             yield from self._send_back((self._harness.part(reminder),))
         elif self._settings.judges:
             yield ReviewWanted(self.number)
         else:
-            yield self._finished("answered", "", now)
+            yield self._finished("answered", "", self.now)
 
     def _send_back(self, note: tuple[TextPart, ...]) -> Decisions:
         yield NoteAdded(self.number, note)
         yield from self._go_on()
 
     def _finished(self, outcome: TurnOutcome, reason: str, now: float) -> TurnFinished:
+        """`self.now` would be stale in `stop`, which follows events that a turn does not hear."""
         elapsed_s = 0.0 if outcome == "crashed" else round(now - self._started, 3)
         return TurnFinished(self.number, outcome, reason, elapsed_s)
 

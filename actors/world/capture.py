@@ -4,6 +4,8 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 
+from events.model import Model
+
 KEPT_BYTES = 4 * 1024 * 1024
 """This much is kept of the output's start, and as much again of its end."""
 SENT_LIMIT_BYTES = 16_000
@@ -105,9 +107,9 @@ def _first_word_bytes(data: bytearray) -> int:
     return found.end() if (found := _FIRST_WORD.match(data)) else 0
 
 
-def sent_limit_bytes(window_tokens: int) -> int:
+def sent_limit_bytes(model: Model | None) -> int:
     """At most a quarter of the window, at four bytes a token."""
-    return min(SENT_LIMIT_BYTES, window_tokens)
+    return min(SENT_LIMIT_BYTES, model.window_tokens) if model else SENT_LIMIT_BYTES
 
 
 def head_and_tail(text: str | bytearray, limit_bytes: int) -> str:

@@ -7,10 +7,21 @@ from msgspec.structs import replace
 from actors.base import Host
 from events.settings import Settings
 from store.config.secrets import without_credentials
-from store.config.settings import environment_layer, file_layer
-from store.config.trust import load_repository
+from store.config.settings import Layer, environment_layer, file_layer
+from store.config.trust import Repository, load_repository
 
 _FIELDS = tuple(name for name in Settings.__struct_fields__ if name.endswith("_url"))
+
+
+def read_layers(host: Host, repository: Repository, *session: Layer) -> list[Layer]:
+    """The sources of a session's settings, weakest first."""
+    return [
+        file_layer(host.home.settings),
+        repository.layer,
+        *session,
+        environment_layer(host.environment),
+        host.launch.flags,
+    ]
 
 
 def fit_for_log(settings: Settings) -> Settings:
@@ -26,12 +37,7 @@ class Endpoints:
     @cached_property
     def _written(self) -> dict[str, str]:
         host = self._host
-        layers = (
-            file_layer(host.home.settings),
-            load_repository(host.home, host.folder).layer,
-            environment_layer(host.environment),
-            host.launch.flags,
-        )
+        layers = read_layers(host, load_repository(host.home, host.folder))
         urls = (
             url for layer in layers for name, url in layer.values.items() if name.endswith("-url")
         )

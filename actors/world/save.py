@@ -4,6 +4,7 @@ import errno
 import os
 from pathlib import Path
 
+from actors.world.streams import write_all
 from store.atomic import replacing, write_atomically
 
 
@@ -63,6 +64,5 @@ def _write_in_place(path: Path, data: bytes) -> None:
 
 
 def _write_at(descriptor: int, data: bytes, offset_bytes: int) -> None:
-    written_bytes = 0
-    while written_bytes < len(data):
-        written_bytes += os.pwrite(descriptor, data[written_bytes:], offset_bytes + written_bytes)
+    os.lseek(descriptor, offset_bytes, os.SEEK_SET)
+    write_all(descriptor, data)

@@ -19,7 +19,7 @@ from store.home import Home
 HARMLESS = ("deny", "notify", "notify-min", "refine", "theme", "thinking")
 """A list of what is allowed, so that a new setting needs trust until someone decides otherwise."""
 
-_SETTINGS, _MCP_JSON, _PERMISSIONS = ".troupe/settings.yaml", ".mcp.json", "permissions.yaml"
+_SETTINGS, _MCP_JSON, PERMISSIONS = ".troupe/settings.yaml", ".mcp.json", "permissions.yaml"
 _MODES_NARROW_TO_WIDE = get_args(Permission)
 
 
@@ -91,12 +91,12 @@ def allowed_servers(home: Home, folder: Path) -> dict[str, ServerConfig]:
 
 def save_trust(project: Path, digest: str) -> None:
     """An empty digest ends the trust."""
-    update_yaml(project / _PERMISSIONS, "trusted", lambda _: digest)
+    update_yaml(project / PERMISSIONS, "trusted", lambda _: digest)
 
 
 def _agreed(project: Path) -> str:
     try:
-        return str(read_yaml(project / _PERMISSIONS).as_written("trusted") or "")
+        return str(read_yaml(project / PERMISSIONS).as_written("trusted") or "")
     except YamlError:
         return ""  # It is reported where its rules are read.
 

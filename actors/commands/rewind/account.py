@@ -17,16 +17,16 @@ _SUBJECTS = {"both": "chat and the files are", "chat": "chat is", "files": "file
 class Account(Component):
     def __init__(self) -> None:
         self.prompts: dict[int, str] = {}
-        self._turn = 0
+        self.turn = 0
         self._commands: list[tuple[int, str]] = []
 
     @applies
     def _note(self, event: TurnStarted | ToolStarted) -> None:
         match event:
             case TurnStarted():
-                self._turn, self.prompts[event.turn] = event.turn, one_line(event.text, 60)
+                self.turn, self.prompts[event.turn] = event.turn, one_line(event.text, 60)
             case ToolStarted() if event.tool == "bash_exec" or event.tool.startswith("mcp__"):
-                self._commands.append((self._turn, one_line(event.subject, 40)))
+                self._commands.append((self.turn, one_line(event.subject, 40)))
 
     def preview(self, turns: Sequence[int], preview: RewindPreviewed) -> str:
         lines = [f"turn {turn}: {self.prompts.get(turn, '')}" for turn in turns[:_LISTED_TURNS]]

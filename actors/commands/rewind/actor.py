@@ -5,7 +5,9 @@ CommandIssued -> RewindPreviewed -> (question) -> (branch summary) -> RewindStar
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import trio
 
@@ -29,12 +31,13 @@ from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
 from events.session import SessionOpened
 from events.tools import FileBackedUp
-from events.turns import NoteAdded, TurnStarted
+from events.turns import NoteAdded
 from events.units import counted
 
 _ARGUMENTS = re.compile(r"([1-9]\d{0,8})? *(chat|files|both)? *(summary)?")
 _CHAT, _FILES, _BOTH = Choice("c", "(c)hat"), Choice("f", "(f)iles"), Choice("b", "(b)oth")
 _SUMMARY, _NO = Choice("s", "both, keeping a (s)ummary"), Choice("n", "(n)o")
+_SCOPES = {"c": "chat", "f": "files", "b": "both", "s": "both"}
 _Step = CommandIssued | RewindPreviewed | QuestionAnswered | CommandFinished
 
 
@@ -45,8 +48,6 @@ class _Open:
     preview: RewindPreviewed | None = None
     scope: str = ""
     wants_summary: bool = False
-    is_asking: bool = False
-    answer: QuestionAnswered | None = None
     started: RewindStarted | None = None
 
     @property
@@ -69,7 +70,6 @@ class Rewinder(Actor):
     name = "rewind"
 
     def __init__(self) -> None:
-        self._turn = 0
         self._folder = ""
         self._account = Account()
         self._edits: list[tuple[int, FileBackedUp]] = []
@@ -79,13 +79,11 @@ class Rewinder(Actor):
 
     @applies
     def _track_edits(
-        self, event: TurnStarted | FileBackedUp | SessionBranched | SessionOpened | FilesRestored
+        self, event: FileBackedUp | SessionBranched | SessionOpened | FilesRestored
     ) -> None:
         match event:
-            case TurnStarted():
-                self._turn = event.turn
             case FileBackedUp():
-                self._edits.append((self._turn, event))
+                self._edits.append((self._account.turn, event))
             case SessionBranched(is_foreign=True):
                 self._edits, self._done = [], []
             case SessionOpened() if event.folder != self._folder:
@@ -112,7 +110,7 @@ class Rewinder(Actor):
         )
 
     @applies
-    def _advance(self, event: _Step | QuestionAsked | QuestionWithdrawn | RewindStarted) -> None:
+    def _advance(self, event: _Step | RewindStarted) -> None:
         if isinstance(event, CommandIssued) and event.name == "rewind":
             self._open = self._opened(event)
         if not (current := self._open):
@@ -120,22 +118,23 @@ class Rewinder(Actor):
         match event:
             case RewindPreviewed(command=current.command.command):
                 current.preview = event
-            case QuestionAsked() | QuestionWithdrawn() if event.question == current.id:
-                current.is_asking = isinstance(event, QuestionAsked)
-            case QuestionAnswered() if event.question == current.id and current.is_asking:
-                current.answer = event
-                current.scope = {"c": "chat", "f": "files", "b": "both", "s": "both"}.get(
-                    event.key, ""
-                )
-                current.is_asking, current.wants_summary = False, event.key == "s"
+            case QuestionAnswered() if self._is_answer(current, event):
+                current.scope = _SCOPES.get(event.key, "")
+                current.wants_summary = event.key == "s"
             case RewindStarted():
                 current.started, self._is_undoing = event, event.is_undo
                 if event.is_undo:
                     self._done[-1].has_chat = False
                 else:
                     self._done.append(_Done(event.turn, event.chat))
-            case CommandFinished(command=current.command.command) if not current.is_asking:
+            case CommandFinished(command=current.command.command) if not self._is_asking(current):
                 self._open = None
+
+    def _is_asking(self, current: _Open) -> bool:
+        return current.id in self.views.questions.waiting
+
+    def _is_answer(self, current: _Open, answer: QuestionAnswered) -> bool:
+        return answer.question == current.id and answer is self.views.questions.timely_answer
 
     def _note_restored(self, done: _Done, restored: tuple[Restoration, ...]) -> None:
         paths, done.restored = {file.path for file in restored}, restored
@@ -177,7 +176,7 @@ class Rewinder(Actor):
                 yield QuestionAsked(
                     current.id, title, choices, _NO.key, self._account.preview(current.turns, event)
                 )
-            case QuestionAnswered() if event is not current.answer:
+            case QuestionAnswered() if not self._is_answer(current, event):
                 pass
             case QuestionAnswered() if not current.scope:
                 advice = (
@@ -192,7 +191,7 @@ class Rewinder(Actor):
                 yield command.finish(
                     self._account.report(current.started, current.scope, current.preview, event)
                 )
-            case CommandFinished(command=command.command) if current.is_asking:
+            case CommandFinished(command=command.command) if self._is_asking(current):
                 yield QuestionWithdrawn(current.id)
                 yield command.finish()
 
@@ -204,7 +203,7 @@ class Rewinder(Actor):
             messages = (Message("user", (question,)),)
             yield ModelAsked(
                 current.id,
-                self._turn,
+                self._account.turn,
                 "branch-summary",
                 messages=messages,
                 may_call=False,
@@ -247,16 +246,14 @@ class Rewinder(Actor):
 
     async def run(self, port: Port, host: Host) -> None:
         blobs = host.session.blobs
+        work: Callable[[], RewindPreviewed | FilesRestored]
         async for event in port:
             match event:
                 case CommandIssued(name="rewind") if (current := self._open) and current.turns:
                     edits = [edit for turn, edit in self._edits if turn >= current.turns[0]]
-                    await port.publish(
-                        await trio.to_thread.run_sync(files.preview, event.command, edits, blobs)
-                    )
+                    work = partial(files.preview, event.command, edits, blobs)
                 case RewindStarted():
-                    await port.publish(
-                        await trio.to_thread.run_sync(
-                            files.restore, event.command, event.files, blobs
-                        )
-                    )
+                    work = partial(files.restore, event.command, event.files, blobs)
+                case _:
+                    continue
+            await port.publish(await trio.to_thread.run_sync(work))

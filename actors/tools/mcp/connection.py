@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 import trio
-from msgspec import structs
 from msgspec.structs import replace
 
 from actors.tools.base import Output, ToolError
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from actors.tools.mcp.client import McpSession
 
 START_TIMEOUT_S = 120
-"""Long, since `npx` and `uvx` download a server at its first start."""
+"""The wait is long, since `npx` and `uvx` download a server at its first start."""
 _SLOW_IMPORT = "actors.tools.mcp.client"
 _STDERR_LINES = 8
 _OWN_END_S = 1
@@ -83,7 +82,7 @@ class McpConnection:
         environment = child_environment(self._environment)
         async with open_session(config, environment, self._stderr) as session:
             self.tools = tuple(
-                structs.replace(tool, description=self._secrets.mask(tool.description))
+                replace(tool, description=self._secrets.mask(tool.description))
                 for tool in await session.list_tools()
             )
             self._session, self._scope.deadline = session, math.inf

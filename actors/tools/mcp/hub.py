@@ -11,7 +11,7 @@ from typing import Any
 
 import trio
 
-from actors.base import Component, Host
+from actors.base import Host
 from actors.tools.base import Tool, ToolError
 from actors.tools.mcp.connection import McpConnection
 from actors.tools.mcp.tool import McpTool, name_tools
@@ -22,9 +22,7 @@ from events.mcp import ListingAwaited, ListingClosed, ListingOpened, ServerTools
 from events.model import ProgressMade
 from events.requests import AskWithdrawn
 from events.runtime.bus import Port
-from events.runtime.routing import Decisions, decides
 from events.session import ActorFailed, NoticeRaised, SessionOpened
-from events.settings import TrustChanged
 from store.config.mcp_servers import ServerConfig
 from store.config.trust import allowed_servers
 from store.views.tools import ToolList
@@ -40,16 +38,6 @@ def survey_servers(tools: ToolList, host: Host) -> Iterator[Event]:
     names = tuple(allowed_servers(host.home, host.folder))
     if tools.is_listing or names != tools.listed.servers or (names and not tools.was_sent):
         yield ListingOpened(tools.listing + 1)
-
-
-class Listings(Component):
-    @decides
-    def _reload(self, event: TrustChanged | CommandIssued) -> Decisions:
-        match event:
-            case TrustChanged() | CommandIssued(name="mcp", arguments="reload"):
-                yield ListingOpened(self.views.tools.listing + 1, reload=True)
-            case CommandIssued(name="mcp") if event.arguments:
-                yield event.fail_with_usage()
 
 
 class Hub:

@@ -7,7 +7,7 @@ looks names up itself, escapes that.
 
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -48,7 +48,8 @@ async def fetch(
                 if answer.has_redirect_location:
                     request = request.redirected(answer.status_code, answer.headers["location"])
                     continue
-                head = _head(request, answer)
+                status, reason = answer.status_code, answer.reason_phrase
+                head = Response(request, status, reason, answer.headers, answer.charset_encoding)
                 check_head(head)
                 if request.method == "HEAD":
                     return head
@@ -100,16 +101,9 @@ async def _send(
 
     *others, last = [request.url.copy_with(host=each) for each in addresses] or [request.url]
     for url in others:
-        try:
+        with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
             return await send_to(url)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout):
-            continue
     return await send_to(last)
-
-
-def _head(request: Request, answer: "httpx2.Response") -> Response:
-    status, reason = answer.status_code, answer.reason_phrase
-    return Response(request, status, reason, answer.headers, answer.charset_encoding)
 
 
 async def _read(answer: "httpx2.Response", progress: Callable[[int], None]) -> bytes:
