@@ -1,6 +1,7 @@
 """The command line's grammar. Each command is a module of `troupe.commands` with a `run`."""
 
 from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 _ID_HELP = "a session's id or its prefix, a saved name or a bundle (default: this folder's latest)"
@@ -21,8 +22,7 @@ class _Parser(ArgumentParser):
         super().error(message)
 
 
-def add_session_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument
+def add_session_options(add: Callable[..., Action]) -> None:
     add("-p", dest="prompt", metavar="TEXT", help="run one turn; piped input is added as a paste")
     add("--json", action="store_true", help="print the events as JSON Lines")
     add("--model", metavar="PROVIDER/NAME", help="the model to use")
@@ -49,7 +49,7 @@ def build_parser() -> ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
-    add_session_options(parser)
+    add_session_options(parser.add_argument)
     start = parser.add_mutually_exclusive_group().add_argument
     start("--new", action="store_true", help="start a new session")
     start(
@@ -58,15 +58,13 @@ def build_parser() -> ArgumentParser:
     start("--resume", nargs="?", const="", metavar="ID", help="resume a session")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(name: str, summary: str, *, takes_id: bool = True) -> ArgumentParser:
+    def command(name: str, summary: str, *, takes_id: bool = True) -> Callable[..., Action]:
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if takes_id:
             subparser.add_argument("id", nargs="?", metavar="ID", help=_ID_HELP)
-        return subparser
+        return subparser.add_argument
 
-    add = command(
-        "sessions", "list this folder's sessions, newest first", takes_id=False
-    ).add_argument
+    add = command("sessions", "list this folder's sessions, newest first", takes_id=False)
     add("action", nargs="?", choices=("delete",), help="delete a session")
     add("id", nargs="?", metavar="ID", help="the session to delete")
     add("--yes", action="store_true", help="delete without asking")
@@ -74,18 +72,18 @@ def build_parser() -> ArgumentParser:
     add("--all", action="store_true", help="of every folder")
     add("--json", action="store_true", help="a JSON line for each")
 
-    add = command("login", "store a provider's API key", takes_id=False).add_argument
+    add = command("login", "store a provider's API key", takes_id=False)
     add("provider", metavar="PROVIDER", help="the key is asked for, or read from stdin")
 
     command("doctor", "show the terminal, the models found and the settings", takes_id=False)
 
-    add = command("log", "print a session's events").add_argument
+    add = command("log", "print a session's events")
     add("--type", action="append", metavar="TYPE", help="only events of this type (repeatable)")
     add("--turn", type=int, metavar="N", help="only the events of this turn")
     add("--follow", action="store_true", help="keep printing while the session is open")
     add("--json", action="store_true", help="a JSON line for each")
 
-    add = command("audit", "show what the model was sent").add_argument
+    add = command("audit", "show what the model was sent")
     add("--request", type=int, metavar="N", help="one request")
     add("--raw", action="store_true", help="with --request, the exact bytes of its body")
     add("--json", action="store_true", help="a JSON line for each request")
@@ -94,10 +92,10 @@ def build_parser() -> ArgumentParser:
     add("--grep", metavar="TEXT", help="whether this was ever sent; exit 1 if never")
     add("--all", action="store_true", help="with --grep, in every session of every folder")
 
-    add = command("verify", "check a session's hash chain, blobs and requests").add_argument
+    add = command("verify", "check a session's hash chain, blobs and requests")
     add("--head", metavar="HASH", help="also check that the log holds this earlier head")
 
-    add = command("replay", "play, debug or check a recorded session", takes_id=False).add_argument
+    add = command("replay", "play, debug or check a recorded session", takes_id=False)
     add("ids", nargs="*", metavar="ID", help=f"{_ID_HELP}; --check takes several, or a folder")
     add("--speed", type=float, default=1.0, metavar="X", help="this many times as fast")
     add("--until", type=int, metavar="SEQ", help="stop after this event")
@@ -108,17 +106,17 @@ def build_parser() -> ArgumentParser:
     add("--set", action="append", metavar="NAME=VALUE", help="with --check: suppose this setting")
     add("--request", type=int, metavar="N", help="with --harness or --set: rebuild this request")
 
-    fork = command("fork", "open a copy of a session, up to and including a turn")
-    fork.add_argument("--at", type=int, metavar="TURN", help="its last turn (default: the latest)")
-    add_session_options(fork)
+    add = command("fork", "open a copy of a session, up to and including a turn")
+    add("--at", type=int, metavar="TURN", help="its last turn (default: the latest)")
+    add_session_options(add)
 
-    add = command("attach", "follow a session that was started with --listen").add_argument
+    add = command("attach", "follow a session that was started with --listen")
     add("--read-only", action="store_true", help="only watch; this needs no --listen")
 
-    add = command("inspect", "open a session in the browser, live if it is running").add_argument
+    add = command("inspect", "open a session in the browser, live if it is running")
     add("--no-browser", action="store_true", help="only print the page's address")
 
-    add = command("export", "write a session to one file").add_argument
+    add = command("export", "write a session to one file")
     add(
         "--format",
         choices=("bundle", "markdown", "html", "asciicast"),
@@ -126,6 +124,6 @@ def build_parser() -> ArgumentParser:
     )
     add("-o", dest="output", metavar="FILE", help="where to write it")
 
-    add = command("completion", "print a shell's completion script", takes_id=False).add_argument
+    add = command("completion", "print a shell's completion script", takes_id=False)
     add("shell", choices=("bash", "zsh", "fish"))
     return parser

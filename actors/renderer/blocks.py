@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from actors.renderer.wording import tool_ending
-from actors.terminal.markdown.diff import highlight_diff
-from actors.terminal.markdown.syntax import highlight
+from actors.terminal.markdown.syntax import highlight, highlight_diff
 from actors.terminal.text import Line, Segment, clip, wrap
 from events.questions import QuestionAsked
 from events.session import Level

@@ -23,13 +23,12 @@ def detect_depth(environment: Mapping[str, str]) -> int:
     term = environment.get("TERM", "").lower()
     if environment.get("NO_COLOR") or term in ("dumb", "vt52", "vt100", "vt102", "vt220"):
         return NO_COLOUR
-    if environment.get("COLORTERM", "").lower() in ("truecolor", "24bit"):
-        return TRUECOLOR
-    if any(name in term for name in _TRUECOLOR_TERMS):
+    colour_term = environment.get("COLORTERM", "").lower()
+    if colour_term in ("truecolor", "24bit") or any(name in term for name in _TRUECOLOR_TERMS):
         return TRUECOLOR
     if "256" in term:
         return 256
-    return 16 if term or environment.get("COLORTERM") else NO_COLOUR
+    return 16 if term or colour_term else NO_COLOUR
 
 
 def foreground_code(rgb: Rgb, depth: int) -> str:

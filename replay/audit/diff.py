@@ -1,8 +1,9 @@
 """What differs between two requests, part by part."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher, unified_diff
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from store.readable.text import place_of, safe_line, text_lines, title_of
 
 _WHOLE_PART_LINES = 12
 _SYNTAX_CONTEXT_BYTES = 40
+_identity = attrgetter("section", "role", "kind", "name", "source")
 
 
 class PartChange(NamedTuple):
@@ -55,10 +57,6 @@ def changes(before: Sequence[RequestPart], after: Sequence[RequestPart]) -> Iter
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if tag != "equal":
             yield from _paired(before[old_start:old_end], after[new_start:new_end])
-
-
-def _identity(part: RequestPart) -> Hashable:
-    return part.section, part.role, part.kind, part.name, part.source
 
 
 def _paired(before: Sequence[RequestPart], after: Sequence[RequestPart]) -> Iterator[PartChange]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from events.base import Record
 from events.history import SummaryAdopted
-from events.requests import RequestPrepared
 from replay.audit.diff import PartChange, changes, heading_of, unnumbered
 from store.pieces import common_prefix
 from store.readable.audit import Audit, AuditedRequest
@@ -61,7 +60,9 @@ def causes_of_break(
             causes += _logged(area, between, is_refilled=had_summaries and not has_summaries)
         if area == "messages":
             causes += _trimming(earlier, later)
-    return tuple(causes) or (_otherwise(later.prepared),)
+    if not causes and later.prepared.purpose != "turn":
+        return (f"each {later.prepared.purpose} request is written afresh",)
+    return tuple(causes) or ("no event between the two explains it",)
 
 
 def _subject(change: PartChange) -> RequestPart:
@@ -113,9 +114,3 @@ def _trimming(earlier: AuditedRequest, later: AuditedRequest) -> Iterator[str]:
     for each in later.prepared.left_out:
         if each.reason.startswith(_TRIMMING) and each.messages > counts.get(each.reason, 0):
             yield f"trimming of messages: {each.reason}"
-
-
-def _otherwise(later: RequestPrepared) -> str:
-    if later.purpose == "turn":
-        return "no event between the two explains it"
-    return f"each {later.purpose} request is written afresh"

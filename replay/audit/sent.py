@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import msgspec
 
@@ -16,12 +15,6 @@ from store.pieces import ReadBlob
 from store.readable.audit import Audit, AuditedRequest
 from store.readable.parts import RequestPart, piece_parts
 from store.sessions import Session
-
-
-class _SourceMatch(NamedTuple):
-    source: Source | None
-    by_name: bool = False
-    """True if the text was found in the source's name rather than in its content."""
 
 
 @dataclass
@@ -92,49 +85,46 @@ class _SessionSearch:
         self._needle = needle
         self._searched = searched
         self._seen: set[int] = set()
-        self._matches: dict[int, list[_SourceMatch]] = {}
+        self._matches: dict[int, list[tuple[Source | None, str]]] = {}
 
     def look_in(self, number: int) -> None:
-        self._searched.requests.append(self.audit.request(number))
+        request = self.audit.request(number)
+        self._searched.requests.append(request)
         numbers = set(self.audit.pieces.numbers(number))
         for new in numbers - self._seen:
-            self._search_piece(new)
+            piece = self.audit.pieces.pieces[new]
+            try:
+                if matches := list(_matches(piece, self._needle, self.audit.read_blob)):
+                    self._matches[new] = matches
+            except TroupeError as error:  # A lost blob need not hide the other pieces.
+                self._searched.problem = str(error)
         self._seen |= numbers
         if not (matching := sorted(numbers.intersection(self._matches))):
             return
-        request = self.audit.request(number)
         target = request.prepared.model.label, request.prepared.url
         sighting = self._searched.sightings.setdefault(target, Sighting(*target))
         sighting.requests.append(request)
-        for source, by_name in (match for piece in matching for match in self._matches[piece]):
-            label = request.origins.label(source) + (" (by its name)" if by_name else "")
-            sighting.sources[label] = None
-
-    def _search_piece(self, number: int) -> None:
-        piece = self.audit.pieces.pieces[number]
-        try:
-            if matches := list(_matches(piece, self._needle, self.audit.read_blob)):
-                self._matches[number] = matches
-        except TroupeError as error:  # A lost blob need not hide the other pieces.
-            self._searched.problem = str(error)
+        for source, note in (match for piece in matching for match in self._matches[piece]):
+            sighting.sources[request.origins.label(source) + note] = None
 
 
 def _normal(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
 
 
-def _matches(piece: Piece, needle: str, read_blob: ReadBlob) -> Iterator[_SourceMatch]:
+def _matches(piece: Piece, needle: str, read_blob: ReadBlob) -> Iterator[tuple[Source | None, str]]:
+    """Yield each source that holds the text, with a note to follow its label."""
     parts = piece_parts(piece, read_blob)
     sources = dict.fromkeys(_holders(parts, needle))
     for part in parts:
         if any(needle in _normal(text) for text in _inner_texts(part, read_blob)):
             sources[part.source] = None
-    yield from map(_SourceMatch, sources)
+    yield from ((source, "") for source in sources)
     for source in dict.fromkeys(part.source for part in parts):
         if source and source not in sources and needle in _normal(source.name):
-            yield _SourceMatch(source, by_name=True)
+            yield source, " (by its name)"
     if not sources and any(needle in span.text for span in piece.spans if not span.source):
-        yield _SourceMatch(None)
+        yield None, ""
 
 
 def _holders(parts: list[RequestPart], needle: str) -> Iterator[Source | None]:

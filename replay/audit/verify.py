@@ -1,6 +1,6 @@
 """Checks a session's hash chain, blobs and requests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from events.base import Record
@@ -22,49 +22,42 @@ class Verified:
     head: str
 
 
-class _BlobCheck:
-    def __init__(self, session: Session) -> None:
-        self.found: set[str] = set()
-        self._session = session
-        self._unexcused: LogDamaged | None = None
-
-    def apply(self, record: Record) -> None:
-        """Check the record's blobs. Private ones may be missing if a bundle left them out."""
-        if isinstance(record.event, SessionBranched) and record.event.is_foreign:
-            self._unexcused = None
-        for name in cited_blobs(record):
-            try:
-                if name not in self.found:
-                    self._session.blobs.get(name)
-                    self.found.add(name)
-            except BlobError as error:
-                if not is_private(record.event):
-                    raise
-                self._unexcused = self._unexcused or _bad(self._session, record, error)
-
-    def finish(self) -> None:
-        if self._unexcused and not isinstance(self._session, BundledSession):
-            raise self._unexcused
-
-
-def verify(session: Session, on_record: Callable[[Record], None] | None = None) -> Verified:
+def verify(session: Session, on_record: Callable[[Record], None] = lambda _: None) -> Verified:
     """Check the whole session, and raise `LogDamaged` at the first bad event."""
-    reader, audit, blobs = session.reader(), Audit(session), _BlobCheck(session)
+    reader, audit = session.reader(), Audit(session)
+    blobs: set[str] = set()
+    unexcused: LogDamaged | None = None
     for record in reader.records():
+        if isinstance(record.event, SessionBranched) and record.event.is_foreign:
+            unexcused = None
         try:
-            blobs.apply(record)
+            for missing in _check_blobs(session, record, blobs):
+                unexcused = unexcused or _bad(session, record, missing)
             audit.apply(record)
             if isinstance(record.event, RequestSent):
                 audit.body(record.event.request)
         except (TroupeError, LookupError) as error:
             raise _bad(session, record, error) from None
-        if on_record:
-            on_record(record)
-    blobs.finish()
+        on_record(record)
+    if unexcused and not isinstance(session, BundledSession):
+        raise unexcused
     if reader.torn_bytes and not is_being_written(session.log):
         fault = "is cut short, as by a crash in mid-write; resuming sets its batch aside"
         raise LogDamaged(session.log, reader.last_seq + reader.torn_lines + 1, fault)
-    return Verified(reader.last_seq, len(blobs.found), len(audit.requests), reader.head.decode())
+    return Verified(reader.last_seq, len(blobs), len(audit.requests), reader.head.decode())
+
+
+def _check_blobs(session: Session, record: Record, found: set[str]) -> Iterator[BlobError]:
+    """Add the record's blobs to `found`. Yield a private one's error: a bundle may leave it out."""
+    for name in cited_blobs(record):
+        try:
+            if name not in found:
+                session.blobs.get(name)
+                found.add(name)
+        except BlobError as error:
+            if not is_private(record.event):
+                raise
+            yield error
 
 
 def _bad(session: Session, record: Record, error: Exception) -> LogDamaged:

@@ -3,7 +3,9 @@
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -52,9 +54,7 @@ class ServerConfig(msgspec.Struct, frozen=True):
                 raise TroupeError(f"the variable {name} is not set")
             return environment.get(name) or default or ""
 
-        def fill(text: str) -> str:
-            return _VARIABLE.sub(value_of, text)
-
+        fill = partial(_VARIABLE.sub, value_of)
         return replace(
             self,
             command=fill(self.command),
@@ -140,19 +140,17 @@ class Servers:
 
 
 def _entries(path: Path) -> dict[object, object]:
-    entries = _json_entries(path) if path.suffix == ".json" else _yaml_entries(path)
+    entries = None
+    if path.suffix == ".json":
+        entries = _json_entries(path)
+    else:
+        with suppress(YamlError):  # It is reported where its settings are read.
+            entries = read_yaml(path).values.get(SERVERS_KEY)
     if entries is None:
         return {}
     if not isinstance(entries, dict) or len(entries) > SERVER_LIMIT:
         raise YamlError(path, f"`{SERVERS_KEY}` must map up to {SERVER_LIMIT} names to servers")
     return entries
-
-
-def _yaml_entries(path: Path) -> object:
-    try:
-        return read_yaml(path).values.get(SERVERS_KEY)
-    except YamlError:
-        return None  # It is reported where its settings are read.
 
 
 def _json_entries(path: Path) -> object:

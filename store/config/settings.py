@@ -123,7 +123,8 @@ def combine(layers: Sequence[Layer]) -> tuple[Settings, dict[str, str]]:
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
     for layer in layers:
-        if _switches_provider(values.get("model"), layer.values.get("model")):
+        earlier, later = values.get("model"), layer.values.get("model")
+        if earlier and later and earlier.partition("/")[0] != later.partition("/")[0]:
             # An endpoint named for one provider must never get another provider's key.
             values.pop("base-url", None)
             origins.pop("base-url", None)
@@ -132,10 +133,6 @@ def combine(layers: Sequence[Layer]) -> tuple[Settings, dict[str, str]]:
     denied = (pattern for layer in layers for pattern in layer.values.get("deny", ()))
     values["deny"] = list(dict.fromkeys(denied))
     return msgspec.convert(values, Settings), origins
-
-
-def _switches_provider(earlier: str | None, later: str | None) -> bool:
-    return bool(earlier and later and earlier.partition("/")[0] != later.partition("/")[0])
 
 
 def save_setting(path: Path, name: str, value: Any) -> None:

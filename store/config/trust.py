@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import get_args
@@ -77,7 +78,10 @@ def load_repository(home: Home, folder: Path) -> Repository:
         if _MODES_NARROW_TO_WIDE.index(mode) <= _MODES_NARROW_TO_WIDE.index(own_mode):
             harmless.add("permission")
     guarded = tuple(name for name in written.values if name not in harmless)
-    return Repository(written, servers, guarded, _agreed(home.project(folder)))
+    agreed = ""
+    with suppress(YamlError):  # It is reported where its rules are read.
+        agreed = str(read_yaml(home.project(folder) / PERMISSIONS).as_written("trusted") or "")
+    return Repository(written, servers, guarded, agreed)
 
 
 def allowed_servers(home: Home, folder: Path) -> dict[str, ServerConfig]:
@@ -94,18 +98,9 @@ def save_trust(project: Path, digest: str) -> None:
     update_yaml(project / PERMISSIONS, "trusted", lambda _: digest)
 
 
-def _agreed(project: Path) -> str:
-    try:
-        return str(read_yaml(project / PERMISSIONS).as_written("trusted") or "")
-    except YamlError:
-        return ""  # It is reported where its rules are read.
-
-
 def _root_with(name: str, folder: Path) -> Path:
     # Unlike `Path.exists`, this is false, and no error, in a folder that may not be searched.
-    if os.path.lexists(folder / name):
-        return folder
-    return repository_root(folder)
+    return folder if os.path.lexists(folder / name) else repository_root(folder)
 
 
 def repository_root(folder: Path) -> Path:

@@ -34,9 +34,8 @@ class Document:
             self._load(_Loader(text))
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
-            raise YamlError(
-                path, " ".join(filter(None, (error.context, error.problem))), line
-            ) from None
+            problem = " ".join(filter(None, (error.context, error.problem)))
+            raise YamlError(path, problem, line) from None
         except (yaml.YAMLError, ValueError) as error:
             raise YamlError(path, str(error).splitlines()[0]) from None
 
@@ -73,10 +72,8 @@ def read_yaml(path: Path) -> Document:
         return Document(path, read_small_file(path))
     except (FileNotFoundError, NotADirectoryError):
         return Document(path, "")
-    except OSError as error:
-        raise YamlError(path, error.strerror or str(error)) from None
-    except NotText as error:
-        raise YamlError(path, str(error)) from None
+    except (OSError, NotText) as error:
+        raise YamlError(path, getattr(error, "strerror", None) or str(error)) from None
 
 
 def update_yaml(path: Path, key: str, change: Callable[[Any], Any]) -> None:
@@ -87,12 +84,11 @@ def update_yaml(path: Path, key: str, change: Callable[[Any], Any]) -> None:
         wanted = document.values | {key: value}
         text = _spliced(document, key, value)
         try:
-            spliced_well = Document(path, text).values == wanted
+            if Document(path, text).values != wanted:
+                text = _dump(wanted)
         except YamlError:
-            spliced_well = False
-        write_atomically(
-            path.resolve(), (text if spliced_well else _dump(wanted)).encode(), mode=0o600
-        )
+            text = _dump(wanted)
+        write_atomically(path.resolve(), text.encode(), mode=0o600)
 
 
 def _dump(values: dict[str, Any]) -> str:

@@ -67,9 +67,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     cells = [header, *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print(
-            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def local_time(timestamp: float, form: str = "%Y-%m-%d %H:%M") -> str:

@@ -40,17 +40,11 @@ def run(arguments: Namespace) -> int:
     print_table(["models", ""], trio.run(_models, settings, environment))
     print()
     shown = fit_for_log(settings)
-    print_table(
-        ["setting", "value", "from"],
-        [
-            [
-                name,
-                one_line(format_setting(name, getattr(shown, info.name)), 60),
-                printable(origins.get(name, "default")),
-            ]
-            for name, info in setting_fields().items()
-        ],
-    )
+    rows = []
+    for name, info in setting_fields().items():
+        value = format_setting(name, getattr(shown, info.name))
+        rows.append([name, one_line(value, 60), printable(origins.get(name, "default"))])
+    print_table(["setting", "value", "from"], rows)
     problems = [problem for layer in layers for problem in layer.problems]
     problems += lay_over(load_builtins(), home().harness)[1]
     for problem in problems:
@@ -87,12 +81,9 @@ async def _models(settings: Settings, environment: Mapping[str, str]) -> list[li
             )
         rows.append([name, one_line(told, 160)])
     on_disk = ", ".join(path.name for path in sorted(home().models.glob("*/*/*.gguf")))
-    local = (
-        on_disk or "no model downloaded"
-        if find_spec("xllamacpp")
-        else "the `local` extra is not installed"
-    )
-    return [*rows, ["local", printable(local)]]
+    if not find_spec("xllamacpp"):
+        return [*rows, ["local", "the `local` extra is not installed"]]
+    return [*rows, ["local", printable(on_disk or "no model downloaded")]]
 
 
 async def _in_use(settings: Settings, environment: Mapping[str, str], transport: Transport) -> str:

@@ -2,7 +2,6 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 
 import msgspec
 
@@ -27,7 +26,13 @@ def run(arguments: Namespace) -> int:
         return _delete(arguments)
     if arguments.search is not None and not arguments.search.strip():
         raise UsageError("--search needs some text to look for.")
-    listed = list(_listed(arguments))
+    sessions = list_sessions(home(), None if arguments.all else working_folder())
+    listed = []
+    with progress("Reading sessions") as shown:
+        for session in shown.over(sessions):
+            found = search(session, arguments.search) if arguments.search else None
+            if found or not arguments.search:
+                listed.append((session.overview(), found))
     if arguments.json:
         for overview, found in listed:
             print_json(msgspec.to_builtins(overview) | (vars(found) if found else {}))
@@ -41,15 +46,6 @@ def run(arguments: Namespace) -> int:
     else:
         print("No sessions in this folder. --all lists every folder's.", file=sys.stderr)
     return 0
-
-
-def _listed(arguments: Namespace) -> Iterator[tuple[Overview, SearchHit | None]]:
-    sessions = list_sessions(home(), None if arguments.all else working_folder())
-    with progress("Reading sessions") as shown:
-        for session in shown.over(sessions):
-            found = search(session, arguments.search) if arguments.search else None
-            if found or not arguments.search:
-                yield session.overview(), found
 
 
 def _print_rows(listed: list[tuple[Overview, SearchHit | None]], *, with_folder: bool) -> None:

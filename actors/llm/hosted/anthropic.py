@@ -93,19 +93,16 @@ async def _facts(server: ProbedServer, name: str, listed: _Listed) -> ModelFacts
     abilities = listed.capabilities
     if not (abilities or listed.max_input_tokens or name.startswith("claude")):
         return await _local_facts(server, name)
+    guess = BUDGET if _BEFORE_ADAPTIVE.fullmatch(_DATE.sub("", name)) else ALWAYS_ADAPTIVE
     return ModelFacts(
         name,
         listed.max_input_tokens or _USUAL_WINDOW_TOKENS,
         media=abilities.media if abilities else _MEDIA,
         media_limit_bytes=_MEDIA_LIMIT_BYTES,
         max_output_tokens=listed.max_tokens or 0,
-        reasoning=abilities.reasoning if abilities else _guess_reasoning(name),
+        reasoning=abilities.reasoning if abilities else guess,
         is_window_a_guess=not listed.max_input_tokens,
     )
-
-
-def _guess_reasoning(name: str) -> str:
-    return BUDGET if _BEFORE_ADAPTIVE.fullmatch(_DATE.sub("", name)) else ALWAYS_ADAPTIVE
 
 
 async def _local_facts(server: ProbedServer, name: str) -> ModelFacts:

@@ -1,6 +1,7 @@
 """Runs a job in a child process that cannot outlive troupe. worker.py is the other side."""
 
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -14,8 +15,9 @@ from typing import IO, TypeVar
 import msgspec
 import trio
 
-from actors.llm.local.messages import Advanced, Failed, Job, Report, Serve
-from actors.llm.local.model import LocalModelError, Progress
+from actors.llm.local.header import replacement_template
+from actors.llm.local.messages import Advanced, Failed, Job, Listening, Report, Serve
+from actors.llm.local.model import Endpoint, LocalModel, LocalModelError, Progress
 
 LOG_TAIL_BYTES = 4096
 LOG_TAIL_LINES = 6
@@ -69,6 +71,21 @@ async def run_job(
                 await process.wait()
                 await process.stdin.aclose()
                 await process.stdout.aclose()
+
+
+@asynccontextmanager
+async def serve(model: LocalModel) -> AsyncIterator[Endpoint]:
+    """Load the model in a child process, and yield its endpoint once it answers."""
+    require_extra()
+    job = Serve(
+        path=str(model.path),
+        window_tokens=model.window_tokens,
+        small=model.small,
+        chat_template=replacement_template(model.path),
+        api_key=secrets.token_urlsafe(32),
+    )
+    async with run_job(job, Listening) as listening:
+        yield Endpoint(base_url=f"{listening.address}/v1", api_key=job.api_key)
 
 
 async def _start(job: Job, log: IO[bytes]) -> trio.Process:

@@ -5,6 +5,7 @@ place and renamed when complete, so a file that has its name is whole.
 """
 
 import fcntl
+import io
 import os
 import shutil
 import tempfile
@@ -135,18 +136,15 @@ def _check_space(plan: Download, folder: Path) -> None:
 @asynccontextmanager
 async def _locked(folder: Path, on_wait: Callable[[], None]) -> AsyncIterator[None]:
     """Hold the folder's OS lock. It is polled, because a blocked thread cannot be cancelled."""
-    descriptor = os.open(folder / ".lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
+    with io.FileIO(os.open(folder / ".lock", os.O_CREAT | os.O_RDWR, 0o600), "r+") as lock:
         while True:
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
                 on_wait()
                 await trio.sleep(LOCK_POLL_S)
         yield
-    finally:
-        os.close(descriptor)
 
 
 async def _remove(folder: Path) -> None:

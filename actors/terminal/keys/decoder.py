@@ -10,8 +10,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from actors.terminal.keys.names import Key, Typed, character_key, sequence_key
-from actors.terminal.keys.terminfo import terminfo_keys
+from actors.terminal.keys.names import Key, Typed, character_key, sequence_key, terminfo_keys
 from events.content import TEXT_LIMIT_BYTES
 from store.textfile import with_lf
 
@@ -109,8 +108,9 @@ class Decoder:
         if found := _WHOLE_REPORT.match(text, index):
             return found.end()
         if found := _SEQUENCE.match(text, index):
-            self._in_paste = found[2] == _PASTE_START
-            if not self._in_paste and (key := self._key_of(found[2])):
+            if found[2] == _PASTE_START:
+                self._in_paste = True
+            elif key := sequence_key(found[2]) or terminfo_keys(self._term).get(found[2]):
                 strokes.append(Key(f"alt+{key.name}") if found[1] and isinstance(key, Key) else key)
             return found.end()
         if _UNFINISHED.fullmatch(text, index):
@@ -123,9 +123,6 @@ class Decoder:
         own_key = terminfo_keys(self._term).get(pair) if pair == "\x1b\t" else None
         strokes.append(own_key or character_key(pair[1], alt=True))
         return index + 2
-
-    def _key_of(self, sequence: str) -> Key | Typed | None:
-        return sequence_key(sequence) or terminfo_keys(self._term).get(sequence)
 
     def _gather(self, piece: str) -> None:
         self._size_bytes += len(piece.encode())

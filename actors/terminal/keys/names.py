@@ -1,6 +1,10 @@
 """One name for each key, such as `ctrl+left`, whichever way the terminal encodes it."""
 
+import io
 import sys
+import warnings
+from collections.abc import Mapping
+from functools import cache
 
 from msgspec import Struct
 
@@ -40,6 +44,18 @@ _KITTY_KEYPAD_MOVES = {
 _SHIFT, _ALT, _CTRL, _LOCKS = 1, 2, 4, 64 | 128
 _MODIFIERS = ((_CTRL, "ctrl+"), (_ALT, "alt+"), (_SHIFT, "shift+"))
 _MODIFY_OTHER_KEYS = 27
+# The line has no selection, so a key with Shift does what it does without.
+_CAPABILITIES = {
+    "up": ("kcuu1", "kri"),
+    "down": ("kcud1", "kind"),
+    "left": ("kcub1", "kLFT"),
+    "right": ("kcuf1", "kRIT"),
+    "home": ("khome", "kHOM"),
+    "end": ("kend", "kEND"),
+    "delete": ("kdch1", "kDC"),
+    "enter": ("kent",),
+    "shift+tab": ("kcbt",),
+}
 
 
 def character_key(character: str, *, alt: bool = False) -> Key:
@@ -86,3 +102,21 @@ def _code_point_key(code: int, held: int) -> Key | Typed | None:
 
 def _modified(name: str, held: int) -> Key:
     return Key("".join(prefix for bit, prefix in _MODIFIERS if held & bit) + name)
+
+
+@cache
+def terminfo_keys(term: str) -> Mapping[str, Key]:
+    """The keys that only some terminals send, from the terminfo entry that `term` names."""
+    if not term:
+        return {}
+    import blessed
+
+    with warnings.catch_warnings(action="ignore"):  # It warns of a name that it does not know.
+        # Given no real stream, it cannot query the terminal and take the user's keys.
+        entry = blessed.Terminal(kind=term, stream=io.StringIO(), force_styling=True)
+    return {
+        sequence: Key(name)
+        for name, capabilities in _CAPABILITIES.items()
+        for capability in capabilities
+        if (sequence := str(getattr(entry, capability)))
+    }

@@ -176,8 +176,7 @@ class BlockParser:
         self._emit([clip(label, self.columns, self._glyphs.ellipsis)], with_margin=False)
 
     def _start_table(self, prose: Paragraph, sides: str) -> None:
-        header = prose.take_last_line()
-        table = Table(header, sides, self._glyphs)
+        table = Table(prose.take_last_line(), sides, self._glyphs)
         self._start_block(len(self._containers), table, is_first=prose.is_empty())
 
     def _start_block(
@@ -211,7 +210,9 @@ class BlockParser:
         self._containers, self._shown = self._containers[:depth], min(self._shown, depth)
 
     def _margin(self, shown: int) -> Line:
-        margin = containers.margin(self._containers, shown)
+        """Build a row's margin. The first `shown` containers are already past their first row."""
+        margin = [each.rest for each in self._containers[:shown]]
+        margin += [each.first for each in self._containers[shown:]]
         # Deep nesting in a narrow window gives up its outer levels to leave room for text.
         while margin and len(plain(margin)) > max(self.columns // 2, self.columns - 20):
             del margin[0]
@@ -224,7 +225,7 @@ class BlockParser:
         if not rows:
             return
         if self._wants_gap and self._has_output:
-            gap = containers.margin(self._containers[: self._shown], self._shown)
+            gap = [each.rest for each in self._containers[: self._shown]]
             self._finished.append(_trimmed(clip(gap, self.columns, "")))
         self._has_output, self._wants_gap = True, False
         if not (with_margin and self._containers):

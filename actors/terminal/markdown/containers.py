@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from actors.terminal.markdown.glyphs import Glyphs
-from actors.terminal.text import Line, Segment
+from actors.terminal.text import Segment
 
 DEPTH_LIMIT = 12
 RULE = re.compile(r"([-*_])(?: *\1){2,} *$")
@@ -71,11 +71,6 @@ def opened(outer: Containers, text: str, glyphs: Glyphs) -> tuple[Containers, st
             break
         text = text[marker.end() :]
     return containers[len(outer) :], text
-
-
-def margin(containers: Containers, shown: int) -> Line:
-    """Build a row's margin. The first `shown` containers are already past their first row."""
-    return [each.rest if depth < shown else each.first for depth, each in enumerate(containers)]
 
 
 def _item(marker: re.Match[str], level: int, glyphs: Glyphs) -> Container:

@@ -1,9 +1,10 @@
 """Syntax highlighting: pygments' tokens as theme roles."""
 
+import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from actors.terminal.text import Line, Segment
+from actors.terminal.text import Line, Segment, plain
 from events.text import printable
 
 if TYPE_CHECKING:
@@ -39,6 +40,9 @@ _ROLES = {
     "Name.Variable": "builtin",
     "Operator.Word": "keyword",
 }
+_HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+_FILE_HEADERS = ("--- ", "+++ ", "diff ", "index ")
+_DIFF_ROLES = {"+": "added", "-": "removed", "\\": "muted"}
 
 
 class Lexed(NamedTuple):
@@ -53,24 +57,34 @@ def highlight(code: str, language: str) -> list[Line]:
     return [each.line for each in lex(lines, language)]
 
 
+def highlight_diff(diff: str) -> list[Line]:
+    """Without file headers. Hunks are counted, as a removed `-- comment` looks like a header."""
+    # The `+` and `-` stay, so that colour is never the only sign.
+    lines = []
+    old_left = new_left = 0
+    for text in printable(diff).removesuffix("\n").split("\n") if diff else []:
+        if hunk := _HUNK.match(text):
+            old_left, new_left = int(hunk[1] or 1), int(hunk[2] or 1)
+            lines.append([Segment(text, "hunk")])
+        elif old_left > 0 or new_left > 0 or not text.startswith(_FILE_HEADERS):
+            old_left -= not text.startswith(("+", "\\"))
+            new_left -= not text.startswith(("-", "\\"))
+            lines.append([Segment(text, _DIFF_ROLES.get(text[:1], ""))])
+    return lines
+
+
 def lex(lines: list[str], language: str, suffix: str = "") -> list[Lexed]:
     """The lexer can look ahead into `suffix`, which is not a part of the result."""
     lexed: list[Lexed] = []
     if lines and (lexer := _lexer(language.lower())):
-        source = "".join(f"{line}\n" if _is_short(line) else "\n" for line in lines)
-        lexed = _lexed(lexer, source + suffix, len(lines))
+        short = (line if len(line) <= LINE_LIMIT_CHARACTERS else "" for line in lines)
+        lexed = _lexed(lexer, "\n".join([*short, suffix]), len(lines))
     lexed += [Lexed([], False)] * (len(lines) - len(lexed))
     # A few lexers rewrite their input, and the text matters more than its colour.
     return [
-        each
-        if "".join([segment.text for segment in each.line]) == line
-        else each._replace(line=[Segment(line)] if line else [])
+        each if plain(each.line) == line else each._replace(line=[Segment(line)] if line else [])
         for line, each in zip(lines, lexed, strict=True)
     ]
-
-
-def _is_short(line: str) -> bool:
-    return len(line) <= LINE_LIMIT_CHARACTERS
 
 
 def _lexed(lexer: "Lexer", source: str, line_count: int) -> list[Lexed]:

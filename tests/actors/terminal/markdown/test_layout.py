@@ -1,7 +1,6 @@
 import pytest
 
-from actors.terminal.markdown.diff import highlight_diff
-from actors.terminal.markdown.syntax import highlight
+from actors.terminal.markdown.syntax import highlight, highlight_diff
 from actors.terminal.text import Segment, plain, width
 from tests.kit.markdown import render
 
