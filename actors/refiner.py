@@ -10,7 +10,7 @@ from events.base import Event
 from events.commands import CommandIssued
 from events.content import Message, Source, TextPart, estimate_tokens, separator, text_part
 from events.mentions import find_mentions
-from events.model import Model, ModelSelected, ModelUnavailable
+from events.model import Model, SearchOutcome
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised, TimerCancelled, TimerFired, TimerSet
@@ -69,7 +69,7 @@ class Refiner(Actor):
         self._open = None
 
     @decides
-    def _begin_when_ready(self, _: TurnStarted | ModelSelected | ModelUnavailable) -> Decisions:
+    def _begin_when_ready(self, _: TurnStarted | SearchOutcome) -> Decisions:
         if self._open and not self._ask:
             yield from self._begin(self._open)
 

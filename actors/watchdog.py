@@ -8,7 +8,13 @@ from dataclasses import dataclass
 
 from actors.base import Actor
 from events.base import Event
-from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.questions import (
+    Choice,
+    QuestionAnswered,
+    QuestionAsked,
+    QuestionEvent,
+    QuestionWithdrawn,
+)
 from events.runtime.routing import Decisions, applies, decides
 from events.session import AgentStarted, SessionOpened, TimerCancelled, TimerFired, TimerSet
 from events.settings import UNATTENDED_INCREASES, SettingChanged
@@ -84,9 +90,7 @@ class Watchdog(Actor):
         return self.now if self._paused_at is None else self._paused_at
 
     @applies
-    def _pause_or_resume(
-        self, _: QuestionAsked | QuestionAnswered | QuestionWithdrawn | AgentStarted
-    ) -> None:
+    def _pause_or_resume(self, _: QuestionEvent | AgentStarted) -> None:
         if self.views.questions.waiting:
             self._paused_at = self._clock()
         elif self._paused_at is not None:

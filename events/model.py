@@ -91,3 +91,6 @@ class ProgressMade(Transient, frozen=True):
     label: str = ""
     done: int = 0
     total: int = 0
+
+
+SearchOutcome = ModelSelected | ModelUnavailable

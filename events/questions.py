@@ -43,3 +43,6 @@ def track_open_questions(questions: dict[str, QuestionAsked], event: Event) -> N
             questions[event.question] = event
         case QuestionAnswered() | QuestionWithdrawn():
             questions.pop(event.question, None)
+
+
+QuestionEvent = QuestionAsked | QuestionAnswered | QuestionWithdrawn

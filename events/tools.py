@@ -147,3 +147,6 @@ class ToolFinished(Event, frozen=True):
 
 class RoundFinished(Event, frozen=True):
     turn: int
+
+
+CallEnding = ToolReturned | ToolFinished

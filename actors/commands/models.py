@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from actors.base import Actor, answers
 from events.commands import CommandFinished, CommandIssued
-from events.model import Model, ModelListWanted, ModelSelected, ModelUnavailable, ModelWanted
+from events.model import (
+    Model,
+    ModelListWanted,
+    ModelSelected,
+    ModelUnavailable,
+    ModelWanted,
+    SearchOutcome,
+)
 from events.requests import ReplyCompleted, RequestPrepared, Usage
 from events.runtime.routing import Decisions, applies, decides
 from events.session import SessionOpened
@@ -59,7 +66,7 @@ class Models(Actor):
 
     @applies
     def _track_endpoints(
-        self, event: SettingsLoaded | ModelWanted | ModelSelected | ModelUnavailable | SessionOpened
+        self, event: SettingsLoaded | ModelWanted | SearchOutcome | SessionOpened
     ) -> None:
         settings = self._settings
         match event:
@@ -87,7 +94,7 @@ class Models(Actor):
             self._spent.setdefault(model.label, _Spent()).add(event.usage, model)
 
     @decides
-    def _finish_switch(self, event: ModelSelected | ModelUnavailable) -> Decisions:
+    def _finish_switch(self, event: SearchOutcome) -> Decisions:
         settings, wanted = self._settings, self._wanted
         if isinstance(event, ModelSelected):
             if wanted.is_switch and settings.model != event.model.label:

@@ -19,7 +19,7 @@ from events.history import (
     SummaryKind,
     SummaryStarted,
 )
-from events.model import ModelSelected, ModelUnavailable
+from events.model import SearchOutcome
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised, SessionOpened
@@ -114,7 +114,7 @@ class Context(Actor):
     @decides
     def _prepare(
         self,
-        _: ContextWanted | SummaryAdopted | SummaryAbandoned | ModelSelected | ModelUnavailable,
+        _: ContextWanted | SummaryAdopted | SummaryAbandoned | SearchOutcome,
     ) -> Decisions:
         if not self._waiting or self._summariser or self._status.finding:
             return

@@ -5,7 +5,7 @@ from events.checks import ReviewFinished, ReviewWanted, VerdictGiven
 from events.content import Content, Message, ResultPart, Source
 from events.requests import ModelAsked, ReplyCompleted
 from events.runtime.routing import Listener, applies
-from events.tools import SideRoundFinished, ToolFinished, ToolReturned
+from events.tools import CallEnding, SideRoundFinished, ToolFinished, ToolReturned
 from events.turns import TurnStarted, TurnStopping
 
 
@@ -44,12 +44,7 @@ class Review(Listener):
     @applies
     def _track(
         self,
-        event: ModelAsked
-        | ReplyCompleted
-        | ToolReturned
-        | ToolFinished
-        | SideRoundFinished
-        | VerdictGiven,
+        event: ModelAsked | ReplyCompleted | CallEnding | SideRoundFinished | VerdictGiven,
     ) -> None:
         if not self.turn:
             return

@@ -23,6 +23,7 @@ from events.model import (
     ModelSelected,
     ModelUnavailable,
     ModelWanted,
+    SearchOutcome,
     SideModelFound,
     SideModelWanted,
 )
@@ -124,9 +125,7 @@ class Llm(Actor):
             yield from self._attempt(self._asks[name])
 
     @decides
-    def _resume_parked(
-        self, event: ModelSelected | ModelUnavailable | SideModelFound | ListingClosed
-    ) -> Decisions:
+    def _resume_parked(self, event: SearchOutcome | SideModelFound | ListingClosed) -> Decisions:
         for name in self._parked():
             match event:
                 case SideModelFound(model=None):

@@ -20,7 +20,7 @@ from actors.references.resolver import Resolver
 from actors.world.tasks import open_tasks
 from events.content import estimate_tokens, part_tokens, text_part
 from events.mentions import find_mentions
-from events.model import Model, ModelSelected, ModelUnavailable, ModelWanted
+from events.model import Model, ModelSelected, ModelUnavailable, ModelWanted, SearchOutcome
 from events.references import ReadingWanted, ReferencesRead
 from events.runtime.bus import Port, Sender
 from events.runtime.routing import Decisions, applies, decides
@@ -72,7 +72,7 @@ class References(Actor):
     @decides
     def _go_on(
         self,
-        event: ExpansionWanted | ModelSelected | ModelUnavailable | ReferencesRead | ToolStopWanted,
+        event: ExpansionWanted | SearchOutcome | ReferencesRead | ToolStopWanted,
     ) -> Decisions:
         if not (expansion := self._open):
             return

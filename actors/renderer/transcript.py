@@ -13,12 +13,7 @@ from events.commands import CommandFinished, CommandIssued, parse_line
 from events.content import Content, Message, ResultPart, TextPart
 from events.history import TurnsImported
 from events.model import ModelSelected, ModelUnavailable
-from events.questions import (
-    QuestionAnswered,
-    QuestionAsked,
-    QuestionWithdrawn,
-    track_open_questions,
-)
+from events.questions import QuestionAnswered, QuestionAsked, QuestionEvent, track_open_questions
 from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.session import AppendFailed, SessionOpened
@@ -243,7 +238,7 @@ class Transcript:
 
     def _show_questions(self, event: Event | Transient) -> None:
         """One at a time, so that the choices under the prompt belong to the text above them."""
-        if not isinstance(event, QuestionAsked | QuestionAnswered | QuestionWithdrawn):
+        if not isinstance(event, QuestionEvent):
             return
         before = next(iter(self._questions.values()), None)
         track_open_questions(self._questions, event)

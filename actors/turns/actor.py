@@ -4,7 +4,7 @@ from actors.base import Actor
 from actors.turns.lines import Lines
 from actors.turns.turn import Turn
 from events.commands import NEED_THE_MODEL, CommandFinished, CommandIssued
-from events.model import ModelSelected, ModelUnavailable
+from events.model import SearchOutcome
 from events.runtime.routing import Decisions, applies, decides
 from events.session import (
     ActorFailed,
@@ -30,14 +30,7 @@ _STATUS: dict[ExitReason, int] = {
     "hung up": 129,
     "failure": 1,
 }
-_MayFree = (
-    TurnFinished
-    | CommandFinished
-    | LineWithdrawn
-    | AgentFinished
-    | ModelSelected
-    | ModelUnavailable
-)
+_MayFree = TurnFinished | CommandFinished | LineWithdrawn | AgentFinished | SearchOutcome
 """After one of these, the next line may be able to start."""
 _CUT_SHORT = {"cancelled": "Cancelled.", "crashed": "A crash cut this command off."}
 

@@ -4,7 +4,7 @@ from events.content import Content, part_tokens
 from events.requests import ModelAsked, ReplyCompleted
 from events.runtime.routing import Listener, applies
 from events.settings import Effort, Settings
-from events.tools import ToolFinished, ToolReturned
+from events.tools import CallEnding, ToolFinished, ToolReturned
 from events.turns import NoteAdded, PromptResolved, TurnStarted
 
 LIMIT_TOKENS: dict[Effort, int] = {"quick": 100_000, "balanced": 300_000, "max": 0}
@@ -19,13 +19,7 @@ class TurnUsage(Listener):
     @applies
     def _count(
         self,
-        event: TurnStarted
-        | PromptResolved
-        | NoteAdded
-        | ModelAsked
-        | ReplyCompleted
-        | ToolReturned
-        | ToolFinished,
+        event: TurnStarted | PromptResolved | NoteAdded | ModelAsked | ReplyCompleted | CallEnding,
     ) -> None:
         match event:
             case TurnStarted():

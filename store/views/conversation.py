@@ -24,7 +24,7 @@ from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryU
 from events.requests import AskWithdrawn, ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.runtime.routing import Listener, applies
-from events.tools import RoundFinished, ToolFinished, ToolReturned
+from events.tools import CallEnding, RoundFinished, ToolFinished, ToolReturned
 from events.turns import (
     NoteAdded,
     PromptRefused,
@@ -185,7 +185,7 @@ class Conversation(Listener):
             self._add(Message("assistant", reply.parts))
 
     @applies
-    def _note_result(self, event: ToolReturned | ToolFinished) -> None:
+    def _note_result(self, event: CallEnding) -> None:
         if event.call not in self._calls:
             return
         if isinstance(event, ToolReturned):

@@ -2,12 +2,7 @@
 
 from collections.abc import Iterator
 
-from events.questions import (
-    QuestionAnswered,
-    QuestionAsked,
-    QuestionWithdrawn,
-    track_open_questions,
-)
+from events.questions import QuestionAnswered, QuestionAsked, QuestionEvent, track_open_questions
 from events.runtime.routing import Listener, applies
 
 
@@ -26,7 +21,7 @@ class OpenQuestions(Listener):
         return ((self._seqs[name], question) for name, question in self.waiting.items())
 
     @applies
-    def _track(self, event: QuestionAsked | QuestionAnswered | QuestionWithdrawn) -> None:
+    def _track(self, event: QuestionEvent) -> None:
         self.timely_answer = None
         if isinstance(event, QuestionAsked):
             self._seqs[event.question] = self.seq
