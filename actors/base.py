@@ -89,14 +89,7 @@ class Views:
         self.tools: ToolList = main.tools if main else ToolList()
         self.questions: OpenQuestions = main.questions if main else OpenQuestions()
         self.requests: RequestHistory = main.requests if main else RequestHistory()
-        self.of_session = (
-            self.session,
-            self.harness,
-            self.status,
-            self.tools,
-            self.questions,
-            self.requests,
-        )
+        self.of_session = [view for view in vars(self).values() if isinstance(view, Listener)]
         self.prompt = Prompt(self.session, self.harness, self.tools, self.status)
         self.conversation = self.prompt.conversation
         self.of_agent = self.conversation, self.prompt.system, self.prompt.attachments

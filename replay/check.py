@@ -21,7 +21,8 @@ from replay.effects import Effects, first_difference
 from store.lines import record_json
 from store.sessions import Session
 
-FIRST_SPARE_SEQ = 10**12
+_FIRST_SPARE_SEQ = 10**12
+_SPARE_SEQS = count(_FIRST_SPARE_SEQ)
 _DIFF_LINES = 60
 _DIFF_COLUMNS = 400
 
@@ -46,7 +47,7 @@ class Divergence:
         return "\n".join(
             [
                 f"Decision {self.record.seq} differs."
-                if self.record.seq < FIRST_SPARE_SEQ
+                if self.record.seq < _FIRST_SPARE_SEQ
                 else "A decision is new.",
                 f"  recorded: {_name(self.recorded)}",
                 f"  today:    {_name(self.replayed)}",
@@ -77,11 +78,10 @@ def check(
 ) -> Checked:
     """Compares effects, or with `strict` every decision."""
     engine, effects = replay_engine(session, cast), Effects()
-    spare_seqs = count(FIRST_SPARE_SEQ)
     observations = decisions = 0
     for batch in with_chunks_joined(session.reader().batches()):
         observations = batch[0].seq - decisions
-        number = None if strict else numbering(batch, spare_seqs)
+        number = None if strict else numbering(batch)
         again = engine.observe(batch[0], number)
         if pair := first_difference(batch, again) if strict else effects.compare(batch, again):
             return Checked(observations, decisions, Divergence(*pair))
@@ -89,7 +89,7 @@ def check(
     return Checked(observations, decisions, None)
 
 
-def numbering(recorded: list[Record], spare_seqs: Iterator[int]) -> Callable[[Event], int]:
+def numbering(recorded: list[Record]) -> Callable[[Event], int]:
     """Pairs the decisions of each type with the recorded ones of that type, in order."""
     unpaired = recorded[1:]
 
@@ -97,7 +97,7 @@ def numbering(recorded: list[Record], spare_seqs: Iterator[int]) -> Callable[[Ev
         for index, record in enumerate(unpaired):
             if type(record.event) is type(event):
                 return unpaired.pop(index).seq
-        return next(spare_seqs)
+        return next(_SPARE_SEQS)
 
     return number
 

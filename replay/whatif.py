@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from events.harness import HarnessEntry, HarnessLoaded
 from events.requests import Piece, RequestPrepared
 from events.settings import SettingChanged, SettingsLoaded, apply_setting
 from harness.loader import lay_over
-from replay.check import FIRST_SPARE_SEQ, Divergence, numbering, replay_engine
+from replay.check import Divergence, numbering, replay_engine
 from replay.effects import Effects, first_difference
 from store.errors import UsageError
 from store.pieces import PieceStore
@@ -72,18 +71,16 @@ def what_if(
     Given a request, that one is rebuilt from the recorded state, whatever would have come before.
     """
     engine, store = replay_engine(session), PieceStore()
-    effects, spare_seqs = Effects(), count(FIRST_SPARE_SEQ)
+    # `Effects` must see every batch, and it does not when one request is rebuilt alone.
+    compare = Effects().compare if request is None else first_difference
     for batch in session.reader().batches():
         recorded = list(_requests(batch))
         if request is not None and all(each.request != request for each in recorded):
             engine.restore([supposition.rewrite(record) for record in batch])
         else:
             observation = supposition.rewrite(batch[0])
-            again = engine.observe(observation, numbering(batch, spare_seqs))
-            # Rebuilt alone, a request's earlier pieces are only in `store`.
-            difference = (
-                effects.compare(batch, again) if request is None else first_difference(batch, again)
-            )
+            again = engine.observe(observation, numbering(batch))
+            difference = compare(batch, again)
             divergence = difference and Divergence(*difference)
             if divergence or request is not None:
                 return _compare(recorded, list(_requests(again)), store, request) or divergence

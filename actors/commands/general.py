@@ -12,7 +12,6 @@ from actors.terminal.theme import load_theme, theme_names
 from events.base import Event
 from events.commands import COMMAND_GROUPS, COMMANDS, CommandFinished, CommandIssued
 from events.content import Content
-from events.keys import KEYS
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
 from events.screen import CompletionsOffered
@@ -25,6 +24,25 @@ from store.errors import TroupeError, UsageError
 from store.views.harness import Harness
 
 _COLUMN = 28
+_KEYS = (
+    ("Enter", "Send; during a turn, steer it"),
+    ("Ctrl+J, \\ Enter", "New line, in any terminal; also Alt+Enter, Shift+Enter"),
+    ("! CMD, !! CMD", "Run a command; ! gives the model its output, !! does not"),
+    ("Ctrl+B", "Move the model's running command to the background"),
+    ("Ctrl+C, Escape", "Cancel the turn; at the prompt Ctrl+C clears the draft"),
+    ("Tab", "Complete a command, an argument, or a name after @"),
+    ("Shift+Tab", "Cycle the permission mode"),
+    ("Up, Down", "Move by row, then through history"),
+    ("Ctrl+R, Ctrl+S", "Search history, older and newer"),
+    ("Ctrl+A, Ctrl+E", "Go to the line's start, end"),
+    ("Alt+B, Alt+F", "Move by word"),
+    ("Ctrl+U, Ctrl+K, Ctrl+W", "Cut before, cut after, cut a word"),
+    ("Ctrl+Y, Ctrl+_", "Put back, undo"),
+    ("Ctrl+O", "Open a saved paste into editable text"),
+    ("Ctrl+X Ctrl+E", "Edit the draft in $EDITOR"),
+    ("Ctrl+L", "Clear the screen"),
+    ("Ctrl+D, Ctrl+Z", "Quit on an empty line; suspend"),
+)
 
 
 class Commands(Actor):
@@ -155,7 +173,7 @@ def _reference(harness: Harness) -> str:
         for name, template in harness.templates.items()
         if name not in COMMANDS
     ]
-    groups["Keys"] = list(KEYS)
+    groups["Keys"] = list(_KEYS)
     return "\n\n".join(f"{title}:\n{_two_columns(rows)}" for title, rows in groups.items() if rows)
 
 

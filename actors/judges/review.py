@@ -2,11 +2,12 @@
 
 from actors.judges.replies import Reviewer, read_roster
 from events.checks import ReviewFinished, ReviewWanted, VerdictGiven
-from events.content import Content, Message, ResultPart, Source
+from events.content import Message
 from events.requests import ModelAsked, ReplyCompleted
 from events.runtime.routing import Listener, applies
 from events.tools import CallEnding, SideRoundFinished, ToolFinished, ToolReturned
 from events.turns import TurnStarted, TurnStopping
+from store.views.conversation import Round
 
 
 class Review(Listener):
@@ -26,9 +27,7 @@ class Review(Listener):
         self.verdicts: list[VerdictGiven] = []
         self.exchange: list[Message] = []
         """The working judge's calls and their results."""
-        self._returned: dict[str, Content] = {}
-        self._results: dict[str, ResultPart] = {}
-        self._calls: list[str] = []
+        self._round = Round(())
 
     @property
     def rounds(self) -> int:
@@ -55,17 +54,11 @@ class Review(Listener):
                 self.waiting = read_roster(event.text)
             case ReplyCompleted(ask=self.ask) if event.calls:
                 self.exchange.append(Message("assistant", event.parts))
-                self._calls = [call.id for call in event.calls]
-            case ToolReturned() if event.call in self._calls:
-                self._returned[event.call] = event.content
-            case ToolFinished() if event.call in self._calls:
-                content = self._returned.pop(event.call, None) or Content.inline(event.note)
-                source = Source("tool result", event.tool, self.turn)
-                self._results[event.call] = ResultPart(
-                    source, event.call, event.tool, content, failed=event.outcome != "ok"
-                )
+                self._round = Round(event.calls)
+            case ToolReturned() | ToolFinished():
+                self._round.take(event, self.turn)
             case SideRoundFinished(ask=self.ask):
-                self.exchange.append(Message("user", tuple(map(self._results.pop, self._calls))))
+                self.exchange.append(self._round.message(self.turn, with_media=False))
             case VerdictGiven():
                 self.verdicts.append(event)
                 self.waiting, self.exchange = self.waiting[1:], []

@@ -46,16 +46,8 @@ from events.turns import (
 _OfPrompt = TurnStarted | SteeringTaken | PromptRefused | PromptResolved
 _BeforeRequest = RoundFinished | BudgetChanged | QuestionAnswered | ContextReady | HandshakeFinished
 _AfterRequest = ReplyCompleted | AskFailed | ReviewFinished
-_OfStopping = (
-    TurnStopping
-    | AskWithdrawn
-    | TimerSet
-    | TimerCancelled
-    | QuestionWithdrawn
-    | ToolFinished
-    | RoundFinished
-    | SideRoundFinished
-)
+_CalledOff = AskWithdrawn | QuestionWithdrawn | TimerSet | TimerCancelled | ToolFinished
+_OfStopping = TurnStopping | _CalledOff | RoundFinished | SideRoundFinished
 
 
 class Turn(Component):

@@ -100,6 +100,33 @@ class Spoken(NamedTuple):
     """How many messages are left once neighbours of one role are merged."""
 
 
+class Round:
+    """Gathers the results of one reply's calls into the message that answers it."""
+
+    def __init__(self, calls: tuple[ToolCall, ...]) -> None:
+        self.calls = {call.id: call for call in calls}
+        self._returned: dict[str, ToolReturned] = {}
+        self._results: dict[str, ResultPart] = {}
+        self._media: list[MediaPart] = []
+
+    def take(self, event: CallEnding, turn: int) -> None:
+        if isinstance(event, ToolReturned):
+            self._returned[event.call] = event
+        elif event.call in self.calls:
+            returned = None if event.note else self._returned.get(event.call)
+            content = returned.content if returned else Content.inline(event.note)
+            source, failed = Source("tool result", event.tool, turn), event.outcome != "ok"
+            self._results[event.call] = ResultPart(source, event.call, event.tool, content, failed)
+            self._media += returned.media if returned else ()
+
+    def message(self, turn: int, *, with_media: bool = True) -> Message:
+        for call in self.calls.values():
+            if call.id not in self._results:  # Only a failed tool runner leaves one out.
+                self.take(ToolFinished(call.id, call.name, "unknown", "outcome unknown"), turn)
+        results = map(self._results.__getitem__, self.calls)
+        return Message("user", (*results, *(self._media if with_media else ())))
+
+
 class Conversation(Listener):
     name = "conversation"
 
@@ -115,10 +142,7 @@ class Conversation(Listener):
         self._unresolved_turn: int | None = None
         self._partial: list[str] = []
         self._partial_of: RequestPrepared | None = None
-        self._calls: dict[str, ToolCall] = {}
-        self._returned: dict[str, ToolReturned] = {}
-        self._results: dict[str, ResultPart] = {}
-        self._media: list[MediaPart] = []
+        self._round = Round(())
 
     def last_answer(self) -> Content | None:
         """The model's latest text, also if it was cut short."""
@@ -181,34 +205,19 @@ class Conversation(Listener):
     def _add_reply(self, reply: ReplyCompleted) -> None:
         if self._is_awaited(reply.request):
             self._request, self._partial = None, []
-            self._calls = {call.id: call for call in reply.calls}
+            self._round = Round(reply.calls)
             self._add(Message("assistant", reply.parts))
 
     @applies
     def _note_result(self, event: CallEnding) -> None:
-        if event.call not in self._calls:
-            return
-        if isinstance(event, ToolReturned):
-            self._returned[event.call] = event
-            return
-        returned = None if event.note else self._returned.get(event.call)
-        content = returned.content if returned else Content.inline(event.note)
-        source = Source("tool result", event.tool, self.turns[-1].number)
-        self._results[event.call] = ResultPart(
-            source, event.call, event.tool, content, failed=event.outcome != "ok"
-        )
-        self._media += returned.media if returned else ()
+        if self._round.calls:
+            self._round.take(event, self.turns[-1].number)
 
     @applies
     def _close_round(self, _: RoundFinished | TurnFinished) -> None:
-        if not self._calls:
-            return
-        for call in self._calls.values():
-            if call.id not in self._results:  # Only a failed tool runner leaves one out.
-                self._note_result(ToolFinished(call.id, call.name, "unknown", "outcome unknown"))
-        results: list[Part] = [self._results[call] for call in self._calls]
-        self._add(Message("user", (*results, *self._media)))
-        self._calls, self._returned, self._results, self._media = {}, {}, {}, []
+        if self._round.calls:
+            self._add(self._round.message(self.turns[-1].number))
+            self._round = Round(())
 
     @applies
     def _close_turn(self, event: TurnFinished) -> None:

@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Mapping
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import trio
 from msgspec.structs import replace
 
 from actors.base import Host, Launch
+from actors.cast import CAST
 from actors.llm.providers import unknown_provider
 from actors.renderer.screen import theme_or_default
 from actors.stage import Stage
@@ -31,7 +32,7 @@ from store.config.settings import (
     setting_fields,
 )
 from store.errors import UsageError
-from store.log import is_being_written
+from store.log import LogWriter, is_being_written
 from store.saved import read_saved
 from store.sessions import (
     BundledSession,
@@ -51,7 +52,6 @@ from troupe.commands.offers import offers, ways_into
 from troupe.commands.picker import Picker
 from troupe.commands.progress import progress
 from troupe.fork import fork_session
-from troupe.headless import open_headless
 
 Start = Session | Path | Menu | None
 """A logged session, a saved one's file, a choice still to be made, or a new session."""
@@ -118,7 +118,8 @@ async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
             Window(terminal, home(), folder, session, environment) if terminal else Pipe(options)
         )
         host = Host(home(), folder, session, environment, launch, client.abilities)
-        with open_headless(host) as stage:
+        with closing(LogWriter(session.log)) as log:
+            stage = Stage(CAST, log, host)
             status = await _run(stage, client, terminal, signals)
         if terminal and status == 0 and session.overview().turns:
             line = [Segment(f"To go on: troupe --resume {session.id}", "muted")]
