@@ -1,16 +1,19 @@
 """Input without the editor, when its task or the disk fails."""
 
+from contextlib import closing
 from functools import partial
 
 import pytest
 
 from actors.base import Host, Launch
+from actors.cast import CAST
+from actors.stage import Stage
 from events.session import ActorFailed, SessionClosed
 from events.turns import LineSubmitted, SessionIdled
+from store.log import LogWriter
 from store.sessions import create_session
 from troupe.clients.local import LocalLink
 from troupe.clients.pipe.client import Pipe, PipeOptions
-from troupe.headless import open_headless
 
 
 class BreaksWhenIdle:
@@ -33,7 +36,8 @@ class BreaksWhenIdle:
 async def test_each_line_is_sent_once_though_the_task_restarts(user, prompt, piped, lines):
     user.expects_failures = True
     host = Host(user.home, user.folder, create_session(user.home, user.folder), user.env, Launch())
-    with user.write("stdin", piped).open() as stdin, open_headless(host) as stage:
+    with user.write("stdin", piped).open() as stdin, closing(LogWriter(host.session.log)) as log:
+        stage = Stage(CAST, log, host)
         pipe, link = Pipe(PipeOptions(prompt), stdin.fileno()), LocalLink(stage)
         port, link.input = link.input, BreaksWhenIdle(link.input)
         await stage.run((port, partial(pipe.read, link)))
