@@ -9,6 +9,7 @@ import trio
 
 from actors.base import Actor, Host, SessionAbandoned, Views
 from events.content import repair
+from events.logic import LOGIC
 from events.runtime.bus import Bus, Port, SessionOver
 from events.runtime.engine import describe
 from events.session import (
@@ -56,7 +57,9 @@ class Stage:
             for observation in actor.survey(host):
                 bus.post(observation, actor.name)
         bus.post(
-            SessionOpened(folder, host.client.answers, resumed, host.launch.downloads_agreed),
+            SessionOpened(
+                folder, host.client.answers, resumed, host.launch.downloads_agreed, LOGIC
+            ),
             "bus",
         )
 

@@ -78,7 +78,7 @@ class Command(NamedTuple):
     """Arguments that Tab completes. One may have several words."""
 
 
-_MODES = ("read-only", "ask", "workspace-write", "full-access")
+_MODES = ("read-only", "ask", "workspace-write", "sandbox", "full-access")
 _LEVELS = ("off", "low", "medium", "high", "auto")
 
 COMMAND_GROUPS: dict[str, dict[str, Command]] = {

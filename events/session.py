@@ -26,6 +26,8 @@ class SessionOpened(SessionEvent, frozen=True):
     """Whether anyone can answer a question, until an `AttendanceChanged` says otherwise."""
     resumed: bool = False
     downloads_agreed: bool = False
+    logic: int = 0
+    """Which decisions this process makes; see `events.logic`."""
 
 
 class AttendanceChanged(SessionEvent, frozen=True):

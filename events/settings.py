@@ -7,7 +7,8 @@ from msgspec import Meta, field
 
 from events.base import Event, SessionEvent
 
-Permission = Literal["read-only", "ask", "workspace-write", "full-access"]
+Permission = Literal["read-only", "ask", "workspace-write", "sandbox", "full-access"]
+"""From the narrowest to the widest."""
 ContextPolicy = Literal["trim", "keep"]
 Efficiency = Literal["auto", "full", "summary"]
 Effort = Literal["quick", "balanced", "max"]
@@ -41,6 +42,10 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     deny: Annotated[
         tuple[str, ...], _about("Path patterns that no file tool or reference may read")
     ] = ()
+    sandbox_read: Annotated[tuple[str, ...], _about("Further paths that the sandbox shows")] = ()
+    sandbox_write: Annotated[tuple[str, ...], _about("Further paths that it may write to")] = ()
+    secrets: Annotated[bool, _about("Mask keys and tokens found in files and output")] = True
+    checkpoints: Annotated[bool, _about("Record every change to the folder's files")] = True
     refine: Annotated[bool, _about("Rewrite terse prompts before each turn")] = True
     refine_model: Annotated[str, _about("The model that refines; empty is a cheap one")] = ""
     context: Annotated[ContextPolicy, _about("What the model keeps of earlier turns")] = "trim"

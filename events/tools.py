@@ -4,6 +4,7 @@ from typing import Literal
 
 from events.base import Event, Value
 from events.content import Content, MediaPart, ToolCall, ToolSpec
+from events.sandbox import Confinement
 
 Outcome = Literal["ok", "error", "denied", "not started", "interrupted", "stalled", "unknown"]
 
@@ -29,6 +30,8 @@ class Plan(Value, frozen=True):
     host: str = ""
     private: bool = False
     """It reaches a private or loopback address."""
+    confinement: Confinement = ""
+    """The sandbox that a command would run in. Empty if it would run unconfined."""
 
 
 class ToolsOffered(Event, frozen=True):

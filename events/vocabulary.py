@@ -5,7 +5,7 @@ from importlib import import_module
 from events.base import Event, SessionEvent
 
 TOPICS = (
-    *("session", "settings", "harness", "memory", "model", "mcp", "permissions"),
+    *("session", "settings", "harness", "memory", "model", "mcp", "permissions", "sandbox"),
     *("turns", "commands", "questions", "references", "history", "requests", "tools", "stalls"),
     *("checks", "rewind", "shell", "screen"),
 )

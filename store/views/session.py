@@ -28,6 +28,10 @@ class SessionStatus(Listener):
         self.memory_index = MemoryIndexed()
         self.sub_agents: set[int] = set()
 
+    def has_passed(self, gate: int) -> bool:
+        """Whether this opening of the session has the behaviour of a gate in `events.logic`."""
+        return self.opened.logic >= gate
+
     @applies
     def _open(self, opened: SessionOpened) -> None:
         self.opened, self.attended, self.exit = opened, opened.interactive, None

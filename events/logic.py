@@ -1,0 +1,10 @@
+"""The gates that give an old log its old behaviour, where nothing else in the log can.
+
+Each opening of a session records `LOGIC`; the first release's logs have 0. A gate is the number
+from which its behaviour applies. Prefer an observation or a harness entry that old logs lack.
+"""
+
+LOGIC = 1
+
+PERMISSION_WORDS = 1
+"""`/permission` takes `sandbox` and `rules`."""
