@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from pathlib import Path
-from typing import ClassVar, Self, cast
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 from msgspec import Struct, field
 
@@ -25,6 +25,10 @@ from store.views.questions import OpenQuestions
 from store.views.requests import RequestHistory
 from store.views.session import SessionStatus
 from store.views.tools import ToolList
+from store.views.workspace import Checkpoints
+
+if TYPE_CHECKING:
+    from actors.world.checkpoints.recorder import Recorder
 
 
 class Launch(Struct, frozen=True):
@@ -61,6 +65,15 @@ class Host(Struct, frozen=True):
     launch: Launch
     client: Abilities = Abilities()
     """The abilities of the client that opened the session."""
+    _recorders: list["Recorder"] = field(default_factory=list)
+
+    def recorder(self, views: "Views") -> "Recorder":
+        """The session's one recorder of checkpoints, loaded on first use."""
+        if not self._recorders:
+            from actors.world.checkpoints.recorder import Recorder
+
+            self._recorders.append(Recorder(self, views))
+        return self._recorders[0]
 
     @property
     def project(self) -> Path:
@@ -89,6 +102,7 @@ class Views:
         self.tools: ToolList = main.tools if main else ToolList()
         self.questions: OpenQuestions = main.questions if main else OpenQuestions()
         self.requests: RequestHistory = main.requests if main else RequestHistory()
+        self.checkpoints: Checkpoints = main.checkpoints if main else Checkpoints()
         self.of_session = [view for view in vars(self).values() if isinstance(view, Listener)]
         self.prompt = Prompt(self.session, self.harness, self.tools, self.status)
         self.conversation = self.prompt.conversation
@@ -101,6 +115,11 @@ class Views:
     def settings(self) -> Settings:
         return self.session.settings
 
+    def is_built_in(self, command: str) -> bool:
+        if command in COMMANDS and COMMANDS[command].is_later:
+            return self.session.has_passed(LATER_COMMANDS) and command not in self.harness.templates
+        return command in COMMANDS
+
     def unique(self, name: str) -> str:
         """Makes an id that is unique for this agent unique in the whole session."""
         return f"agent{self.agent}-{name}" if self.agent else name
@@ -111,7 +130,8 @@ def answers(*names: str) -> Callable[[DecideT], DecideT]:
 
     def mark(handler: DecideT) -> DecideT:
         def if_named(self: Component, command: CommandIssued) -> Decisions:
-            return handler(self, command) if command.name in names else iter(())
+            is_named = command.name in names and self.views.is_built_in(command.name)
+            return handler(self, command) if is_named else iter(())
 
         return cast(DecideT, decides(if_named))
 

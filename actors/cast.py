@@ -24,6 +24,7 @@ from actors.shell.actor import Shell
 from actors.tools.runner import ToolRunner
 from actors.turns.actor import Turns
 from actors.watchdog import Watchdog
+from actors.workspace import Workspace
 
 CAST: tuple[type[Actor], ...] = (
     SettingsKeeper,
@@ -45,6 +46,7 @@ CAST: tuple[type[Actor], ...] = (
     ToolRunner,
     Watchdog,
     Turns,
+    Workspace,
     Notifier,
     Clock,
     Gateway,

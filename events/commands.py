@@ -76,6 +76,8 @@ class Command(NamedTuple):
     """Whether it runs at once during a turn. The others wait for the turn's end."""
     choices: tuple[str, ...] = ()
     """Arguments that Tab completes. One may have several words."""
+    is_later: bool = False
+    """Whether it came after the first release, so that a user's template of its name wins."""
 
 
 _MODES = ("read-only", "ask", "workspace-write", "sandbox", "full-access")
@@ -95,6 +97,7 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
             "Go back N turns",
             choices=("chat", "files", "both", "summary", "undo"),
         ),
+        "diff": Command("[N]", "Show what the last turn, or turn N, changed", is_later=True),
         "cost": Command("", "Show usage and cost", during_turn=True),
         "theme": Command("[NAME]", "Pick the colours", during_turn=True),
     },

@@ -8,3 +8,6 @@ LOGIC = 1
 
 PERMISSION_WORDS = 1
 """`/permission` takes `sandbox` and `rules`."""
+
+LATER_COMMANDS = 1
+"""The slash commands that the first release lacked exist, unless a template has the same name."""

@@ -33,6 +33,13 @@ class Plan(Value, frozen=True):
     confinement: Confinement = ""
     """The sandbox that a command would run in. Empty if it would run unconfined."""
 
+    @property
+    def may_write(self) -> bool:
+        """Whether it could change the working folder. An MCP server's tool could."""
+        is_web = self.access == "outside" and (self.host or self.harmless)
+        only_looks = self.harmless or self.confinement == "read-only"
+        return not (self.access in ("own", "read") or is_web or only_looks)
+
 
 class ToolsOffered(Event, frozen=True):
     tools: tuple[ToolSpec, ...]

@@ -36,7 +36,7 @@ def load_templates(folder: Path, reader: Reader) -> tuple[tuple[Template, ...], 
             continue
         description = page.description or first_sentence(page.body)[:_DESCRIPTION_CHARACTERS]
         templates[name] = Template(name, description, page.body)
-        if name in COMMANDS:
+        if name in COMMANDS and not COMMANDS[name].is_later:
             problems.append(f"/{name} is a built-in command. Rename {path} to run it as one.")
     return tuple(templates.values()), problems
 

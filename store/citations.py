@@ -7,6 +7,7 @@ from events.base import Event, Record
 from events.rewind import FilesRestored, RewindPreviewed, RewindStarted
 from events.shell import ShellReturned
 from events.tools import FileBackedUp
+from events.workspace import CheckpointTaken
 from store.lines import record_json
 
 
@@ -19,4 +20,6 @@ def is_private(event: Event) -> bool:
     """Whether the event's blobs are private: file backups, or the output of `!!`."""
     if isinstance(event, ShellReturned):
         return event.private
-    return isinstance(event, FileBackedUp | RewindPreviewed | RewindStarted | FilesRestored)
+    return isinstance(
+        event, FileBackedUp | CheckpointTaken | RewindPreviewed | RewindStarted | FilesRestored
+    )

@@ -79,7 +79,7 @@ class Commands(Actor):
                 )
             case "output":
                 yield _printed(event, self._output, "No tool has run yet.")
-            case name if name not in (*COMMANDS, *SHELL_COMMANDS, *templates):
+            case name if not (self.views.is_built_in(name) or name in (*SHELL_COMMANDS, *templates)):
                 close = get_close_matches(name, [*COMMANDS, *templates], n=1)
                 advice = f"Did you mean /{close[0]}?" if close else "/help lists them."
                 yield event.fail(f"There is no command /{name}. {advice}")
@@ -171,7 +171,7 @@ def _reference(harness: Harness) -> str:
     groups["Your templates"] = [
         (f"/{name} [TEXT]", template.description)
         for name, template in harness.templates.items()
-        if name not in COMMANDS
+        if name not in COMMANDS or COMMANDS[name].is_later
     ]
     groups["Keys"] = list(_KEYS)
     return "\n\n".join(f"{title}:\n{_two_columns(rows)}" for title, rows in groups.items() if rows)

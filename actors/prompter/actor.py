@@ -26,7 +26,7 @@ class Prompter(Actor):
     @decides
     def _run_template(self, command: CommandIssued) -> Decisions:
         template = self._harness.templates.get(command.name)
-        if not template or command.name in COMMANDS:
+        if not template or self.views.is_built_in(command.name):
             return
         if text := fill(template, command.arguments).strip():
             yield LineSubmitted(text, follows_command=True)

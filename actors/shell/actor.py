@@ -5,6 +5,7 @@
 The output of `!` is cut to the model's window, so its line waits until the model is known.
 """
 
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 
 import trio
@@ -23,6 +24,7 @@ from events.shell import SHELL_COMMANDS, ShellReturned
 from events.stalls import WorkFinished, WorkStarted
 from events.tools import ToolStopWanted
 from events.turns import LineSubmitted
+from events.workspace import Author, CheckpointTaken, changes_note
 from store.blobs import Blobs
 from store.errors import TroupeError
 
@@ -95,13 +97,16 @@ class Shell(Actor):
             WorkStarted(work_id(issued.command), label_of(issued), can_stall=can_stall)
         )
         try:
-            returned = await execution.run()
+            async with self._recorded(issued, port, host) as taken:
+                returned = await execution.run()
             await port.publish(returned)
             async with news:
                 while self._status.finding and issued.command in self._open:
                     await news.wait()
             if issued.command in self._open:
-                line = await self._line(execution, returned, host.session.blobs)
+                line = await self._line(
+                    execution, returned, changes_note(taken), host.session.blobs
+                )
                 if issued.command in self._open:  # It may have been cancelled meanwhile.
                     port.post(line)
                     port.post(issued.finish())
@@ -109,8 +114,16 @@ class Shell(Actor):
             if issued.command in self._open:
                 port.post(issued.fail(str(error)))
 
+    def _recorded(
+        self, issued: CommandIssued, port: Port, host: Host
+    ) -> AbstractAsyncContextManager[list[CheckpointTaken]]:
+        if not self.views.checkpoints.is_on:
+            return nullcontext([])
+        by: Author = "shell" if issued.name == "!" else "private shell"
+        return host.recorder(self.views).around(port, by, work_id(issued.command))
+
     async def _line(
-        self, execution: Execution, returned: ShellReturned, blobs: Blobs
+        self, execution: Execution, returned: ShellReturned, changes: str, blobs: Blobs
     ) -> LineSubmitted:
         limit_bytes = sent_limit_bytes(self._status.model)
         command = execution.issued.arguments
@@ -119,7 +132,7 @@ class Shell(Actor):
         def output() -> TextPart:
             text = "\n".join(filter(None, (blobs.get_text(returned.content), ending)))
             short = head_and_tail(text or "(no output)", limit_bytes)
-            return TextPart(Source("shell", returned.label), blobs.put_text(f"\n{short}"))
+            return TextPart(Source("shell", returned.label), blobs.put_text(f"\n{short}{changes}"))
 
         framing = self._harness.part("shell-output", command=command)
         parts = framing, await trio.to_thread.run_sync(output)

@@ -1,6 +1,7 @@
 """The tool runner's task: it inspects and runs calls, and reports what it saw."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
@@ -38,11 +39,14 @@ from events.tools import (
     ToolReturned,
     ToolStopWanted,
 )
+from events.workspace import Author, CheckpointTaken, changes_note
 from store.config.secrets import Secrets, child_environment
 from store.errors import explain
 from store.memory.folder import Memory
 
 ACTIVITY_INTERVAL_S = 1
+_ON_JOBS = ("bash_job_wait", "bash_job_kill")
+"""What a background job writes during one of these calls is that call's doing."""
 _SUMMARY_LINES = 4
 _SUMMARY_COLUMNS = 200
 
@@ -58,6 +62,7 @@ class _Running:
     to_background: trio.Event = field(default_factory=trio.Event)
     judged: trio.Event = field(default_factory=trio.Event)
     refusal: str = ""
+    checkpoints: list[CheckpointTaken] = field(default_factory=list)
     progress: tuple[int, str] = (0, "")
     """How many progress lines the tool has reported, and the latest of them."""
 
@@ -122,7 +127,8 @@ class Executor:
                 try:
                     tool = self._tool_of(call)
                     arguments = parse_arguments(tool, call.arguments)
-                    output = await tool.run(arguments, plan, self._context(call, running))
+                    async with self._recorded(call, plan, running):
+                        output = await tool.run(arguments, plan, self._context(call, running))
                     ending = "error" if output.failed else "ok", output
                 except Exception as error:
                     ending = _failure(error)
@@ -132,6 +138,16 @@ class Executor:
             await self._report(call, *ending, running)
         elif stop := running.stop:
             await self._report(call, stop.outcome, Output(stop.note), running)
+
+    @asynccontextmanager
+    async def _recorded(self, call: ToolCall, plan: Plan, running: _Running) -> AsyncIterator[None]:
+        if not (self._views.checkpoints.is_on and (plan.may_write or call.name in _ON_JOBS)):
+            yield
+            return
+        by: Author = "edit" if plan.access == "write" else "command"
+        async with self._host.recorder(self._views).around(running.port, by, call.id) as taken:
+            running.checkpoints = taken
+            yield
 
     async def _report_activity(self, call: ToolCall, running: _Running) -> None:
         capture = running.capture
@@ -197,7 +213,7 @@ class Executor:
             return ToolReturned(
                 call.id,
                 outcome,
-                blobs.put_text(text),
+                blobs.put_text(text + changes_note(running.checkpoints)),
                 full=blobs.put_text(whole) if len(whole) > limit_bytes else None,
                 media=tuple(image.stored(blobs, source) for image in output.images),
                 summary=mask(repair(output.summary))

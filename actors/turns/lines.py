@@ -7,7 +7,7 @@ from events.runtime.routing import Decisions, Listener, applies
 from events.turns import LineQueued, LineSubmitted, LineWithdrawn, SteeringTaken, TurnStarted
 
 
-class Lines(Listener):
+class Lines(Component):
     def __init__(self) -> None:
         self.waiting: dict[int, LineSubmitted] = {}
         self._steering: set[int] = set()
@@ -45,7 +45,7 @@ class Lines(Listener):
         start, is_queued = self.start(line, 0), _read(self.waiting[line]).is_queued
         if is_queued or isinstance(start, TurnStarted):
             return LineQueued(line, steers=in_turn and not is_queued)
-        runs_at_once = start.name in COMMANDS and COMMANDS[start.name].during_turn
+        runs_at_once = self.views.is_built_in(start.name) and COMMANDS[start.name].during_turn
         # Switches go one at a time, and between turns.
         is_switch = start.name == "model" and start.words[:1] not in ([], ["tool"])
         return start if runs_at_once and not is_switch else LineQueued(line)

@@ -1,0 +1,103 @@
+"""Has a checkpoint taken as each turn starts, and sums up the turn's changes when it ends.
+
+The tasks that change files take the other checkpoints themselves, before and after they do.
+"""
+
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import Literal
+
+from actors.base import Actor, Host
+from actors.world.tasks import open_tasks
+from events.base import Event
+from events.requests import ChunkReceived, ReplyCompleted
+from events.runtime.bus import Port
+from events.runtime.routing import Decisions, applies, decides
+from events.session import NoticeRaised
+from events.tools import CallInspected
+from events.turns import TurnFinished, TurnStarted
+from events.workspace import FileChanged, TurnChangedFiles, WorkspaceTracked
+
+_LISTED_FILES = 20
+_NET: dict[tuple[str, str], Literal["created", "modified"]] = {
+    ("created", "modified"): "created",
+    ("deleted", "created"): "modified",
+}
+"""What a file's first and last change of a turn come to, where that is not just the last."""
+_UnderWay = ChunkReceived | ReplyCompleted | TurnFinished
+
+
+class Workspace(Actor):
+    name = "workspace"
+
+    def __init__(self) -> None:
+        self._untold = ""
+        """Why there are no checkpoints, until the user has been told."""
+        self._told = ""
+
+    @applies
+    def _track_problem(self, event: WorkspaceTracked | NoticeRaised) -> None:
+        if isinstance(event, WorkspaceTracked):
+            self._untold = "" if event.problem == self._told else event.problem
+        elif self.record.actor == self.name and event.level == "warning":
+            self._told, self._untold = self._untold, ""
+
+    @decides
+    def _tell_problem(self, event: WorkspaceTracked | CallInspected) -> Decisions:
+        """A session that changes no file need not hear of it, unless its checkpoints broke off."""
+        is_due = event.plan.may_write if isinstance(event, CallInspected) else event.broke_off
+        if self._untold and is_due:
+            yield NoticeRaised(
+                f"No checkpoints are taken: {self._untold.rstrip('.')}. "
+                "/rewind covers the edits of tools, but not what commands change.",
+                "warning",
+            )
+
+    @decides
+    def _sum_up(self, finished: TurnFinished) -> Decisions:
+        of_turn = takewhile(
+            lambda each: each.turn >= finished.turn, reversed(self.views.checkpoints.taken)
+        )
+        steps = [each for each in of_turn if each.by in ("edit", "command", "shell")][::-1]
+        first = {file.path: file.how for step in reversed(steps) for file in step.files}
+        last = {file.path: file.how for step in steps for file in step.files}
+        files = tuple(
+            FileChanged(path, _NET.get((first[path], how), how))
+            for path, how in last.items()
+            if (first[path], how) != ("created", "deleted")
+        )
+        if files:
+            unlisted = sum(step.unlisted for step in steps)
+            yield TurnChangedFiles(
+                finished.turn, files[:_LISTED_FILES], len(files[_LISTED_FILES:]) + unlisted
+            )
+
+    def survey(self, host: Host) -> Iterator[Event]:
+        user = Path(host.environment.get("HOME") or "/").resolve()
+        if not self._settings.checkpoints:
+            yield WorkspaceTracked("`checkpoints` is off")
+        elif user.is_relative_to(host.folder):
+            yield WorkspaceTracked("the working folder is, or holds, your home folder")
+        elif host.folder.is_relative_to(host.home.root.resolve()):
+            yield WorkspaceTracked("the working folder is inside troupe's home")
+        elif not shutil.which("git", path=host.environment.get("PATH", "")):
+            yield WorkspaceTracked("git is not installed")
+        else:
+            yield WorkspaceTracked()
+
+    async def run(self, port: Port, host: Host) -> None:
+        async def take(turn: int) -> None:
+            await host.recorder(self.views).take(port, turn=turn)
+
+        turn = 0
+        async with open_tasks() as tasks:
+            async for event in port:
+                if isinstance(event, TurnStarted):
+                    turn = event.turn
+                # It waits for the first sign of a reply, so that it never delays the request.
+                elif isinstance(event, _UnderWay) and turn and self.views.checkpoints.is_on:
+                    tasks.start(turn, partial(take, turn))
+                    turn = 0

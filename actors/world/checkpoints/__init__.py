@@ -1,0 +1,1 @@
+"""Taking checkpoints of the working folder."""

@@ -1,0 +1,230 @@
+"""Puts the folder's present files into the store, as a tree. It runs in a trio worker thread.
+
+Git's index is only a cache of what each file looked like, so that a scan costs about as much as
+`git status`. The folder's sessions share it. A scan works on a copy, and the state file then
+names that copy, so a crash at any point leaves the last state whole.
+"""
+
+import json
+import os
+import re
+import secrets
+import stat
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+import trio
+
+from actors.world.checkpoints.scope import Scope, scope_of
+from store.checkpoints.git import CheckpointError, CheckpointStore, joined, output_of, split
+from store.checkpoints.snapshots import FILE_LIMIT_BYTES, Manifest
+from store.config.deny import DenyList
+
+LIMIT_FILES = 200_000
+LIMIT_BYTES = 2_000_000_000
+_BATCH_FILES = 5000
+_PACK_FROM_FILES = 200
+_ATTEMPTS = 3
+_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+_PLACEHOLDER = "troupe-placeholder"
+
+
+class TooLarge(CheckpointError):
+    pass
+
+
+class State(msgspec.Struct):
+    index: str = ""
+    tree: str = ""
+    manifest: Manifest = msgspec.field(default_factory=Manifest)
+    recent: dict[str, int] = {}
+    """Git compares times by the second, so these files are told apart by `st_ctime_ns`."""
+
+
+class Scanner:
+    def __init__(
+        self, store: CheckpointStore, folder: Path, home: Path, environment: Mapping[str, str]
+    ) -> None:
+        """`home` is troupe's own, which is never recorded."""
+        self._store, self._folder, self._home, self._environment = store, folder, home, environment
+        self._scope: Scope | None = None
+        self._variables: dict[str, str] = {}
+
+    def scan(self, deny_list: DenyList, progress: Callable[[int, int], None]) -> State:
+        """`progress` is told how many of the new files are stored, and how many there are."""
+        with self._store.locked():
+            scope, is_first = self._scope, self._scope is None
+            if scope is None:
+                scope = scope_of(self._folder, self._home, self._environment, self._store.path)
+                self._store.pack_loose_objects(at_least=_PACK_FROM_FILES)
+            key = sha256(ascii((scope.root, deny_list.patterns)).encode()).hexdigest()[:12]
+            file = self._store.path / f"state-{key}.json"
+            self._deny_list, self._progress = deny_list, progress
+            # Git fails on a file that changes under it, and on an index that a power loss spoilt.
+            for attempt in range(_ATTEMPTS):
+                try:
+                    state = self._update(file, scope, is_first=is_first)
+                    break
+                except CheckpointError as error:
+                    if isinstance(error, TooLarge):
+                        raise
+                    time.sleep(0.05 * attempt)
+            else:
+                file.unlink(missing_ok=True)
+                state = self._update(file, scope, is_first=True)
+            self._scope = scope
+            return state
+
+    def _update(self, file: Path, scope: Scope, *, is_first: bool) -> State:
+        state, started_ns = self._read(file), time.time_ns()
+        index = self._store.path / f"{file.stem}-{secrets.token_hex(4)}.index"
+        self._variables = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(scope.root)}
+        try:
+            if state.index:
+                os.link(
+                    self._store.path / state.index, index
+                )  # Git replaces it, never rewrites it.
+            gone, touched, new = self._look(scope)
+            rewritten = {p for p, ctime in state.recent.items() if self._ctime_ns(p) != ctime}
+            tracked = scope.tracked_but_ignored if is_first or not state.index else ()
+            found, left_out = self._sort(({*touched, *rewritten, *tracked} - gone) | new)
+            # Git would skip a rewritten file whose times look the same, unless it is dropped first.
+            dropped = gone | (touched - found.keys()) | (rewritten - touched)
+            if state.index and not (dropped or found) and left_out == state.manifest.left_out:
+                return state
+            if dropped:
+                self._git("update-index", "--force-remove", "-z", "--stdin", paths=dropped)
+            self._add(list(found))
+            manifest = _with_modes(state, dropped, found, left_out)
+            since_ns = started_ns - 1_100_000_000
+            recent = {p: ns for p, ns in state.recent.items() if p not in dropped}
+            recent |= {path: status.st_ctime_ns for path, status in found.items()}
+            recent = {path: ns for path, ns in recent.items() if ns >= since_ns}
+            state = State(index.name, self._write_tree(scope), manifest, recent)
+            file.with_suffix(".new").write_text(json.dumps(msgspec.to_builtins(state)))
+            file.with_suffix(".new").replace(file)
+            return state
+        finally:
+            for each in self._store.path.glob(f"{file.stem}-*"):
+                if each.name != state.index:
+                    each.unlink(missing_ok=True)
+
+    def _read(self, file: Path) -> State:
+        try:
+            state = msgspec.convert(json.loads(file.read_bytes()), State)
+        except (OSError, ValueError):
+            return State()
+        return state if (self._store.path / state.index).is_file() else State()
+
+    def _git(self, *arguments: str, paths: Iterable[str] = ()) -> bytes:
+        trio.from_thread.check_cancelled()
+        return self._store.git(*arguments, given=joined(paths), cwd=self._folder, **self._variables)
+
+    def _look(self, scope: Scope) -> tuple[set[str], set[str], set[str]]:
+        """The files that are gone, those that may have changed, and the new ones."""
+        arguments = "diff-files", "--name-status", "--relative", "-z"
+        with self._store.start(*arguments, cwd=self._folder, **self._variables) as differing:
+            new = self._new_files(scope)
+            output = split(output_of(differing))
+        statuses = dict(zip(output[1::2], output[::2], strict=True))
+        gone = {path for path, status in statuses.items() if status == "D"}
+        return gone, statuses.keys() - gone, new
+
+    def _new_files(self, scope: Scope) -> set[str]:
+        """Git lists a nested repository as one folder, unless the index has a file inside it."""
+        listing = (
+            "ls-files",
+            "--others",
+            "-z",
+            "--exclude-per-directory=.gitignore",
+            *scope.exclusions,
+        )
+        placeholders: list[str] = []
+        while True:
+            found = split(self._git(*listing))
+            nested = [path + _PLACEHOLDER for path in found if path.endswith("/")]
+            if not nested or nested[0] in placeholders:
+                break
+            entries = (f"100644 {_EMPTY_BLOB}\t{scope.prefix}{path}" for path in nested)
+            self._git("update-index", "-z", "--index-info", paths=entries)
+            placeholders += nested
+        if placeholders:
+            self._git("update-index", "--force-remove", "-z", "--stdin", paths=placeholders)
+        if len(found) > LIMIT_FILES:
+            raise TooLarge(f"the folder has over {LIMIT_FILES:,} files that git does not ignore")
+        return set(found)
+
+    def _ctime_ns(self, path: str) -> int:
+        try:
+            return os.lstat(f"{self._folder}/{path}").st_ctime_ns
+        except OSError:
+            return 0
+
+    def _sort(self, paths: set[str]) -> tuple[dict[str, os.stat_result], list[str]]:
+        """The files to store, with their status, and those to leave out."""
+        found, left_out = {}, []
+        for path in sorted(paths):
+            whole = f"{self._folder}/{path}"
+            try:
+                status = os.lstat(whole)
+            except OSError:
+                continue
+            is_link = stat.S_ISLNK(status.st_mode)
+            if not (is_link or stat.S_ISREG(status.st_mode)):
+                continue
+            is_storable = is_link or (
+                status.st_size <= FILE_LIMIT_BYTES and os.access(whole, os.R_OK)
+            )
+            if (
+                is_storable
+                and ".git" not in path.casefold().split("/")
+                and not self._deny_list.covers(path)
+            ):
+                found[path] = status
+            else:
+                left_out.append(path)
+        if sum(status.st_size for status in found.values()) > LIMIT_BYTES:
+            raise TooLarge(
+                f"the folder has over {LIMIT_BYTES // 10**9} GB that git does not ignore"
+            )
+        return found, left_out
+
+    def _add(self, paths: list[str]) -> None:
+        # A "big" file goes straight into a pack. Before 2.37, git would make a pack for each.
+        is_packed = len(paths) >= _PACK_FROM_FILES and self._version() >= (2, 37)
+        options = ("-c", "core.bigFileThreshold=1") if is_packed else ()
+        for start in range(0, len(paths), _BATCH_FILES):
+            self._progress(start, len(paths))
+            arguments = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
+            self._git(*options, *arguments, paths=paths[start : start + _BATCH_FILES])
+
+    def _version(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(rb"\d+", self._git("version"))[:2]))
+
+    def _write_tree(self, scope: Scope) -> str:
+        tree = self._git("write-tree").decode().strip()
+        if scope.prefix and tree != _EMPTY_TREE:
+            return self._git("rev-parse", f"{tree}:{scope.prefix}").decode().strip()
+        return tree
+
+
+def _with_modes(
+    state: State, dropped: set[str], found: dict[str, os.stat_result], left_out: list[str]
+) -> Manifest:
+    bits = {p: stat.S_IMODE(s.st_mode) for p, s in found.items() if stat.S_ISREG(s.st_mode)}
+    usual = state.manifest.usual_mode
+    if not state.index and bits:
+        usual = Counter(bits.values()).most_common(1)[0][0] & 0o666
+    modes = state.manifest.modes
+    manifest = Manifest(
+        usual, {p: modes[p] for p in modes.keys() - dropped - found.keys()}, left_out
+    )
+    for path, mode in bits.items():
+        if mode != manifest.expected_mode(is_executable=bool(mode & stat.S_IXUSR)):
+            manifest.modes[path] = mode
+    return manifest

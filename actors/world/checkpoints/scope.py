@@ -1,0 +1,55 @@
+"""Which ignore rules hold in the folder. The user's repository is only read, and only here."""
+
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from store.checkpoints.git import git_program
+
+
+class Scope(NamedTuple):
+    root: Path
+    """The top of the repository, whose .gitignore files count too. Without one, the folder."""
+    prefix: str
+    """The folder's path from `root`, with a slash at its end, or nothing."""
+    exclusions: tuple[str, ...]
+    """Options of `git ls-files` for the rules that are in no .gitignore."""
+    tracked_but_ignored: tuple[str, ...]
+    """The repository tracks these, so git does not take them for ignored."""
+
+
+def scope_of(folder: Path, home: Path, environment: Mapping[str, str], store: Path) -> Scope:
+    """The further rules are copied to `store`, so that they stay as they are for a session."""
+
+    def ask(*arguments: str) -> str:
+        command = [git_program(), "-c", "core.fsmonitor=false", *arguments]
+        clean = {name: value for name, value in environment.items() if not name.startswith("GIT_")}
+        return os.fsdecode(
+            subprocess.run(command, cwd=folder, env=clean, capture_output=True).stdout
+        )
+
+    root = Path(ask("rev-parse", "--show-toplevel").removesuffix("\n") or folder)
+    # A folder that its repository ignores as a whole is a project of its own.
+    if not folder.is_relative_to(root) or (root != folder and ask("check-ignore", ".")):
+        root = folder
+    user = Path(environment.get("HOME") or Path.home())
+    default = Path(environment.get("XDG_CONFIG_HOME") or user / ".config", "git/ignore")
+    files = (
+        ask("config", "--path", "core.excludesFile").strip() or default,
+        ask("rev-parse", "--git-path", "info/exclude").strip() if (root / ".git").exists() else "",
+    )
+    rules = b"\n".join((folder / name).read_bytes() for name in files if (folder / name).is_file())
+    rules_file = store / f"exclude-{sha256(rules).hexdigest()[:12]}"
+    rules_file.write_bytes(rules)
+    exclusions = [f"--exclude-from={rules_file}"]
+    if (home := home.resolve()).is_relative_to(root):
+        exclusions.append(
+            "--exclude=/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", str(home.relative_to(root)))
+        )
+    tracked = ask("ls-files", "-z", "--cached", "--ignored", "--exclude-standard").split("\0")[:-1]
+    prefix = "" if root == folder else f"{folder.relative_to(root)}/"
+    return Scope(root, prefix, tuple(exclusions), tuple(tracked))

@@ -1,0 +1,141 @@
+"""The git directory that holds checkpoints. No setting or attribute of the user's applies to it.
+
+It has no refs: the sessions' logs name the trees that are in use. Every method blocks.
+"""
+
+import fcntl
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from events.text import one_line
+from store.atomic import write_atomically
+from store.errors import TroupeError, explain
+from store.home import make_private_folder
+
+_CONFIG = b"""[core]
+repositoryFormatVersion = 0
+fileMode = true
+symlinks = true
+protectNTFS = false
+protectHFS = false
+sharedCheckpointStore = 0600
+fsync = loose-object,pack,pack-metadata
+fsyncMethod = batch
+[pack]
+compression = 1
+"""
+# These win over every .gitattributes, so no filter runs and no byte is converted.
+_ATTRIBUTES = b"* -text -eol -filter -ident -working-tree-encoding !diff\n"
+
+
+class CheckpointError(TroupeError):
+    pass
+
+
+def joined(paths: Iterable[str]) -> bytes:
+    """Paths as git reads them under `-z`."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def split(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+class CheckpointStore:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    def of(cls, project: Path) -> "CheckpointStore":
+        return cls(project / "checkpoints.git")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Creates the directory if need be, and keeps other writers and the clean-up out."""
+        fd = os.open(make_private_folder(self.path), os.O_RDONLY)
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX)
+            if not (self.path / "HEAD").exists():
+                for name in ("objects", "refs", "info"):
+                    make_private_folder(self.path / name)
+                write_atomically(self.path / "config", _CONFIG, mode=0o600)
+                write_atomically(self.path / "info/attributes", _ATTRIBUTES, mode=0o600)
+                write_atomically(self.path / "HEAD", b"ref: refs/heads/none\n", mode=0o600)
+            yield
+        finally:
+            os.close(fd)
+
+    def start(
+        self, *arguments: str, cwd: Path | None = None, **variables: str
+    ) -> subprocess.Popen[bytes]:
+        """`variables` are git's own, such as `GIT_INDEX_FILE`."""
+        environment = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "GIT_DIR": str(self.path),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ATTR_NOSYSTEM": "1",
+            "GIT_CONFIG_GLOBAL": os.devnull,
+        }
+        pipe = subprocess.PIPE
+        try:
+            return subprocess.Popen(
+                [git_program(), *arguments],
+                cwd=cwd or self.path,
+                env=environment | variables,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,  # Ctrl+C at the terminal is not meant for it.
+            )
+        except OSError as error:
+            raise CheckpointError(f"git cannot run: {explain(error)}") from None
+
+    def git(
+        self, *arguments: str, given: bytes = b"", cwd: Path | None = None, **variables: str
+    ) -> bytes:
+        return output_of(self.start(*arguments, cwd=cwd, **variables), given)
+
+    def has(self, tree: str) -> bool:
+        return (
+            self.git("cat-file", "--batch-check", given=f"{tree}\n".encode()).split()[1] == b"tree"
+        )
+
+    def read(self, oids: Iterable[str]) -> Iterator[bytes]:
+        """The content of each object in turn, with only one in memory."""
+        with self.start("cat-file", "--batch") as git:
+            assert git.stdin and git.stdout
+            for oid in oids:
+                git.stdin.write(f"{oid}\n".encode())
+                git.stdin.flush()
+                if len(header := git.stdout.readline().split()) != 3:
+                    raise CheckpointError(f"The checkpoints in {self.path} lack object {oid}.")
+                yield git.stdout.read(int(header[2]) + 1)[:-1]
+
+    def pack_loose_objects(self, *, at_least: int) -> None:
+        """Successive versions of a file or a tree take far less room in a pack."""
+        loose = [path.parent.name + path.name for path in self.path.glob("objects/??/[0-9a-f]*")]
+        if len(loose) >= at_least:
+            self.git(
+                "pack-objects", "-q", "objects/pack/pack", given="\n".join([*loose, ""]).encode()
+            )
+            self.git("prune-packed", "-q")
+
+
+@cache
+def git_program() -> str:
+    """Never from a relative entry of PATH, where the working folder could supply its own."""
+    folders = [folder for folder in os.get_exec_path() if Path(folder).is_absolute()]
+    return shutil.which("git", path=os.pathsep.join(folders)) or ""
+
+
+def output_of(git: subprocess.Popen[bytes], given: bytes = b"", *, success: int = 0) -> bytes:
+    """Waits for git. Any exit status above `success` is a failure."""
+    output, errors = git.communicate(given)
+    if not 0 <= git.returncode <= success:
+        raise CheckpointError(f"git failed: {one_line(errors.decode(errors='replace'), 300)}")
+    return output
