@@ -8,7 +8,8 @@ from msgspec import Struct, field
 
 from actors.terminal.relay import PtyCommand
 from events.base import Event, Transient
-from events.commands import CommandIssued
+from events.commands import COMMANDS, CommandIssued
+from events.logic import LATER_COMMANDS
 from events.runtime.bus import Port
 from events.runtime.routing import Decider, DecideT, Decisions, Listener, decides
 from events.settings import Settings

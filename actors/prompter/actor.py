@@ -7,7 +7,7 @@ import trio
 from actors.base import Actor, Host, answers
 from actors.prompter.files import edit_entry, read_changes
 from events.base import Event
-from events.commands import COMMANDS, CommandIssued
+from events.commands import CommandIssued
 from events.content import Source, repair, text_part
 from events.harness import HarnessEntry
 from events.runtime.bus import Port

@@ -1,9 +1,9 @@
 """Submitted lines that have not started: what each is, and which goes next."""
 
-from actors.base import answers
+from actors.base import Component, answers
 from events.base import Event
 from events.commands import COMMANDS, CommandIssued, TypedLine, parse_line
-from events.runtime.routing import Decisions, Listener, applies
+from events.runtime.routing import Decisions, applies
 from events.turns import LineQueued, LineSubmitted, LineWithdrawn, SteeringTaken, TurnStarted
 
 

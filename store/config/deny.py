@@ -11,6 +11,7 @@ class DenyList:
     """Patterns read as in `.gitignore`, in any letter case. `~/` and absolute paths work too."""
 
     def __init__(self, patterns: Sequence[str], folder: Path, home: str) -> None:
+        self.patterns = tuple(patterns)
         self._folder = folder
         self._matchers: list[Callable[[str], bool]] = []
         for pattern in patterns:

@@ -83,7 +83,7 @@ def test_a_bundle_holds_no_private_data_and_is_read_in_place(user):
 
     user.env["TROUPE_HOME"] = str(elsewhere := user.folder / "no-home")
     for command in (["verify"], ["log"], ["audit"], ["replay", "--check"]):
-        assert "leaves out 2 private blobs" in user.run(*command, path).err
+        assert "leaves out 3 private blobs" in user.run(*command, path).err
     assert not elsewhere.exists()
 
     user.env["TROUPE_HOME"] = str(user.home.root)

@@ -45,7 +45,7 @@ def named_session(name: str | None) -> Session:
 def tell_left_out(session: Session) -> None:
     if isinstance(session, BundledSession) and (left_out := session.bundle.manifest.left_out):
         blobs = counted(len(left_out), "private blob")
-        note = f"{session.log.name} leaves out {blobs} (file backups, `!!` output)."
+        note = f"{session.log.name} leaves out {blobs} (file backups, checkpoints, `!!` output)."
         print(printable(note), file=sys.stderr)
 
 
