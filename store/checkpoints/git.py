@@ -7,7 +7,8 @@ import fcntl
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -105,7 +106,7 @@ class CheckpointStore:
             self.git("cat-file", "--batch-check", given=f"{tree}\n".encode()).split()[1] == b"tree"
         )
 
-    def read(self, oids: Iterable[str]) -> Iterator[bytes]:
+    def read(self, oids: Iterable[str]) -> Generator[bytes, None, None]:
         """The content of each object in turn, with only one in memory."""
         with self.start("cat-file", "--batch") as git:
             assert git.stdin and git.stdout
@@ -124,6 +125,20 @@ class CheckpointStore:
                 "pack-objects", "-q", "objects/pack/pack", given="\n".join([*loose, ""]).encode()
             )
             self.git("prune-packed", "-q")
+
+
+@contextmanager
+def scratch_store(*sources: CheckpointStore) -> Iterator[CheckpointStore]:
+    """A temporary store that also reads the objects of `sources`, and never writes to them."""
+    with tempfile.TemporaryDirectory(prefix="troupe-") as folder:
+        store = CheckpointStore(Path(folder))
+        with store.locked():
+            # Through links, since the list of alternates cannot hold every path as it is.
+            for number, source in enumerate(sources):
+                (store.path / f"source-{number}").symlink_to(source.path.absolute() / "objects")
+            links = "".join(f"../source-{number}\n" for number in range(len(sources)))
+            (make_private_folder(store.path / "objects/info") / "alternates").write_text(links)
+        yield store
 
 
 @cache

@@ -64,12 +64,12 @@ class Change(NamedTuple):
 class Snapshots:
     """A snapshot may come from a stranger's bundle, so its ids and paths are checked."""
 
-    def __init__(self, store: CheckpointStore, blobs: Blobs) -> None:
-        self.store, self._blobs = store, blobs
+    def __init__(self, store: CheckpointStore, blobs: Blobs, *, is_foreign: bool = False) -> None:
+        self.store, self.blobs, self.is_foreign = store, blobs, is_foreign
 
     def manifest(self, snapshot: Snapshot) -> Manifest:
         try:
-            return msgspec.convert(json.loads(self._blobs.get(snapshot.manifest_blob)), Manifest)
+            return msgspec.convert(json.loads(self.blobs.get(snapshot.manifest_blob)), Manifest)
         except (ValueError, RecursionError) as error:
             raise CheckpointError(f"A checkpoint's list of modes is damaged: {error}") from None
 
