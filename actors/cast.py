@@ -3,6 +3,7 @@
 from actors.base import Actor
 from actors.clock import Clock
 from actors.commands.auditor import Auditor
+from actors.commands.diff import Differ
 from actors.commands.general import Commands
 from actors.commands.models import Models
 from actors.commands.rewind.actor import Rewinder
@@ -36,6 +37,7 @@ CAST: tuple[type[Actor], ...] = (
     Rewinder,
     Saver,
     Auditor,
+    Differ,
     Shell,
     Refiner,
     References,

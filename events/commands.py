@@ -49,6 +49,8 @@ class CommandFinished(Event, frozen=True):
     failed: bool = False
     content: Content | None = None
     """Stored text to show after `text`."""
+    is_patch: bool = False
+    """Whether `content` is a patch made from checkpoints, which is private as they are."""
 
 
 class TypedLine(NamedTuple):

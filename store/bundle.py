@@ -18,8 +18,8 @@ FORMAT = "troupe-bundle"
 VERSION = 1
 LIMIT_BYTES = 4_000_000_000
 _MANIFEST_LIMIT_BYTES = 16_000_000
-_MANIFEST, _LOG = "bundle.json", "events.jsonl"
-_MEMBER = re.compile(r"bundle\.json|events\.jsonl|blobs/(?:[0-9a-f]{64})?")
+_MANIFEST, _LOG, _FILES = "bundle.json", "events.jsonl", "files.pack"
+_MEMBER = re.compile(r"bundle\.json|events\.jsonl|files\.pack|blobs/(?:[0-9a-f]{64})?")
 # zipfile raises RuntimeError for encryption, and ValueError for a bad name or offset.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
@@ -53,6 +53,14 @@ class Bundle:
 
     def open_log(self) -> AbstractContextManager[IO[bytes]]:
         return self._open(_LOG)
+
+    @property
+    def has_files(self) -> bool:
+        return _FILES in self._zip.NameToInfo
+
+    def open_files(self) -> AbstractContextManager[IO[bytes]]:
+        """The checkpoints, as a git pack."""
+        return self._open(_FILES)
 
     def read_blob(self, name: str) -> bytes:
         if f"blobs/{name}" not in self._zip.NameToInfo:
@@ -128,7 +136,11 @@ class BundledBlobs(Blobs):
 
 
 def write_zip(
-    file: BinaryIO, manifest: Manifest, log: Iterable[bytes], blobs: Iterable[tuple[str, bytes]]
+    file: BinaryIO,
+    manifest: Manifest,
+    log: Iterable[bytes],
+    blobs: Iterable[tuple[str, bytes]],
+    files: Iterable[bytes] | None = None,
 ) -> None:
     size_bytes = 0
 
@@ -148,3 +160,6 @@ def write_zip(
             member.writelines(map(within_limit, log))
         for name, data in blobs:
             archive.writestr(f"blobs/{name}", within_limit(data))
+        if files is not None:  # A pack is compressed already, so it is stored as it is.
+            with archive.open(zipfile.ZipInfo(_FILES), "w", force_zip64=True) as member:
+                member.writelines(map(within_limit, files))

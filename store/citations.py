@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from events.base import Event, Record
+from events.commands import CommandFinished
 from events.rewind import FilesRestored, RewindPreviewed, RewindStarted
 from events.shell import ShellReturned
 from events.tools import FileBackedUp
@@ -17,7 +18,9 @@ def cited_blobs(record: Record) -> Iterator[str]:
 
 
 def is_private(event: Event) -> bool:
-    """Whether the event's blobs are private: file backups, or the output of `!!`."""
+    """Whether the event's blobs are private: file backups, checkpoints, or the output of `!!`."""
+    if isinstance(event, CommandFinished):
+        return event.is_patch
     if isinstance(event, ShellReturned):
         return event.private
     return isinstance(

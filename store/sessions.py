@@ -1,11 +1,12 @@
 """Creating, listing and finding sessions."""
 
 import mmap
+import re
 import secrets
 import shlex
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -68,6 +69,16 @@ class Session(msgspec.Struct, frozen=True):
                 return
             with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as log:
                 yield log
+
+    def find_all(self, *kinds: type[EventT]) -> list[EventT]:
+        """The events of these kinds, in order. It reads no other line, and skips damaged ones."""
+        by_needle, events = {_needle(kind): kind for kind in kinds}, []
+        with self._whole_log() as log:
+            for at in [found.span() for found in re.finditer(b"|".join(by_needle), log)]:
+                line = log[log.rfind(b"\n", 0, at[0]) + 1 : log.find(b"\n", at[0])]
+                with suppress(msgspec.DecodeError, UnicodeError):
+                    events.append(msgspec.json.decode(line, type=by_needle[log[slice(*at)]]))
+        return events
 
     def overview(self) -> Overview:
         """Summarise the session by decoding a few lines, so that listing long ones stays fast."""

@@ -106,6 +106,9 @@ def build_parser() -> ArgumentParser:
     add("--set", action="append", metavar="NAME=VALUE", help="with --check: suppose this setting")
     add("--request", type=int, metavar="N", help="with --harness or --set: rebuild this request")
 
+    add = command("diff", "print what a session changed, as a patch")
+    add("--turn", type=int, metavar="N", help="only what this turn changed")
+
     add = command("fork", "open a copy of a session, up to and including a turn")
     add("--at", type=int, metavar="TURN", help="its last turn (default: the latest)")
     add_session_options(add)

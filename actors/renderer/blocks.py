@@ -20,6 +20,15 @@ def verbatim(text: str, style: str = "") -> list[Line]:
     return [[Segment(line, style)] for line in printable(text).rstrip("\n").split("\n")]
 
 
+def patch(text: str) -> list[Line]:
+    """In colour, and with every header, so that what is copied still applies."""
+    lines: list[Line] = []
+    for section in filter(None, re.split(r"(?m)^(?=diff --git )", text)):
+        headers, start, hunks = section.partition("\n@@ ")
+        lines += verbatim(headers, "muted") + highlight_diff(start[1:] + hunks)
+    return lines
+
+
 def paragraphs(text: str, style: str, columns: int, label: Segment | None = None) -> Iterator[Line]:
     indent = [Segment(" " * len(label.text))] if label else []
     first = [label] if label else []

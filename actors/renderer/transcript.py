@@ -145,7 +145,8 @@ class Transcript:
                 if event.text:
                     self._add(self._block, blocks.report(event.text, self._columns))
                 if event.content:
-                    self._add("source", blocks.verbatim(self._read_text(event.content)))
+                    show = blocks.patch if event.is_patch else blocks.verbatim
+                    self._add("source", show(self._read_text(event.content)))
 
     def _recap(self, message: Message) -> None:
         """An imported message has no events to show it by."""

@@ -1,4 +1,4 @@
-"""Keeps `!!` commands out of the inspector and the asciicast.
+"""Keeps `!!` commands and the patches of `/diff` out of the inspector and the asciicast.
 
 A `!!` command's text can appear in three places: its own line, the watchdog's question while it
 runs, and the output of `/queue` while it waits.
@@ -15,6 +15,7 @@ from events.screen import AlertRaised
 from events.session import NoticeRaised, SessionOpened
 from events.shell import ShellReturned
 from events.turns import LineSubmitted, LineWithdrawn
+from events.workspace import CheckpointTaken
 
 _PRIVATE = "!!"
 _ACTORS_THAT_QUOTE = ("shell", "watchdog")
@@ -44,7 +45,9 @@ class PrivateCommands:
                 return None
             case CommandFinished() if event.command == self._listing:
                 return replace(event, text=self._without_private_lines(event.text))
-            case ShellReturned(private=True):
+            case CommandFinished(is_patch=True):
+                return replace(event, content=None)
+            case ShellReturned(private=True) | CheckpointTaken(by="private shell"):
                 return None
             case SessionOpened():
                 self._running.clear()

@@ -50,9 +50,8 @@ def _write(folder: Path, path: str, state: FileState, data: bytes) -> None:
         if state.is_link:
             os.symlink(data, name, dir_fd=at)
             return
-        with open(
-            os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=at), "wb"
-        ) as file:
+        fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=at)
+        with os.fdopen(fd, "wb") as file:
             file.write(data)
             file.flush()
             os.fchmod(file.fileno(), stat.S_IMODE(state.mode))

@@ -9,9 +9,10 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
+from typing import IO
 
 from events.text import one_line
 from store.atomic import write_atomically
@@ -32,6 +33,7 @@ compression = 1
 """
 # These win over every .gitattributes, so no filter runs and no byte is converted.
 _ATTRIBUTES = b"* -text -eol -filter -ident -working-tree-encoding !diff\n"
+_PIECE_BYTES = 1 << 20
 
 
 class CheckpointError(TroupeError):
@@ -41,6 +43,10 @@ class CheckpointError(TroupeError):
 def joined(paths: Iterable[str]) -> bytes:
     """Paths as git reads them under `-z`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def one_per_line(oids: Iterable[str]) -> bytes:
+    return "".join(f"{oid}\n" for oid in oids).encode()
 
 
 def split(output: bytes) -> list[str]:
@@ -82,6 +88,8 @@ class CheckpointStore:
             "GIT_ATTR_NOSYSTEM": "1",
             "GIT_CONFIG_GLOBAL": os.devnull,
         }
+        if not git_program():
+            raise CheckpointError("Checkpoints need git, which is not installed.")
         pipe = subprocess.PIPE
         try:
             return subprocess.Popen(
@@ -117,13 +125,37 @@ class CheckpointStore:
                     raise CheckpointError(f"The checkpoints in {self.path} lack object {oid}.")
                 yield git.stdout.read(int(header[2]) + 1)[:-1]
 
+    def objects(self) -> dict[str, str]:
+        """The kind of every object, by its id."""
+        listing = self.git(
+            "cat-file", "--batch-all-objects", "--batch-check=%(objectname) %(objecttype)"
+        )
+        words = listing.decode().split()
+        return dict(zip(words[::2], words[1::2], strict=True))
+
+    def pack_of(self, trees: Iterable[str]) -> Generator[bytes, None, None]:
+        """These trees with all that they hold, as the pieces of one pack."""
+        with self.start("pack-objects", "-q", "--revs", "--stdout", "--delta-base-offset") as git:
+            assert git.stdin and git.stdout and git.stderr
+            with suppress(BrokenPipeError), git.stdin:
+                git.stdin.write(one_per_line(trees))
+            yield from iter(partial(git.stdout.read, _PIECE_BYTES), b"")
+            git.stdin = None  # It is closed, and `communicate` would flush it.
+            output_of(git)
+
+    def add_pack(self, pack: IO[bytes]) -> None:
+        """Git computes every object's id itself, so a pack cannot replace what the store holds."""
+        with self.start("index-pack", "--stdin") as git:
+            assert git.stdin
+            with suppress(BrokenPipeError):  # Git has given up, and says why.
+                shutil.copyfileobj(pack, git.stdin)
+            output_of(git)
+
     def pack_loose_objects(self, *, at_least: int) -> None:
         """Successive versions of a file or a tree take far less room in a pack."""
         loose = [path.parent.name + path.name for path in self.path.glob("objects/??/[0-9a-f]*")]
         if len(loose) >= at_least:
-            self.git(
-                "pack-objects", "-q", "objects/pack/pack", given="\n".join([*loose, ""]).encode()
-            )
+            self.git("pack-objects", "-q", "objects/pack/pack", given=one_per_line(loose))
             self.git("prune-packed", "-q")
 
 

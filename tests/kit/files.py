@@ -7,6 +7,7 @@ from pathlib import Path
 from events.workspace import CheckpointTaken
 from store.checkpoints.git import CheckpointStore
 from store.checkpoints.snapshots import Snapshots
+from tests.kit.server import Call, Say
 
 
 def git(folder, *arguments):
@@ -41,3 +42,17 @@ def recorded(user, snapshot=None):
         path: ("link" if state.is_link else oct(state.mode & 0o7777), data)
         for (path, state), data in zip(files.items(), contents, strict=True)
     }
+
+
+async def work(user, *steps, resume=False):
+    """A step is a function to call, a line that starts with / or !, or a command for the model."""
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    async with user.live(resume=resume) as live:
+        for step in steps:
+            if callable(step):
+                step()
+            elif step.startswith(("/", "!")):
+                await live.say(step)
+            else:
+                user.server.script(Say(calls=[Call("bash_exec", {"command": step})]), "done")
+                await live.say("go")

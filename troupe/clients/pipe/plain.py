@@ -95,6 +95,8 @@ class PlainView:
                 fd = STDERR if self._answer_only and event.makes_turn else STDOUT
                 yield from self._line(fd, self._read_text(event.content))
             case CommandFinished() if event.content:
+                if event.is_patch:
+                    yield from self._line(STDERR, event.text)
                 yield from self._line(STDOUT, self._read_text(event.content))
             case CommandFinished() if event.text:
                 yield from self._line(STDERR if event.failed else STDOUT, event.text)
