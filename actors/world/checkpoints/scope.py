@@ -2,13 +2,12 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from store.checkpoints.git import git_program
+from actors.world.git import run_git
 
 
 class Scope(NamedTuple):
@@ -26,11 +25,7 @@ def scope_of(folder: Path, home: Path, environment: Mapping[str, str], store: Pa
     """The further rules are copied to `store`, so that they stay as they are for a session."""
 
     def ask(*arguments: str) -> str:
-        command = [git_program(), "-c", "core.fsmonitor=false", *arguments]
-        clean = {name: value for name, value in environment.items() if not name.startswith("GIT_")}
-        return os.fsdecode(
-            subprocess.run(command, cwd=folder, env=clean, capture_output=True).stdout
-        )
+        return os.fsdecode(run_git(folder, *arguments, environment=environment, check=False))
 
     root = Path(ask("rev-parse", "--show-toplevel").removesuffix("\n") or folder)
     # A folder that its repository ignores as a whole is a project of its own.
