@@ -59,6 +59,15 @@ class Home(Struct, frozen=True):
     def of(cls, environment: Mapping[str, str]) -> "Home":
         return cls(Path(environment.get("TROUPE_HOME") or "~/.troupe").expanduser().absolute())
 
+    def real_places(self, folder: Path) -> tuple[Path, ...]:
+        """Where troupe's files really are. A part may be a link, as into a dotfiles repository."""
+        root = Path(os.path.realpath(self.root))
+        names = (name for name, part in vars(Home).items() if isinstance(part, _UnderRoot))
+        parts = tuple(Path(os.path.realpath(getattr(self, name))) for name in names)
+        if root in folder.parents:  # A project that is kept beside troupe's files is the user's.
+            return parts
+        return (root, *(part for part in parts if not part.is_relative_to(root)))
+
     def project(self, folder: Path) -> Path:
         """A working folder's data directory: its name, made unique by a hash of its path."""
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", folder.name).strip("-")[:40] or "folder"

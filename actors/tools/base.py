@@ -83,6 +83,19 @@ class ToolContext(msgspec.Struct, frozen=True):
     """Shows a line in the monitor and counts as activity, without being output."""
     limit_bytes: int = SENT_LIMIT_BYTES
     """A result over this size has its middle cut out before the model gets it."""
+    troupe_home: tuple[Path, ...] = ()
+    """troupe's home with links resolved, and any part of it that is kept elsewhere."""
+
+    def is_inside(self, path: Path) -> bool:
+        """Whether a resolved path is in the working folder. troupe's own files never are."""
+        return path.is_relative_to(self.folder) and not self.is_troupes(path)
+
+    def is_troupes(self, path: Path | str) -> bool:
+        return any(_holds(place, path) for place in self.troupe_home)
+
+    @property
+    def holds_troupe_home(self) -> bool:
+        return any(_holds(self.folder, at) or _holds(at, self.folder) for at in self.troupe_home)
 
     @property
     def page_bytes(self) -> int:
@@ -92,6 +105,11 @@ class ToolContext(msgspec.Struct, frozen=True):
     def refuse_if_denied(self, name: str) -> None:
         if self.deny_list.covers(os.path.expanduser(name)):  # noqa: PTH111
             raise Denied(f"{name} is on the user's deny list. Do not try to reach it another way.")
+
+
+def _holds(place: Path, path: Path | str) -> bool:
+    # On macOS, another letter case names the same file.
+    return f"{path}/".casefold().startswith(f"{place}".rstrip("/").casefold() + "/")
 
 
 class SessionResources(msgspec.Struct, frozen=True):

@@ -59,7 +59,7 @@ class ChangeTool(Tool[ChangeT]):
         path = files.resolve(name, context.folder)
         resolved = repair(str(path))
         context.refuse_if_denied(name)
-        is_unread_outside = not path.is_relative_to(context.folder) and resolved not in context.seen
+        is_unread_outside = not context.is_inside(path) and resolved not in context.seen
         if is_unread_outside and path.exists() and context.settings.permission != "full-access":
             # Whether an edit matches would tell what the file holds, before anyone is asked.
             raise ToolError(f"{name} is outside the working folder. Read it first.")
@@ -72,7 +72,7 @@ class ChangeTool(Tool[ChangeT]):
         after = self.rewrite(arguments, before, resolved in context.seen)
         if len(after) > files.EDITABLE_BYTES:
             raise ToolError(f"{name} would be over {_LIMIT}.")
-        inside = files.is_freely_writable(name, context.folder)
+        inside = files.is_freely_writable(name, context)
         diff = _diff(name, before, after, context.secrets)
         plan = Plan("write", name, path=resolved, inside=inside, diff=diff)
         return _Change(plan, path, before, after)

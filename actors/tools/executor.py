@@ -192,6 +192,7 @@ class Executor:
             resources=self._resources,
             secrets=self._secrets,
             deny_list=host.deny_list(settings),
+            troupe_home=host.home.real_places(host.folder),
             progress=progress,
             limit_bytes=sent_limit_bytes(self._views.status.latest),
         )

@@ -31,10 +31,11 @@ def resolve(name: str, folder: Path) -> Path:
     return Path(os.path.realpath(folder / path))
 
 
-def is_freely_writable(name: str, folder: Path) -> bool:
+def is_freely_writable(name: str, context: ToolContext) -> bool:
     """Inside the folder, and not a file through which git or troupe would run code."""
+    folder = context.folder
     path = resolve(name, folder)
-    if not path.is_relative_to(folder):
+    if not context.is_inside(path):
         return False
     named = Path(os.path.normpath(folder / name))
     parts = path.relative_to(folder).parts
@@ -47,9 +48,8 @@ def is_freely_writable(name: str, folder: Path) -> bool:
 def plan_reading(name: str, context: ToolContext) -> Plan:
     """Learns nothing about the file, since reading it may yet be denied."""
     context.refuse_if_denied(name)
-    folder = context.folder
-    path = resolve(name, folder)
-    return Plan("read", name, path=repair(str(path)), inside=path.is_relative_to(folder))
+    path = resolve(name, context.folder)
+    return Plan("read", name, path=repair(str(path)), inside=context.is_inside(path))
 
 
 def approved_path(plan: Plan, folder: Path) -> Path:

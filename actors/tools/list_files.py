@@ -7,8 +7,8 @@ from pathlib import Path
 
 from actors.tools import files
 from actors.tools.base import Arguments, Output, Tool, ToolContext
-from actors.tools.walk import gather, shown
-from actors.world.walk import Deadline, walk
+from actors.tools.walk import entries, gather, shown
+from actors.world.walk import Deadline
 from events.tools import Plan
 from events.units import counted
 
@@ -30,19 +30,20 @@ class ListFiles(Tool[ListArguments]):
         return await files.in_thread(name, lambda: files.plan_reading(name, context))
 
     async def run(self, arguments: ListArguments, plan: Plan, context: ToolContext) -> Output:
-        names = _names(arguments.query, plan, context.folder)
+        names = _names(arguments.query, plan, context)
         gathering = partial(gather, names, _MOST_ENTRIES, context.page_bytes)
         lines, note = await files.in_thread(plan.subject, gathering)
         text = "\n".join(sorted(lines)) or "No files found."
         return Output(text + note, summary=counted(len(lines), "entry", "entries"))
 
 
-def _names(query: str, plan: Plan, folder: Path) -> Iterator[str]:
+def _names(query: str, plan: Plan, context: ToolContext) -> Iterator[str]:
+    folder = context.folder
     start = files.approved_path(plan, folder)
     if start.is_file():
         yield shown(start, folder)
         return
-    for entry in walk(start, folder, Deadline()):
+    for entry in entries(start, context, Deadline()):
         name = shown(Path(entry.path), folder)
         if _matches(name.lower(), query.lower()):
             yield name + "/" * entry.is_dir(follow_symlinks=False)

@@ -11,8 +11,8 @@ import msgspec
 
 from actors.tools import files
 from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError
-from actors.tools.walk import gather, shown
-from actors.world.walk import Deadline, walk
+from actors.tools.walk import entries, gather, shown
+from actors.world.walk import Deadline
 from events.text import one_line
 from events.tools import Plan
 from events.units import counted
@@ -57,7 +57,7 @@ def _search(query: str, plan: Plan, context: ToolContext) -> Iterator[str]:
     if not start.is_dir():
         yield from _search_file(start, context, pattern, deadline)
         return
-    for entry in walk(start, folder, deadline):
+    for entry in entries(start, context, deadline):
         if entry.is_file(follow_symlinks=False) and not context.deny_list.covers(entry.path):
             try:
                 yield from _search_file(Path(entry.path), context, pattern, deadline)

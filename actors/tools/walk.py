@@ -1,9 +1,20 @@
 """Turns what a walk finds into a tool's result."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from actors.tools.base import ToolContext
+from actors.world.walk import Deadline, walk
 from events.content import repair
+
+
+def entries(start: Path, context: ToolContext, deadline: Deadline) -> Iterator[os.DirEntry[str]]:
+    """Leave to read a folder does not reach troupe's home, unless the walk starts there."""
+    found = walk(start, context.folder, deadline)
+    if context.is_troupes(start):
+        return found
+    return (entry for entry in found if not context.is_troupes(entry.path))
 
 
 def shown(path: Path, folder: Path) -> str:
