@@ -15,6 +15,7 @@ from events.runtime.routing import Decider, DecideT, Decisions, Listener, decide
 from events.settings import Settings
 from harness.prompt import Prompt
 from store.config.deny import DenyList
+from store.config.secrets import Secrets
 from store.config.settings import Layer
 from store.errors import TroupeError
 from store.home import Home
@@ -79,6 +80,9 @@ class Host(Struct, frozen=True):
     @property
     def project(self) -> Path:
         return self.home.project(self.folder)
+
+    def secrets(self, settings: Settings) -> Secrets:
+        return Secrets(self.environment, detects=settings.secrets, folder=self.folder)
 
     def deny_list(self, settings: Settings) -> DenyList:
         return DenyList(settings.deny, self.folder, self.environment.get("HOME", ""))

@@ -19,7 +19,6 @@ from harness.markdown import Reader
 from harness.skills import find_skills
 from harness.templates import load_templates
 from store.atomic import write_atomically
-from store.config.secrets import Secrets
 from store.config.trust import repository_root
 from store.errors import TroupeError
 from store.home import make_private_folder
@@ -30,7 +29,7 @@ _NEW_SECTION = b"kind: preamble-section\nbody: |\n  \n"
 
 def read_changes(known: Harness, settings: Settings, host: Host) -> Iterator[Event]:
     """Where the files differ from what the log holds, and a warning for each problem."""
-    reader = Reader(host.deny_list(settings), Secrets(host.environment))
+    reader = Reader(host.deny_list(settings), host.secrets(settings))
     root = repository_root(host.folder)
     entries, of_entries = lay_over(load_builtins(), host.home.harness)
     instructions, of_instructions = load_instructions(root, host.folder, reader)

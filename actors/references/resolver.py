@@ -21,7 +21,6 @@ from events.mentions import Mention, Reading
 from events.model import Model
 from events.settings import Settings
 from events.turns import ExpansionWanted
-from store.config.secrets import Secrets
 from store.errors import TroupeError
 from store.memory.folder import Memory
 from store.textfile import NotText, decode, encoding_note
@@ -59,7 +58,7 @@ class Resolver:
         self._host, self._blobs, self._memory = host, host.session.blobs, memory
         self._permission, self._progress = settings.permission, progress
         self._deny_list = host.deny_list(settings)
-        self._secrets = Secrets(host.environment)
+        self._secrets = host.secrets(settings)
         self._included: set[Path | str] = set()
 
     async def resolve(self, mention: Mention) -> Found | Unresolved:
@@ -123,7 +122,8 @@ class Resolver:
                 raise Missed(error) from error
             if note := encoding_note(decoded.encoding):
                 label = f"{label}, {note}"
-            found = self._quoted(label, reading, self._secrets.mask(decoded.text), source)
+            text = self._secrets.mask(decoded.text, path.name)
+            found = self._quoted(label, reading, text, source)
         self._included.add(path)
         return found
 

@@ -32,13 +32,13 @@ def label_of(issued: CommandIssued) -> str:
 
 
 class Execution:
-    def __init__(self, issued: CommandIssued, port: Port, host: Host) -> None:
+    def __init__(self, issued: CommandIssued, port: Port, host: Host, secrets: Secrets) -> None:
         self.issued = issued
         self.stall_advice = ""
         self._port, self._host = port, host
         self._is_private = issued.name == "!!"
         self._environment = child_environment(host.environment)
-        self._secrets = Secrets(host.environment)
+        self._secrets = secrets
         self._capture = Capture()
         self._scope = trio.CancelScope()
 
@@ -83,7 +83,7 @@ class Execution:
             await trio.sleep(_ACTIVITY_INTERVAL_S)
             if reported_bytes != capture.size_bytes:
                 reported_bytes = capture.size_bytes
-                line = "" if self._is_private else self._secrets.mask_excerpt(capture.last_line)
+                line = "" if self._is_private else capture.last_line(self._secrets.mask_excerpt)
                 await self._port.publish(
                     ToolActive(work_id(self.issued.command), reported_bytes, line)
                 )

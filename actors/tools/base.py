@@ -42,7 +42,8 @@ def refuse_new_masks(before: str, after: str) -> None:
     if added := Counter(MASK.findall(after)) - Counter(MASK.findall(before)):
         raise ToolError(
             f"{next(iter(added))} stands for a secret that you were not shown, and must not take"
-            " its place. Nothing was done. Edit around it, or name the variable in a command."
+            " its place. Nothing was done. edit_file keeps the value of a mask that is in both"
+            " old_string and new_string. In a command, name the variable."
         )
 
 

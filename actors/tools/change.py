@@ -2,6 +2,7 @@
 
 import os
 from abc import abstractmethod
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -26,6 +27,16 @@ class ChangeArguments(Arguments, frozen=True):
 ChangeT = TypeVar("ChangeT", bound=ChangeArguments)
 
 
+class Target(msgspec.Struct, frozen=True):
+    """The file that a change is made to."""
+
+    path: str
+    before: bytes | None
+    """None when it does not exist."""
+    was_read: bool
+    secrets: Secrets
+
+
 class _Change(msgspec.Struct, frozen=True):
     plan: Plan
     path: Path
@@ -35,8 +46,8 @@ class _Change(msgspec.Struct, frozen=True):
 
 class ChangeTool(Tool[ChangeT]):
     @abstractmethod
-    def rewrite(self, arguments: ChangeT, before: bytes | None, was_read: bool) -> bytes:
-        """The file's new bytes. `before` is None when it does not exist."""
+    def rewrite(self, arguments: ChangeT, target: Target) -> bytes:
+        """The file's new bytes."""
 
     async def inspect(self, arguments: ChangeT, context: ToolContext) -> Plan:
         name = arguments.file_path
@@ -69,11 +80,12 @@ class ChangeTool(Tool[ChangeT]):
                 raise _changed_meanwhile(name)
             if not os.access(path, os.W_OK):
                 raise ToolError(f"{name} is read-only, so nothing was written.")
-        after = self.rewrite(arguments, before, resolved in context.seen)
+        target = Target(resolved, before, resolved in context.seen, context.secrets)
+        after = self.rewrite(arguments, target)
         if len(after) > files.EDITABLE_BYTES:
             raise ToolError(f"{name} would be over {_LIMIT}.")
         inside = files.is_freely_writable(name, context)
-        diff = _diff(name, before, after, context.secrets)
+        diff = _diff(name, target, after)
         plan = Plan("write", name, path=resolved, inside=inside, diff=diff)
         return _Change(plan, path, before, after)
 
@@ -99,14 +111,15 @@ def _present_bytes(path: Path, name: str) -> bytes | None:
     return data
 
 
-def _diff(name: str, before: bytes | None, after: bytes, secrets: Secrets) -> str:
+def _diff(name: str, target: Target, after: bytes) -> str:
+    before = target.before
     # The hash, where diff puts a date, ties an approved plan to every byte of the file.
     label = "/dev/null" if before is None else f"{name}\t{files.sha256(before)[:12]}"
     original = decode(before or b"")
     # A second guess could differ from the first, and show changes in lines that have none.
     old, new = original.text, decode(after, original.encoding).text
     refuse_new_masks(old, new)
-    return secrets.mask(unified_diff(old, new, label, name))
+    return unified_diff(old, new, label, name, partial(target.secrets.mask, path=target.path))
 
 
 def _carry_out(change: _Change, folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from store.textfile import shared_ends
 
@@ -13,21 +13,33 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _HUNK = re.compile(r"^@@ -(\d+)(,\d+)? \+(\d+)")
 
 
-def unified_diff(before: str, after: str, old_label: str, new_label: str) -> str:
+def unified_diff(
+    before: str, after: str, old_label: str, new_label: str, mask: Callable[[str], str] = str
+) -> str:
+    """The real lines are compared and the masked ones shown, so a changed secret is a change."""
     old, new = _LINE.findall(before), _LINE.findall(after)
+    masked = _masked_lines(before, old, mask) | _masked_lines(after, new, mask)
     head, tail = shared_ends(old, new)
     head, tail = max(0, head - _CONTEXT_LINES), max(0, tail - _CONTEXT_LINES)
 
     def renumbered(hunk: re.Match[str]) -> str:
         return f"@@ -{int(hunk[1]) + head}{hunk[2] or ''} +{int(hunk[3]) + head}"
 
+    lines = _hunks(old[head : len(old) - tail], new[head : len(new) - tail])
     body = "".join(
         _HUNK.sub(renumbered, line)
         if line.endswith("\n")
         else line + "\n\\ No newline at end of file\n"
-        for line in _hunks(old[head : len(old) - tail], new[head : len(new) - tail])
+        for line in (each[0] + masked.get(each[1:], each[1:]) for each in lines)
     )
     return f"--- {old_label}\n+++ {new_label}\n{body}"
+
+
+def _masked_lines(text: str, lines: list[str], mask: Callable[[str], str]) -> dict[str, str]:
+    if (masked := mask(text)) == text:
+        return {}
+    pairs = zip(lines, _LINE.findall(masked), strict=True)
+    return {line: shown for line, shown in pairs if line != shown}
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:

@@ -1,9 +1,11 @@
 """Replaces exact text in a file."""
 
 import difflib
+from itertools import islice
 
 from actors.tools.base import ToolError
-from actors.tools.change import ChangeArguments, ChangeTool, saved_like
+from actors.tools.change import ChangeArguments, ChangeTool, Target, saved_like
+from actors.tools.masked_text import MaskedText
 from events.content import repair
 from store.textfile import decode, with_lf
 
@@ -22,8 +24,8 @@ class EditFile(ChangeTool[EditArguments]):
     name = "edit_file"
     arguments = EditArguments
 
-    def rewrite(self, arguments: EditArguments, before: bytes | None, was_read: bool) -> bytes:
-        name = arguments.file_path
+    def rewrite(self, arguments: EditArguments, target: Target) -> bytes:
+        name, before, was_read = arguments.file_path, target.before, target.was_read
         old, new = with_lf(arguments.old_string), with_lf(arguments.new_string)
         if before is None:
             raise ToolError(f"{name} does not exist. Use write_file to create it.")
@@ -37,10 +39,12 @@ class EditFile(ChangeTool[EditArguments]):
                 f"{name} cannot be saved as {original.encoding} without changing other bytes."
                 " Convert it first."
             )
-        lines = _lines_of_matches(original.exact, old)
+        text = MaskedText(original.exact, target.path, target.secrets)
+        matches = islice(text.matches(old), _LISTED_MATCHES)
+        lines = [original.exact.count("\n", 0, start) + 1 for start, _ in matches]
         if not lines:
             # Quoting an unread file would get round the permission to read it.
-            hint = _nearest(original.exact, old) if was_read else ""
+            hint = _nearest(text.shown, old) if was_read else ""
             raise ToolError(f"old_string is not in {name}. {hint or 'Read it and copy the text.'}")
         if len(lines) > 1 and not was_read:
             raise ToolError(f"old_string is in {name} more than once. Read the file first.")
@@ -49,16 +53,7 @@ class EditFile(ChangeTool[EditArguments]):
                 f"old_string is in {name} more than once, first at lines"
                 f" {', '.join(map(str, lines))}. Add surrounding text, or set replace_all."
             )
-        return saved_like(original, original.exact.replace(old, new))
-
-
-def _lines_of_matches(text: str, old: str) -> list[int]:
-    """Overlapping matches count, since they too leave the place in doubt."""
-    lines: list[int] = []
-    position = -1
-    while len(lines) < _LISTED_MATCHES and (position := text.find(old, position + 1)) >= 0:
-        lines.append(text.count("\n", 0, position) + 1)
-    return lines
+        return saved_like(original, text.replaced(old, new))
 
 
 def _nearest(text: str, old: str) -> str:

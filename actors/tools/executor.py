@@ -71,11 +71,14 @@ class Executor:
     def __init__(self, port: Port, host: Host, tasks: Tasks, views: Views) -> None:
         self._host, self._views = host, views
         self._endpoints = Endpoints(host)
-        self._secrets = Secrets(host.environment)
         self._resources = SessionResources(tasks, port.flash)
         self.tools = offered_tools(host.environment)
         self._running: dict[str, _Running] = {}
         self._memory = Memory(host.project)
+
+    @property
+    def _secrets(self) -> Secrets:
+        return self._host.secrets(self._views.settings)
 
     async def inspect(self, call: ToolCall, port: Sender, seen: Mapping[str, str]) -> None:
         running = _Running(port, seen)
@@ -155,7 +158,8 @@ class Executor:
         while True:
             await trio.sleep(ACTIVITY_INTERVAL_S)
             if reported != (reported := (capture.size_bytes, running.progress)):
-                line = self._secrets.mask_excerpt(repair(capture.last_line or running.progress[1]))
+                mask = self._secrets.mask_excerpt
+                line = repair(capture.last_line(mask) or mask(running.progress[1]))
                 await running.port.publish(ToolActive(call.id, capture.size_bytes, line))
 
     def _context(self, call: ToolCall, running: _Running) -> ToolContext:
@@ -205,8 +209,10 @@ class Executor:
         source = Source("tool result", call.name)
 
         def reduce() -> ToolReturned:
-            mask = self._secrets.mask
-            whole = running.capture.displayed(mask)
+            mask = (secrets := self._secrets).mask
+            # The output of a job or of a stopped call can start or end within a secret.
+            is_cut = call.name in _ON_JOBS or running.stop or running.to_background.is_set()
+            whole = running.capture.displayed(secrets.mask_excerpt if is_cut else mask)
             streamed = head_and_tail(whole, limit_bytes)
             if output.text:
                 whole += b"\n" * bool(whole) + mask(repair(output.text)).encode()

@@ -45,7 +45,8 @@ def _read(arguments: ReadArguments, plan: Plan, context: ToolContext) -> Output:
         if len(data) <= files.EDITABLE_BYTES:
             seen = ((plan.path, files.sha256(data)),)
             decoded = decode(data)
-            stream: TextIO = io.StringIO(decoded.text)
+            # Masked before it is paged, as a page from the middle of a key looks harmless.
+            stream: TextIO = io.StringIO(context.secrets.mask(decoded.text, plan.path))
             encoding = decoded.encoding
         else:
             file.seek(0)

@@ -243,7 +243,7 @@ class ToolRunner(Actor):
     async def run(self, port: Port, host: Host) -> None:
         async with open_tasks() as tasks:
             executor = Executor(port, host, tasks, self.views)
-            hub = Hub(port, host, tasks, self.views.tools, executor.tools)
+            hub = Hub(port, host, tasks, self.views, executor.tools)
             async for event in port:
                 await hub.hear(event)
                 runner, sender = self.peers.get(port.agent, self), port.of(port.agent)

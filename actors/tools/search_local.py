@@ -90,7 +90,8 @@ def _search_file(
         while block := stream.read(_BLOCK_CHARACTERS) + stream.readline(_BLOCK_CHARACTERS):
             deadline.check()
             # Masked first, or matches would give a secret away a letter at a time.
-            for lines_before, excerpt in _search_block(context.secrets.mask(block), pattern):
+            masked = context.secrets.mask(block, path.name)
+            for lines_before, excerpt in _search_block(masked, pattern):
                 yield f"{shown(path, context.folder)}:{number + lines_before}: {excerpt}"
             number += block.count("\n")
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from actors.tools.base import ToolError
-from actors.tools.change import ChangeArguments, ChangeTool, saved_like
+from actors.tools.change import ChangeArguments, ChangeTool, Target, saved_like
 from store.textfile import decode
 
 
@@ -15,12 +15,12 @@ class WriteFile(ChangeTool[WriteArguments]):
     name = "write_file"
     arguments = WriteArguments
 
-    def rewrite(self, arguments: WriteArguments, before: bytes | None, was_read: bool) -> bytes:
-        if before is None:
+    def rewrite(self, arguments: WriteArguments, target: Target) -> bytes:
+        if target.before is None:
             return arguments.content.encode()
-        if not was_read:
+        if not target.was_read:
             raise ToolError(f"{arguments.file_path} exists. Read it before replacing it.")
-        original = decode(before)
+        original = decode(target.before)
         # The model reads only LF, so a CR in its text is deliberate and is written as given.
         if "\r" in arguments.content:
             original = replace(original, line_ends=())

@@ -12,7 +12,8 @@ SENT_LIMIT_BYTES = 16_000
 """The most that the model gets of one tool's or command's output."""
 _BLOCK_BYTES = 64 * 1024
 """Output is cleaned in blocks, since cleaning can take thirty times its size in memory."""
-_LAST_LINE_WINDOW_BYTES = 2048
+_LAST_LINE_WINDOW_BYTES = 8192
+"""It holds a whole private key, whose lines are known only by the armour around them."""
 _LAST_LINE_CHARACTERS = 200
 _SCREEN_COLUMNS = 4096
 
@@ -20,6 +21,7 @@ _MARKER = re.compile(rb"(\n\[\.\.\. (\d[\d,]{0,18}) bytes left out \.\.\.\]\n)")
 _WORD_BYTES = 1025
 _FIRST_WORD = re.compile(rb"\S{0,1024}\s")
 _CONTROL = re.compile(rb"\r|(?<![\r\b])\n")
+_BETWEEN_WORDS = re.compile(rb"[ ,]")
 _MOVE = re.compile(r"[\r\b]|\x1b\[[0-9]{0,4}[A-GK]")
 _INVISIBLE = re.compile(
     r"""
@@ -49,12 +51,11 @@ class Capture:
         self._tail += data[room_bytes:][-self._kept_bytes :]
         del self._tail[: -self._kept_bytes]
 
-    @property
-    def last_line(self) -> str:
+    def last_line(self, mask: Callable[[str], str] = str) -> str:
         """The latest line that is not blank, as a terminal would show it."""
         window = _LAST_LINE_WINDOW_BYTES
         recent = (self._head[-window:] + self._tail[-window:])[-window:]
-        shown = as_displayed(recent.decode(errors="replace"))
+        shown = mask(as_displayed(recent.decode(errors="replace")))
         return shown.rstrip().rpartition("\n")[2][-_LAST_LINE_CHARACTERS:]
 
     def displayed(self, mask: Callable[[str], str] = str) -> bytearray:
@@ -98,6 +99,8 @@ def _decoded_blocks(data: bytearray) -> Iterator[str]:
         # A cut before a line's end splits no escape sequence.
         limit = start + _BLOCK_BYTES
         found = _CONTROL.search(data, limit, limit + _BLOCK_BYTES)
+        # In an endless line, a cut between words splits no token.
+        found = found or _BETWEEN_WORDS.search(data, limit, limit + _BLOCK_BYTES)
         end = found.start() if found else limit
         yield decoder.decode(data[start:end], final=end >= len(data))
         start = end

@@ -1,7 +1,13 @@
 """Keeping secrets out of the log."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from store.config.detection.finding import KnownValue
 
 KEY_VARIABLES = (
     "ANTHROPIC_API_KEY",
@@ -42,35 +48,83 @@ _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 LISTEN_TOKEN_PREFIX = "troupe_listen_"
 """The gateway's tokens are in no variable, so they are known by their shape."""
 _LISTEN_TOKEN = re.compile(LISTEN_TOKEN_PREFIX + "[0-9a-f]{16,}")
-_SHORTEST_CHARACTERS = 8
-"""Masking a shorter value would mangle ordinary text."""
+
+
+class Hidden(NamedTuple):
+    start: int
+    end: int
+    mask: str
+
+
+def with_masks(text: str, hidden: Iterable[Hidden]) -> str:
+    parts: list[str] = []
+    position = 0
+    for start, end, mask in hidden:
+        parts += text[position:start], mask
+        position = end
+    return "".join([*parts, text[position:]])
 
 
 class Secrets:
-    """The values of secret-looking environment variables, and the tokens of `--listen`."""
+    """Masks the values of secret-looking environment variables, and the tokens of `--listen`.
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._masks: dict[str, str] = {}
-        for name, value in sorted(environment.items()):
+    If it `detects`, it also masks what the detector finds, and the secrets in `folder`'s files.
+    Those are read once, on first use, so an instance serves one piece of work. The detector is
+    imported then too, as a launch may not need it.
+    """
+
+    def __init__(
+        self, environment: Mapping[str, str], *, detects: bool = False, folder: Path | None = None
+    ) -> None:
+        self._environment, self._detects, self._folder = environment, detects, folder
+
+    def without_files(self) -> "Secrets":
+        return Secrets(self._environment, detects=self._detects)
+
+    def find(self, text: str, path: str = "", *, is_cut: bool = False) -> list[Hidden]:
+        """The secrets in order. `path` names the file that the text is from, if any."""
+        from store.config.detection.find import find_secrets, merged
+        from store.config.detection.finding import Finding
+        from store.config.detection.tokens import find_unfinished_token
+
+        found = [each for known in self._in_environment for each in known.find(text)]
+        found += (Finding("LISTEN_TOKEN", m.span(), True) for m in _LISTEN_TOKEN.finditer(text))
+        if self._detects:
+            # Of several names for one value, the one beside it is the best.
+            detected = list(find_secrets(text, path))
+            found += (each for known in self._in_files if known.lead for each in known.find(text))
+            found += (each for each in detected if each.is_named)
+            found += (e for known in self._in_files if not known.lead for e in known.find(text))
+            found += detected
+        if is_cut:
+            for known in (*self._in_environment, *self._in_files):
+                found += known.find_at_ends(text)
+            found += find_unfinished_token(text) if self._detects else ()
+        return [Hidden(*each.span, each.mask_in(text)) for each in merged(found)]
+
+    def mask(self, text: str, path: str = "") -> str:
+        return with_masks(text, self.find(text, path)) if text else text
+
+    def mask_excerpt(self, text: str) -> str:
+        """Also masks the part of a secret that is left where an excerpt starts or ends."""
+        return with_masks(text, self.find(text, is_cut=True))
+
+    @cached_property
+    def _in_environment(self) -> "list[KnownValue]":
+        from store.config.detection.finding import SHORTEST_CHARACTERS, KnownValue
+
+        known = []
+        for name, value in sorted(self._environment.items()):
             values = _URL_PASSWORD.findall(value)
             if _SECRET_VARIABLE.search(name.upper()) and not _NAMES_A_PLACE.search(name.upper()):
                 values += value.splitlines()  # A key of many lines may be read a page at a time.
             for secret in map(str.strip, values):
-                if len(secret) >= _SHORTEST_CHARACTERS and not secret.startswith("-----"):
-                    self._masks.setdefault(secret, "[masked:" + re.sub(r"\W", "_", name) + "]")
+                if len(secret) >= SHORTEST_CHARACTERS and not secret.startswith("-----"):
+                    known.append(KnownValue(secret, name))
+        return known
 
-    def mask(self, text: str) -> str:
-        for secret in sorted(self._masks, key=len, reverse=True):
-            text = text.replace(secret, self._masks[secret])
-        return _LISTEN_TOKEN.sub("[masked:LISTEN_TOKEN]", text)
+    @cached_property
+    def _in_files(self) -> "list[KnownValue]":
+        from store.config.detection.nearby import values_near
 
-    def mask_excerpt(self, text: str) -> str:
-        """Also masks the part of a secret that is left where an excerpt starts or ends."""
-        text = self.mask(text)
-        for secret, mask in self._masks.items():
-            for size in range(min(len(secret), len(text)), _SHORTEST_CHARACTERS - 1, -1):
-                if text.endswith(secret[:size]):
-                    text = text[:-size] + mask
-                if text.startswith(secret[-size:]):
-                    text = mask + text[size:]
-        return text
+        return values_near(self._folder) if self._detects and self._folder else []

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,13 @@ _OWN_END_S = 1
 
 
 class McpConnection:
-    def __init__(self, name: str, config: ServerConfig, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        config: ServerConfig,
+        environment: Mapping[str, str],
+        detects_secrets: bool = False,
+    ) -> None:
         self.name, self.config = name, config
         self.tools: tuple[ToolSpec, ...] | None = None
         """None until the server has listed its tools."""
@@ -39,7 +46,8 @@ class McpConnection:
         self._scope = trio.CancelScope()
         self._session: McpSession | None = None
         self._stderr = bytearray()
-        self._secrets = Secrets(environment)
+        self._masking = partial(Secrets, detects=detects_secrets)
+        self._secrets = self._masking(environment)
 
     @property
     def state(self) -> str:
@@ -75,7 +83,7 @@ class McpConnection:
     async def _serve(self) -> None:
         config = self.config.expanded(self._environment)
         own = {f"MCP_SECRET_{n}": secret for n, secret in enumerate(config.secrets(), 1)}
-        self._secrets = Secrets({**own, **self._environment})
+        self._secrets = self._masking({**own, **self._environment})
         await trio.to_thread.run_sync(import_module, _SLOW_IMPORT, abandon_on_cancel=True)
         from actors.tools.mcp.client import open_session
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import trio
 
-from actors.base import Host
+from actors.base import Host, Views
 from actors.tools.base import Tool, ToolError
 from actors.tools.mcp.connection import McpConnection
 from actors.tools.mcp.tool import McpTool, name_tools
@@ -42,11 +42,11 @@ def survey_servers(tools: ToolList, host: Host) -> Iterator[Event]:
 
 class Hub:
     def __init__(
-        self, port: Port, host: Host, tasks: Tasks, view: ToolList, tools: dict[str, Tool[Any]]
+        self, port: Port, host: Host, tasks: Tasks, views: Views, tools: dict[str, Tool[Any]]
     ) -> None:
         """`tools` is the executor's table, which is kept in step with the listing."""
         self._port, self._host, self._tasks = port, host, tasks
-        self._view, self._tools = view, tools
+        self._views, self._view, self._tools = views, views.tools, tools
         self._connections: dict[str, McpConnection] = {}
         self._number = 0
         """The number of the listing that these connections were started for."""
@@ -92,7 +92,9 @@ class Hub:
             self._tasks.start(("mcp", command.command), partial(self._answer, command, math.inf))
 
     def _start(self, name: str, config: ServerConfig, earlier: McpConnection | None) -> None:
-        self._connections[name] = connection = McpConnection(name, config, self._host.environment)
+        self._connections[name] = connection = McpConnection(
+            name, config, self._host.environment, self._views.settings.secrets
+        )
 
         async def run() -> None:
             if earlier:  # It may hold a lock or a port.

@@ -12,7 +12,7 @@ def test_a_character_split_between_reads_survives():
     for byte in "one\n10%\r東京\x1b[K\n\n".encode():
         capture.feed(bytes([byte]))
     assert capture.full() == "one\n10%\r東京\x1b[K\n\n"
-    assert capture.last_line == "東京"
+    assert capture.last_line() == "東京"
 
 
 def test_huge_binary_output_keeps_both_ends_and_counts_the_rest():

@@ -1,0 +1,72 @@
+"""The secrets in the folder's dotenv and key files, which a command can print without a name."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from store.config.detection.find import find_secrets
+from store.config.detection.finding import KnownValue, looks_random
+from store.config.detection.variables import is_dotenv
+from store.textfile import NotText, read_small_file
+
+_DEEPEST_FOLDER = 3
+_MOST_ENTRIES = 2000
+"""The search runs for every tool call, so it must stay short in a huge folder."""
+_MOST_VALUES = 500
+_LEAD_CHARACTERS = 200
+_LONG_CHARACTERS = 20
+_SKIPPED_FOLDERS = ("node_modules", "venv", "vendor", "target", "__pycache__")
+_KEY_FILE = re.compile(r".*\.(?:pem|key|p8)|id_(?:rsa|dsa|ecdsa|ed25519)")
+_SAMPLE_FILE = re.compile(r"example|sample|template|\.dist$")
+
+
+def values_near(folder: Path) -> list[KnownValue]:
+    """Dotenv files come first, so that a folder full of test keys cannot crowd them out."""
+    paths = sorted(_secret_files(folder), key=lambda path: (not is_dotenv(path.name), path))
+    return list(islice((value for path in paths for value in _values_in(path)), _MOST_VALUES))
+
+
+def _values_in(path: Path) -> Iterator[KnownValue]:
+    try:
+        text = read_small_file(path)
+    except (OSError, NotText):
+        return
+    for kind, (start, end), is_named in find_secrets(text, path.name):
+        value = text[start:end]
+        lead = text[max(0, start - _LEAD_CHARACTERS) : start].rpartition("\n")[2]
+        if is_named and kind in lead:
+            yield KnownValue(value, kind, lead=lead[lead.index(kind) :])
+        if looks_random(value) or len(value) >= _LONG_CHARACTERS:
+            yield KnownValue(value, kind, is_named)
+
+
+def _secret_files(folder: Path) -> Iterator[Path]:
+    waiting = deque([(folder, 0)])
+    root = next(
+        (each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None
+    )
+    if root:
+        above = [each for each in folder.parents if each.is_relative_to(root)]
+        waiting += ((each, _DEEPEST_FOLDER) for each in above)
+    if os.path.lexists(folder / ".env"):  # The usual file is found however full the folder is.
+        yield folder / ".env"
+    room = _MOST_ENTRIES
+    while waiting and room > 0:
+        place, depth = waiting.popleft()
+        with suppress(OSError), os.scandir(place) as entries:
+            for entry in islice(entries, room):
+                room -= 1
+                name = entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    if depth < _DEEPEST_FOLDER and name[0] != "." and name not in _SKIPPED_FOLDERS:
+                        waiting.append((place / name, depth + 1))
+                elif _holds_secrets(name) and (depth, name) != (0, ".env"):
+                    yield place / name
+
+
+def _holds_secrets(name: str) -> bool:
+    return bool(is_dotenv(name) or _KEY_FILE.fullmatch(name)) and not _SAMPLE_FILE.search(name)
