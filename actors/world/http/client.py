@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 REDIRECTS_LIMIT = 5
 _ADDRESSES_LIMIT = 8
-_CONNECT_TIMEOUT_S = 15
+CONNECT_TIMEOUT_S = 15
 """The only time limit: once connected, silence is for the watchdog to judge."""
 _DEFAULT_HEADERS = {"accept": "*/*", "accept-encoding": "gzip", **BASE_HEADERS}
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
@@ -63,7 +63,7 @@ async def fetch(
 async def _open(request: Request, admit: Admit) -> AsyncIterator["httpx2.Response"]:
     """Has one step judged, sends it, and yields the answer as soon as its headers have come."""
     proxy = await trio.to_thread.run_sync(proxy_for, request.origin, abandon_on_cancel=True)
-    addresses = await _resolve(request.host, is_needed=proxy is None)
+    addresses = await resolve(request.host, is_needed=proxy is None)
     await admit(request, any(map(is_private, (request.host, *addresses))))
     async with aclosing(Pools()) as pools:
         transport = await pools.for_origin(request.origin)
@@ -71,7 +71,7 @@ async def _open(request: Request, admit: Admit) -> AsyncIterator["httpx2.Respons
             yield answer
 
 
-async def _resolve(host: str, *, is_needed: bool) -> list[str]:
+async def resolve(host: str, *, is_needed: bool) -> list[str]:
     if literal := literal_address(host):
         return [host if ":" in host else str(literal)]
     try:
@@ -91,7 +91,7 @@ async def _send(
 
     given = {name: text for name, text in request.headers.items() if name not in _FRAMING_HEADERS}
     headers = {"host": request.url.netloc.decode(), **_DEFAULT_HEADERS, **given}
-    extensions = {"sni_hostname": request.host, "timeout": {"connect": _CONNECT_TIMEOUT_S}}
+    extensions = {"sni_hostname": request.host, "timeout": {"connect": CONNECT_TIMEOUT_S}}
 
     async def send_to(url: httpx2.URL) -> httpx2.Response:
         outgoing = httpx2.Request(

@@ -5,12 +5,13 @@ httpx2 is slow to import, so it is imported in a thread when the first connectio
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import trio
 
-from actors.world.http.addresses import is_loopback
+from actors.world.http.addresses import is_loopback, origin_of
 
 if TYPE_CHECKING:
     import httpx2
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 BASE_HEADERS = {"user-agent": "troupe"}
 _KEEP_ALIVE_S = 60
 _CAUSES_LIMIT = 8
+_PROXY_SCHEMES = {
+    **{"": "http", "http": "http", "https": "https"},
+    # Desktops write `socks`. With `socks5h`, every client leaves looking names up to the proxy.
+    **dict.fromkeys(("socks", "socks5", "socks5h"), "socks5h"),
+}
 
 
 class WebError(Exception):
@@ -52,9 +58,17 @@ class Pools:
 
 def _new_pool(origin: str) -> "httpx2.AsyncHTTPTransport":
     import httpx2
+    import socksio
+
+    class Pool(httpx2.AsyncHTTPTransport):
+        async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+            try:
+                return await super().handle_async_request(request)
+            except socksio.SOCKSError as error:  # httpx2 lets this one through as it is.
+                raise httpx2.ProxyError("the proxy does not speak SOCKS5") from error
 
     try:
-        return httpx2.AsyncHTTPTransport(
+        return Pool(
             # Loading the trusted certificates is slow, and an http origin never uses them.
             verify=not origin.startswith("http:"),
             proxy=proxy_for(origin),
@@ -62,13 +76,21 @@ def _new_pool(origin: str) -> "httpx2.AsyncHTTPTransport":
         )
     except OSError as error:
         problem = f"the trusted certificates did not load: {error} (check SSL_CERT_FILE)"
-    except (ValueError, ImportError, httpx2.InvalidURL):
-        problem = f"the proxy for {origin} is unusable (set an http or https one, or NO_PROXY)"
-    raise WebError(problem)
+        raise WebError(problem) from None
+    except (ValueError, httpx2.InvalidURL):
+        raise _unusable_proxy(origin) from None
+
+
+def _unusable_proxy(origin: str) -> WebError:
+    advice = "set an http, https or socks5 one, or NO_PROXY"
+    return WebError(f"the proxy for {origin} is unusable ({advice})")
 
 
 def proxy_for(origin: str) -> str | None:
-    """The proxy that the environment names for this origin. Loopback never goes through one."""
+    """The proxy that the environment names for this origin. Loopback never goes through one.
+
+    Raises `WebError` for one that cannot be used, since going round it could be a leak.
+    """
     parts = urlsplit(origin)
     if is_loopback(parts.hostname or ""):
         return None
@@ -78,7 +100,13 @@ def proxy_for(origin: str) -> str | None:
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(parts.netloc):
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    written, _, rest = proxy.rpartition("://")
+    with suppress(ValueError):
+        address = urlsplit(f"//{rest}")
+        if (scheme := _PROXY_SCHEMES.get(written.lower())) and address.hostname:
+            needs_port = address.port is None and scheme == "socks5h"
+            return f"{scheme}://{address.netloc}{':1080' * needs_port}"
+    raise _unusable_proxy(origin)
 
 
 def connection_error(error: Exception, origin: str) -> WebError:
@@ -96,6 +124,9 @@ def connection_error(error: Exception, origin: str) -> WebError:
             return NetworkError(f"the proxy refused to connect to {origin}")
         case httpx2.ConnectError() | httpx2.ConnectTimeout():
             reason = getattr(causes[-1], "strerror", None) or "no answer"
+            if proxy := proxy_for(origin):
+                way = f"{origin} through the proxy {origin_of(proxy)}"
+                return NetworkError(f"could not connect to {way}: {reason}")
             advice = "check that the server is running and the address is right"
             return NetworkError(f"could not connect to {origin}: {reason} ({advice})")
         case httpx2.DecodingError():

@@ -1,5 +1,6 @@
 """A web site on loopback, and names that lead to it without a real look-up."""
 
+import os
 import socket
 import threading
 from contextlib import contextmanager
@@ -59,3 +60,17 @@ class Names:
 
 def moved(location, status=302):
     return status, {"location": location}, b""
+
+
+def set_proxies(monkeypatch, **variables):
+    """These proxy variables alone, whatever the machine has."""
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+
+def closed_port():
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        return closed.getsockname()[1]
