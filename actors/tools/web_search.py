@@ -1,5 +1,6 @@
-"""Searches the web through DuckDuckGo's HTML page, or SearXNG's JSON."""
+"""Searches the web through DuckDuckGo, a page of the user's in its form, or SearXNG's JSON."""
 
+import os
 from dataclasses import replace
 from urllib.parse import parse_qs, urlencode
 
@@ -10,6 +11,8 @@ from actors.tools import network
 from actors.tools.base import Output, Tool, ToolContext, ToolError
 from actors.tools.cache import Cache
 from actors.tools.network import QueryArguments
+from actors.world.http.client import CONNECT_TIMEOUT_S
+from actors.world.http.connections import WebError, proxy_for
 from actors.world.http.messages import Request, Response
 from events.settings import Settings
 from events.tools import Plan
@@ -18,6 +21,8 @@ from events.units import counted
 _RESULTS_LIMIT = 10
 _SNIPPET_CHARACTERS = 500
 _FORM = {"content-type": "application/x-www-form-urlencoded"}
+_DUCKDUCKGO_URL = Settings().duckduckgo_url
+_BLOCKED = "it limits automated searches. Try later, or ask the user to set `searxng-url`."
 
 
 class _Hit(msgspec.Struct, frozen=True):
@@ -37,15 +42,24 @@ class WebSearch(Tool[QueryArguments]):
 
     async def inspect(self, arguments: QueryArguments, context: ToolContext) -> Plan:
         request = await _request(arguments.query, context.settings)
-        return network.plan_query(arguments.query, request, context)
+        plan = network.plan_query(arguments.query, request, context)
+        return msgspec.structs.replace(plan, detail=f"The query goes to {request.host}.")
 
     async def run(self, arguments: QueryArguments, plan: Plan, context: ToolContext) -> Output:
-        request = await _request(arguments.query, context.settings)
-        parse = _searxng_hits if context.settings.searxng_url else _duckduckgo_hits
+        settings = context.settings
+        request = await _request(arguments.query, settings)
+
+        async def find() -> list[_Hit]:
+            if not settings.searxng_url and settings.duckduckgo_url == _DUCKDUCKGO_URL:
+                return await trio.to_thread.run_sync(
+                    _library_hits, arguments.query, request, abandon_on_cancel=True
+                )
+            parse = _searxng_hits if settings.searxng_url else _duckduckgo_hits
+            response = await network.send(request, plan, context, is_endpoint=True)
+            return await trio.to_thread.run_sync(parse, response, abandon_on_cancel=True)
 
         async def search() -> Output | None:
-            response = await network.send(request, plan, context, is_endpoint=True)
-            found = await trio.to_thread.run_sync(parse, response, abandon_on_cancel=True)
+            found = await find()
             hits = [hit for hit in found if hit.url][:_RESULTS_LIMIT]
             text = "\n\n".join(_entry(number, hit) for number, hit in enumerate(hits, 1))
             return Output(text, summary=counted(len(hits), "result")) if hits else None
@@ -65,6 +79,32 @@ async def _request(query: str, settings: Settings) -> Request:
     return replace(service, url=url)
 
 
+def _library_hits(query: str, service: Request) -> list[_Hit]:
+    """DuckDuckGo turns plain HTTP clients away, and ddgs connects as a browser does.
+
+    Its one engine is used, since its front door falls back on other companies' search engines.
+    For the same reason no redirect is followed: the query goes only to the host that was allowed.
+    """
+    from ddgs.engines.duckduckgo import Duckduckgo
+    from ddgs.exceptions import DDGSException, TimeoutException
+
+    try:
+        proxy, certificates = proxy_for(service.origin), os.environ.get("SSL_CERT_FILE")
+        engine = Duckduckgo(proxy, CONNECT_TIMEOUT_S, verify=certificates or True)
+        engine.search_url = str(service.url)
+        engine.http_client.client.follow_redirects = False
+        found = engine.search(query, region="wt-wt")
+    except WebError as error:
+        raise ToolError(f"The request failed: {error}.") from error
+    except DDGSException as error:  # Its own words can quote the proxy's password.
+        problem = "did not answer" if isinstance(error, TimeoutException) else "was not reached"
+        way = " through the proxy" if proxy else ""
+        raise ToolError(f"The request failed: {service.origin} {problem}{way}.") from None
+    if found is None:
+        raise ToolError(f"DuckDuckGo refused the search; {_BLOCKED}")
+    return [_Hit(_destination(each.href), each.title, each.body) for each in found]
+
+
 def _searxng_hits(response: Response) -> list[_Hit]:
     if response.status == 403:
         raise ToolError("SearXNG answered 403. Its owner must add `json` to `search.formats`.")
@@ -81,10 +121,8 @@ def _duckduckgo_hits(response: Response) -> list[_Hit]:
     from lxml import html
 
     if response.status != 200:  # Its challenge to a suspected robot is a 202.
-        raise ToolError(
-            f"DuckDuckGo answered {response.status_line} and gave no results; it limits automated"
-            " searches. Try later, or ask the user to set `searxng-url`."
-        )
+        status = response.status_line
+        raise ToolError(f"DuckDuckGo answered {status} and gave no results; {_BLOCKED}")
     if not response.body.strip():
         return []
     page = html.document_fromstring(response.body, html.HTMLParser(encoding="utf-8"))
