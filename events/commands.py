@@ -122,7 +122,12 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
         "effort": Command(
             "[quick|balanced|max]", "Set how hard a turn works", True, ("quick", "balanced", "max")
         ),
-        "permission": Command("[MODE]", "Set what tools may do without asking", True, _MODES),
+        "permission": Command(
+            "[MODE|rules [remove N]]",
+            "Set what tools may do without asking; list or remove rules",
+            True,
+            (*_MODES, "rules", "rules remove"),
+        ),
         "trust": Command("[off]", "Trust this repository's settings and servers", choices=("off",)),
         "mcp": Command("[reload]", "List MCP servers and their tools", choices=("reload",)),
     },

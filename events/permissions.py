@@ -1,4 +1,4 @@
-"""What the user has allowed for good in this folder."""
+"""What the user has allowed in this folder, for good or until troupe exits."""
 
 from events.base import Event, SessionEvent
 
@@ -9,3 +9,10 @@ class RulesLoaded(Event, frozen=True):
 
 class RulesAdded(SessionEvent, frozen=True):
     rules: tuple[str, ...]
+    for_session: bool = False
+    """Such rules are not saved, and a resume starts without them."""
+
+
+class RuleRemoved(SessionEvent, frozen=True):
+    rule: str
+    was_saved: bool

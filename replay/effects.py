@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from events.base import Event, Record
-from events.permissions import RulesAdded
+from events.permissions import RuleRemoved, RulesAdded
 from events.questions import QuestionAsked
 from events.requests import RequestPrepared, RetryScheduled
 from events.rewind import RewindStarted
@@ -25,7 +25,8 @@ EFFECT_FIELDS: dict[type[Event], tuple[str, ...]] = {
     StepJudged: ("call", "is_refused"),
     QuestionAsked: ("question",),
     SettingChanged: ("name", "value", "persist"),
-    RulesAdded: ("rules",),
+    RulesAdded: ("rules", "for_session"),
+    RuleRemoved: ("rule",),
     BudgetChanged: ("rounds",),
     StallTimeoutRaised: ("call", "timeout_s"),
     RewindStarted: ("turn", "chat", "files"),

@@ -12,6 +12,8 @@ from actors.terminal.theme import load_theme, theme_names
 from events.base import Event
 from events.commands import COMMAND_GROUPS, COMMANDS, CommandFinished, CommandIssued
 from events.content import Content
+from events.logic import PERMISSION_WORDS
+from events.permissions import RuleRemoved
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
 from events.screen import CompletionsOffered
@@ -22,6 +24,7 @@ from events.tools import ToolReturned
 from store.config.settings import describe_setting, format_setting, parse_setting, setting_fields
 from store.errors import TroupeError, UsageError
 from store.views.harness import Harness
+from store.views.session import SessionStatus
 
 _COLUMN = 28
 _KEYS = (
@@ -43,6 +46,7 @@ _KEYS = (
     ("Ctrl+L", "Clear the screen"),
     ("Ctrl+D, Ctrl+Z", "Quit on an empty line; suspend"),
 )
+_REMOVAL = "/permission rules remove NUMBER"
 
 
 class Commands(Actor):
@@ -65,7 +69,7 @@ class Commands(Actor):
             case "help":
                 yield event.finish(_reference(self._harness))
             case "permission":
-                yield from self._show_or_set(event, "permission", event.arguments, persist=False)
+                yield from self._permission(event)
             case "thinking" | "effort":
                 yield from self._show_or_set(event, event.name, event.arguments)
             case "efficiency":
@@ -85,6 +89,15 @@ class Commands(Actor):
                 close = get_close_matches(name, [*COMMANDS, *templates], n=1)
                 advice = f"Did you mean /{close[0]}?" if close else "/help lists them."
                 yield event.fail(f"There is no command /{name}. {advice}")
+
+    def _permission(self, command: CommandIssued) -> Decisions:
+        session = self.views.session
+        if command.arguments.lower() == "sandbox" and not session.has_passed(PERMISSION_WORDS):
+            yield command.fail_with_usage()
+        elif command.words[:1] == ["rules"] and session.has_passed(PERMISSION_WORDS):
+            yield from _list_or_remove_rules(command, session)
+        else:
+            yield from self._show_or_set(command, "permission", command.arguments, persist=False)
 
     def _show_or_set(
         self, command: CommandIssued, name: str, written: str, *, persist: bool = True
@@ -184,3 +197,23 @@ def _two_columns(rows: Sequence[tuple[str, str]]) -> str:
         f"{left:{_COLUMN}}  {right}" if len(left) <= _COLUMN else f"{left}\n{'':{_COLUMN}}  {right}"
         for left, right in rows
     )
+
+
+def _list_or_remove_rules(command: CommandIssued, session: SessionStatus) -> Decisions:
+    numbered = {str(number): rule for number, rule in enumerate(sorted(session.rules), 1)}
+    match command.arguments.split(maxsplit=2):
+        case ["rules"] if not numbered:
+            yield command.finish('There are no rules. "Always" or "this session" adds one.')
+        case ["rules"]:
+            rows = (
+                f"{number:>3}  {'always' if rule in session.saved_rules else 'session':7}  {rule}"
+                for number, rule in numbered.items()
+            )
+            yield command.finish("\n".join([*rows, f"To remove one: {_REMOVAL}"]))
+        case ["rules", "remove", named] if (rule := numbered.get(named, named)) in session.rules:
+            yield RuleRemoved(rule, was_saved=rule in session.saved_rules)
+            yield command.finish(f"Removed: {rule}")
+        case ["rules", "remove", named]:
+            yield command.fail(f"There is no rule {named}. /permission rules lists them.")
+        case _:
+            yield command.fail(f"Usage: /permission rules, or {_REMOVAL}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import trio
 
 from events.base import Event
-from events.permissions import RulesAdded, RulesLoaded
+from events.permissions import RuleRemoved, RulesAdded, RulesLoaded
 from events.questions import Choice, QuestionAnswered, QuestionAsked
 from events.runtime.bus import Port
 from events.session import NoticeRaised
@@ -16,15 +16,26 @@ from store.config.yamlfile import YamlError, read_yaml, update_yaml
 from store.errors import TroupeError
 
 YES, NO = Choice("y", "(y)es, once"), Choice("n", "(n)o", follow_up="reason (optional)")
+_FOR_SESSION = Choice("s", "for this (s)ession")
+RULE_KEYS = (_FOR_SESSION.key, "a")
+
+
+def choices_offering(rules: Sequence[str] | None) -> tuple[Choice, ...]:
+    if not rules:
+        return YES, NO
+    always = Choice("a", f"(a)lways for this folder: {', '.join(map(_in_words, rules))}")
+    return YES, _FOR_SESSION, always, NO
+
+
+def rules_granted(answer: QuestionAnswered, rules: Sequence[str] | None) -> RulesAdded | None:
+    """What the answer adds of the rules that `choices_offering` offered."""
+    if not rules or answer.key not in RULE_KEYS:
+        return None
+    return RulesAdded(tuple(rules), for_session=answer.key == _FOR_SESSION.key)
 
 
 def question_about(call: str, tool: str, plan: Plan, rules: Sequence[str] | None) -> QuestionAsked:
-    always = (
-        [Choice("a", f"(a)lways for this folder: {', '.join(map(_in_words, rules))}")]
-        if rules
-        else []
-    )
-    choices = (YES, *always, NO)
+    choices = choices_offering(rules)
     if plan.access == "command":
         return QuestionAsked(call, "Run this command?", choices, NO.key, plan.subject, "bash")
     where = f" ({plan.path})" if plan.path not in ("", plan.subject) and not plan.inside else ""
@@ -58,13 +69,17 @@ def load_rules(project: Path) -> Iterator[Event]:
     yield RulesLoaded(tuple(rules))
 
 
-async def save_rules(added: RulesAdded, project: Path, port: Port) -> None:
-    def with_added(rules: object) -> list[object]:
+async def save_rules(change: RulesAdded | RuleRemoved, project: Path, port: Port) -> None:
+    def changed(rules: object) -> list[object]:
         if not isinstance(rules, list | None):
             raise YamlError(project / PERMISSIONS, "`always` must be a list of rules")
-        return [*(rules or ()), *(rule for rule in added.rules if rule not in (rules or ()))]
+        saved = rules or []
+        if isinstance(change, RuleRemoved):
+            return [rule for rule in saved if rule != change.rule]
+        return [*saved, *(rule for rule in change.rules if rule not in saved)]
 
     try:
-        await trio.to_thread.run_sync(update_yaml, project / PERMISSIONS, "always", with_added)
+        await trio.to_thread.run_sync(update_yaml, project / PERMISSIONS, "always", changed)
     except (TroupeError, OSError) as error:
-        port.post(NoticeRaised(f"The rule holds for now, but was not saved: {error}", "warning"))
+        state = "is gone" if isinstance(change, RuleRemoved) else "holds"
+        port.post(NoticeRaised(f"The rule {state} for now, but was not saved: {error}", "warning"))

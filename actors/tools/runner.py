@@ -14,7 +14,15 @@ from itertools import takewhile
 from typing import Literal
 
 from actors.base import Actor, Host
-from actors.tools.approval import YES, load_rules, question_about, refusal_reason, save_rules
+from actors.tools.approval import (
+    RULE_KEYS,
+    YES,
+    load_rules,
+    question_about,
+    refusal_reason,
+    rules_granted,
+    save_rules,
+)
 from actors.tools.executor import Executor
 from actors.tools.mcp.hub import Hub, survey_servers
 from actors.tools.permissions import judge, rules_to_add
@@ -24,7 +32,7 @@ from events.base import Event
 from events.commands import CommandIssued
 from events.content import ToolCall
 from events.mcp import ListingOpened
-from events.permissions import RulesAdded
+from events.permissions import RuleRemoved, RulesAdded
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.requests import ReplyCompleted
 from events.rewind import SessionBranched
@@ -174,9 +182,9 @@ class ToolRunner(Actor):
         return self._finished(call, "denied", self._harness.text("result-review-only"))
 
     def _heed(self, call: _Call, plan: Plan, answer: QuestionAnswered) -> Decisions:
-        rules = self._missing_rules(call, plan) if answer.key == "a" else None
-        if rules:
-            yield RulesAdded(tuple(rules))
+        rules = self._missing_rules(call, plan) if answer.key in RULE_KEYS else None
+        if added := rules_granted(answer, rules):
+            yield added
         is_approved = answer.key == YES.key or rules is not None
         yield self._verdict(call, plan, "" if is_approved else refusal_reason(answer))
 
@@ -262,5 +270,5 @@ class ToolRunner(Actor):
                         executor.hear(event)
                     case ToolFinished():
                         tasks.cancel(event.call)
-                    case RulesAdded():
+                    case RulesAdded(for_session=False) | RuleRemoved(was_saved=True):
                         await save_rules(event, host.project, port)

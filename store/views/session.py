@@ -1,7 +1,7 @@
 """The state of the session as a whole: its settings, its rules, and who is there."""
 
 from events.memory import MemoryIndexed
-from events.permissions import RulesAdded, RulesLoaded
+from events.permissions import RuleRemoved, RulesAdded, RulesLoaded
 from events.runtime.routing import Listener, applies
 from events.session import (
     AgentFinished,
@@ -25,6 +25,8 @@ class SessionStatus(Listener):
         """Why the session is closing, once it is."""
         self.settings = Settings()
         self.rules: frozenset[str] = frozenset()
+        """All that are in force, whether saved or only for this session."""
+        self.saved_rules: frozenset[str] = frozenset()
         self.memory_index = MemoryIndexed()
         self.sub_agents: set[int] = set()
 
@@ -49,8 +51,16 @@ class SessionStatus(Listener):
         self.settings = apply_setting(self.settings, event)
 
     @applies
-    def _note_rules(self, event: RulesLoaded | RulesAdded) -> None:
-        self.rules = frozenset(event.rules).union(self.rules if type(event) is RulesAdded else ())
+    def _note_rules(self, event: RulesLoaded | RulesAdded | RuleRemoved) -> None:
+        match event:
+            case RulesLoaded():
+                self.rules = self.saved_rules = frozenset(event.rules)
+            case RulesAdded():
+                self.rules = self.rules.union(event.rules)
+                self.saved_rules = self.saved_rules.union(() if event.for_session else event.rules)
+            case RuleRemoved():
+                self.rules -= {event.rule}
+                self.saved_rules -= {event.rule}
 
     @applies
     def _note_memory(self, index: MemoryIndexed) -> None:
