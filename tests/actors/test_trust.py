@@ -125,5 +125,5 @@ def test_a_terminal_shows_what_would_be_trusted_beside_the_prompt(user):
     with user.terminal() as terminal:
         for shown in ("permission: workspace-write", "(y)es, trust them", "you>"):
             terminal.wait_for(shown)
-        terminal.send("y")
+        terminal.send("y\r")
         terminal.wait_for("are trusted until they change")

@@ -1,6 +1,7 @@
 """Input without the editor: `-p`, piped lines, and a terminal that can only give whole lines."""
 
 import os
+import re
 import termios
 from contextlib import suppress
 
@@ -111,10 +112,17 @@ class LineFeeder:
     async def _answer(self, question: QuestionAsked) -> None:
         with suppress(termios.error):  # What was typed ahead is not an answer.
             termios.tcflush(self._reader.fd, termios.TCIFLUSH)
-        key, _, text = (await self._reader.read_line() or "").strip().partition(" ")
-        key = key.lower()[:1]
-        known = any(choice.key == key for choice in question.choices)
+        line = await self._reader.read_line() or ""
         if self._questions.waiting.get(question.question) is question:  # The first answer counts.
-            self._port.post(
-                QuestionAnswered(question.question, key if known else question.safe, text)
-            )
+            self._port.post(answer_in(line.strip(), question))
+
+
+def answer_in(line: str, question: QuestionAsked) -> QuestionAnswered:
+    """A choice is its key or its word, as `y` or `yes`. Prose is the safe choice's reason."""
+    first, _, text = line.partition(" ")
+    for choice in question.choices:
+        marked = re.findall(rf"\w*\({re.escape(choice.key)}\)\w*", choice.label)
+        names = (choice.key, *(re.sub("[()]", "", word) for word in marked))
+        if first.lower().rstrip(",") in names and (choice.follow_up or not text):
+            return QuestionAnswered(question.question, choice.key, text)
+    return QuestionAnswered(question.question, question.safe, line)

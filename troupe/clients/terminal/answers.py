@@ -24,21 +24,35 @@ def choice_for(question: QuestionAsked | None, text: str) -> Chosen | None:
     return next((Chosen(question.question, choice) for choice in choices), None)
 
 
+def _needs_enter(choice: Choice) -> bool:
+    """Only a refusal, and a choice that goes on to ask for text, are safe to take by mistake."""
+    return not choice.follow_up and choice.key != "n"
+
+
 class AnswerGate:
-    """Holds back a choice's key. A pause or Enter makes it an answer, another key makes it text."""
+    """An approval is its key alone on the line, and then Enter, so that no prose can give one.
+
+    Any other choice's key is held back: a pause makes it an answer, another key makes it text.
+    """
 
     def __init__(self) -> None:
         self.deadline = math.inf
         """When to call `settle`, if no key has come."""
         self._held: tuple[Chosen, Typed] | None = None
+        self.offered: Chosen | None = None
+        """The approval whose key is in the draft, and which Enter would give."""
         self._typed_at = self._answered_at = -math.inf
 
     def sift(
-        self, strokes: list[Stroke], question: QuestionAsked | None, now: float
+        self, strokes: list[Stroke], question: QuestionAsked | None, now: float, draft: str = ""
     ) -> list[Stroke | Chosen]:
         """Takes the strokes of one read, and gives those that can be handled now."""
         if not strokes:
             return []
+        offered, self.offered = self.offered, None
+        if offered and strokes == [_ENTER]:
+            # The key answers only the question that it was pressed for.
+            return [offered] if offered == choice_for(question, draft) else []
         if self._held and strokes == [_ENTER]:
             return self.settle(question, confirmed_at=-math.inf)
         answered_at, self._answered_at = self._answered_at, -math.inf
@@ -47,9 +61,13 @@ class AnswerGate:
         first = strokes[0]
         is_alone = not self._held and strokes[1:] in ([], [_ENTER])
         is_fresh = is_alone and now - self._typed_at >= QUIET_BEFORE_S
-        if is_fresh and isinstance(first, Typed) and (chosen := choice_for(question, first.text)):
+        chosen = choice_for(question, first.text) if is_fresh and isinstance(first, Typed) else None
+        if chosen and isinstance(first, Typed) and not (draft and _needs_enter(chosen.choice)):
             if strokes[1:]:
                 return [chosen]
+            if _needs_enter(chosen.choice):
+                self.offered = chosen
+                return [first]
             self._held, self.deadline = (chosen, first), now + QUIET_AFTER_S
             return []
         held = [self._held[1]] if self._held else []

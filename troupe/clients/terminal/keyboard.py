@@ -47,7 +47,8 @@ _NEXT_MODE = {"read-only": "ask", "ask": "workspace-write"}
 _OTHERS_LINES = 64
 _HINT_COLUMNS = 200
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
-_HOW_TO_ANSWER = "To answer, stop typing for a second, then press the key."
+_HOW_TO_ANSWER = "To answer, stop typing for a second, then press the key and Enter."
+_CLEAR_TO_ANSWER = "To answer, clear the line with Ctrl+U. Ctrl+Y brings it back."
 
 
 class KeyboardLink(Protocol):
@@ -159,8 +160,10 @@ class Keyboard:
             usual = "Enter answers, Escape goes back"
         elif self._log_failed and self._unlogged:
             usual = f"Waiting for the log: {one_line(self._unlogged, _HINT_COLUMNS)}"
+        elif (offered := self._gate.offered) and offered == choice_for(self._question, view.text):
+            usual = f"Enter answers: {one_line(offered.choice.label, _HINT_COLUMNS)}"
         else:
-            usual = _HOW_TO_ANSWER if self._questions and view.text else ""
+            usual = _CLEAR_TO_ANSWER if self._questions and view.text else ""
         self._show_draft(replace(view, hint=self._hint or view.hint or usual))
 
     async def _give_back(self) -> None:
@@ -181,7 +184,7 @@ class Keyboard:
                 self._draft.editor.recall = HistoryBrowser(lines)
         while (keys := await self._terminal.read_keys(self._gate.deadline)) is not None:
             now, question = trio.current_time(), None if self._follow_up else self._question
-            strokes = self._gate.sift(keys, question, now)
+            strokes = self._gate.sift(keys, question, now, self._draft.editor.buffer.text)
             if self._terminal.was_quiet and now >= self._gate.deadline:
                 strokes += self._gate.settle(question, now)
             if strokes:
@@ -205,10 +208,13 @@ class Keyboard:
         elif after_ctrl_x and stroke == Key("ctrl+e"):
             await self._edit_outside()
         elif not (isinstance(stroke, Key) and await self._control(stroke.name)):
+            had_draft = bool(self._draft.editor.buffer.text)
             try:
                 await self._line.edit(stroke, self._terminal.size.columns)
             except PasteNotSaved as error:
                 self._warn(str(error))
+            if had_draft and not self._draft.editor.buffer.text and self._questions:
+                self._gate.forget_typing()  # The line was cleared to make way for an answer.
 
     async def _control(self, key: str) -> bool:
         """Handles a key that acts on the session, not the draft. False for any other key."""
@@ -273,6 +279,8 @@ class Keyboard:
             await trio.to_thread.run_sync(self._history.append, line)
 
     def _choose(self, chosen: Chosen) -> None:
+        if self._draft.editor.buffer.text.lower() == chosen.choice.key:
+            self._draft.editor.change(Buffer())
         if label := chosen.choice.follow_up:
             editor = Editor(f"{label.rstrip(':> ')}> ")
             self._follow_up = chosen, PromptLine(editor, self._completer, None)

@@ -53,9 +53,9 @@ def test_an_approval_that_arose_while_nobody_was_attached_can_be_answered(user, 
             second.wait_for("(y)es")
             watcher.wait_for("(y)es")
             assert "you> write it" in second.text()
-            watcher.send("y")
+            watcher.send("y\r")
             time.sleep(1.1)  # A key answers only after a pause in typing.
-            second.send("y")
+            second.send("y\r")
             for window in (second, main, watcher):
                 window.wait_for("Written.")
             second.send("! ls\r")
@@ -83,7 +83,7 @@ def test_a_window_answers_the_questions_of_a_session_whose_input_is_piped(user, 
             window.send("write it\r")
             window.wait_for("(y)es")
             time.sleep(1.1)  # A key answers only after a pause in typing.
-            window.send("y")
+            window.send("y\r")
             window.wait_for("Done.")
             main.stdin.close()
             assert main.wait(30) == window.wait_exit() == 0

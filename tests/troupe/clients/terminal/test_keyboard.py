@@ -172,7 +172,7 @@ def test_the_line_during_a_turn(user, server):
         press(terminal, "\r", "")
         time.sleep(QUIET_BEFORE_S + 0.2)
         assert not (user.folder / "made").exists()
-        run_turn(user, terminal, "y")
+        run_turn(user, terminal, "y\r")
     assert (user.folder / "made").exists()
     assert [(a.key, a.text) for a in user.events(QuestionAnswered)] == [("n", "not yet"), ("y", "")]
     assert user.events(LineSubmitted)[-1].text == "any yaml parser"
