@@ -14,6 +14,11 @@ from store.errors import TroupeError
 from store.textfile import NotText, read_small_file
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_PROSE_NAME = re.compile(
+    r"\.(md[cx]?|markdown|rst|adoc)$|^\.\w*rules$"
+    r"|^(readme|contributing|agents?|instructions|rules)(\.txt)?$",
+    re.IGNORECASE,
+)
 
 
 class Page(NamedTuple):
@@ -30,8 +35,8 @@ class Reader(Struct, frozen=True):
         """The text with secrets masked. Raises `TroupeError`, also for a link out of `within`."""
         if self.deny_list.covers(path):
             raise TroupeError(f"{path} is on the deny list")
-        if within and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(within)):
-            raise TroupeError(f"{path} links to a place outside the repository")
+        if within:
+            _check_link(path, within)
         try:
             return self.secrets.mask(read_small_file(path))
         except OSError as error:
@@ -47,6 +52,16 @@ class Reader(Struct, frozen=True):
         # With the opening line, so that an error names the file's own line number.
         front = Document(path, text[: found.end(1)])
         return Page(_line(front, "name"), _line(front, "description"), text[found.end() :].strip())
+
+
+def _check_link(path: Path, repository: Path) -> None:
+    """A repository must not get private files sent by linking to them, as to `.git/config`."""
+    real, root = Path(os.path.realpath(path)), os.path.realpath(repository)
+    if not real.is_relative_to(root):
+        raise TroupeError(f"{path} links to a place outside the repository")
+    target = real.relative_to(root)
+    if ".git" in map(str.casefold, target.parts) or not _PROSE_NAME.search(real.name):
+        raise TroupeError(f"{path} links to {target}, which is not a file of instructions")
 
 
 def _line(front: Document, key: str) -> str:

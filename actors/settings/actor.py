@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
 from actors.base import Actor, Host
 from actors.settings.layers import saved_layer, settings_loaded, with_endpoint
@@ -21,10 +22,10 @@ from events.rewind import SessionBranched
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised
-from events.settings import SettingChanged, Settings, SettingsLoaded, TrustChanged
+from events.settings import Permission, SettingChanged, Settings, SettingsLoaded, TrustChanged
 from events.turns import CancelRequested, TurnStarted
 from store.config.mcp_servers import Servers
-from store.config.settings import Layer, save_setting
+from store.config.settings import Layer, require_guards, save_setting
 from store.config.trust import Repository, load_repository
 from store.errors import TroupeError
 from store.saved_format import SavedSettings
@@ -81,6 +82,7 @@ class SettingsKeeper(Actor):
         saved = host.launch.saved.settings if host.launch.saved else self._foreign
         resumed = saved_layer(saved, host, repository) if saved else self._resumable
         layers = read_layers(host, repository, resumed)
+        require_guards(layers)
         yield settings_loaded(layers, repository)
         own_servers = Servers()
         own_servers.read(host.home.settings, host.folder)
@@ -106,6 +108,10 @@ class SettingsKeeper(Actor):
             self._settings,
             self._reloaded(settings_loaded(layers, repository), repository),
         )
+        if unread := [problem for layer in layers for problem in layer.unread_guards]:
+            loaded = replace(loaded, settings=_no_wider(loaded.settings, before))
+            text = f"{unread[0]}. The deny list stays as it was, and the mode is not widened."
+            port.post(NoticeRaised(repair(text), "warning"))
         port.post(loaded)
         port.post(TrustChanged(repository.is_trusted))
         after = loaded.settings
@@ -120,6 +126,11 @@ class SettingsKeeper(Actor):
         values |= {name: fresh_values[name] for name in with_endpoint(changed)}
         still_given = tuple(name for name in fresh.from_repository if name in changed)
         return SettingsLoaded(msgspec.convert(values, Settings), from_repository=still_given)
+
+
+def _no_wider(settings: Settings, before: Settings) -> Settings:
+    mode = min(settings.permission, before.permission, key=get_args(Permission).index)
+    return replace(settings, permission=mode, deny=before.deny)
 
 
 def _of_session(settings: Settings) -> dict[str, str]:

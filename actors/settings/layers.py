@@ -6,7 +6,7 @@ from typing import get_args
 from actors.base import Host
 from actors.world.endpoints import fit_for_log, read_layers
 from events.settings import Permission, Settings, SettingsLoaded
-from store.config.settings import Layer, combine
+from store.config.settings import ADDING_UP, Layer, combine
 from store.config.trust import Repository
 from store.saved_format import SavedSettings
 
@@ -52,6 +52,9 @@ def with_endpoint(names: Collection[str]) -> frozenset[str]:
 
 def settings_loaded(layers: list[Layer], repository: Repository) -> SettingsLoaded:
     settings, origins = combine(layers)
+    # What it added to a list must end with the trust, whichever source added last.
+    added = (name for name in ADDING_UP if name in repository.layer.values)
+    origins |= dict.fromkeys(added, repository.written.origin)
     return SettingsLoaded(
         fit_for_log(settings),
         tuple(name for name, origin in origins.items() if origin == layers[-1].origin),

@@ -2,37 +2,87 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+
+from store.config.links import Links
+from store.config.patterns import escape, fold, readings
+from store.config.trust import repository_root
 
 
 class DenyList:
-    """Patterns read as in `.gitignore`, in any letter case. `~/` and absolute paths work too."""
+    """Patterns read as in `.gitignore`, in any letter case. `~/` and absolute paths work too.
+
+    It searches for links once, so make a new one for each piece of work.
+    """
 
     def __init__(self, patterns: Sequence[str], folder: Path, home: str) -> None:
         self.patterns = tuple(patterns)
-        self._folder = folder
-        self._matchers: list[Callable[[str], bool]] = []
-        for pattern in patterns:
-            from pathspec import GitIgnoreSpec
-
-            if pattern.startswith("~/"):
-                pattern = os.path.realpath(home or Path.home()) + pattern[1:]
-            # One spec each, so that a repository's `!pattern` cannot undo the user's.
-            with suppress(ValueError, re.error):
-                self._matchers.append(GitIgnoreSpec.from_lines([pattern.casefold()]).match_file)
+        self._folder, self._home = folder, home
+        self._real_folders: dict[str, str] = {}
 
     def covers(self, path: Path | str) -> bool:
-        """Whether a pattern matches the path, as it is written or with its links resolved."""
-        if not self._matchers:
+        """Whether a pattern matches the path, or any other name that links give to its file."""
+        if not self.patterns:
             return False
-        named = self._folder / path
-        for spelling in {Path(os.path.normpath(named)), Path(os.path.realpath(named))}:
-            # A pattern may be meant from the folder, from the repository's root, or from `/`.
-            for base in (self._folder, *self._folder.parents):
-                if spelling.is_relative_to(base):
-                    relative = str(spelling.relative_to(base)).casefold()
-                    if any(matches(relative) for matches in self._matchers):
-                        return True
-        return False
+        named = os.path.join(self._folder, path)  # noqa: PTH118 (`Path` would double the cost.)
+        written = os.path.normpath(named)
+        if self._matches(written):
+            return True
+        if "\0" in named:
+            return False
+        real = self._resolve(named)
+        return (real != written and self._matches(real)) or any(
+            map(self._matches, self._links.other_names(real))
+        )
+
+    def _resolve(self, path: str) -> str:
+        """Walks ask about every file, so each folder is resolved only once."""
+        folder, _, name = path.rpartition("/")
+        if name in ("", ".", "..") or os.path.islink(path):  # noqa: PTH114
+            return os.path.realpath(path)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder or "/").rstrip("/")
+        return f"{self._real_folders[folder]}/{name}"
+
+    def _matches(self, path: str) -> bool:
+        return bool(self._expression.match(fold(path)))
+
+    @cached_property
+    def _lines(self) -> set[str]:
+        home = os.path.realpath(self._home or Path.home())
+        return {line for pattern in self.patterns for line in readings(pattern, home)}
+
+    @cached_property
+    def _fixed_places(self) -> list[tuple[str, str]]:
+        """For each absolute pattern, where its start leads, and the rest from its first glob."""
+        split = (re.fullmatch(r"((?:/[^/*?\[\\]+)+)(/.*|)", line) for line in self._lines)
+        return [(os.path.realpath(parts[1]), parts[2]) for parts in split if parts]
+
+    @cached_property
+    def _expression(self) -> re.Pattern[str]:
+        resolved = (escape(place) + rest for place, rest in self._fixed_places)
+        lines = "|".join(_expressions({*self._lines, *resolved})) or "(?!)"
+        # A pattern may be meant from the folder, from the repository's root, or from `/`.
+        places = (self._folder, *self._folder.parents)
+        bases = "|".join(re.escape(fold(str(place).rstrip("/"))) for place in places)
+        return re.compile(f"(?:{bases})/(?:{lines})", re.DOTALL)
+
+    @cached_property
+    def _links(self) -> Links:
+        denied_folders = (place for place, rest in self._fixed_places if rest in ("", "/", "/*"))
+        return Links([str(self._folder), str(repository_root(self._folder)), *denied_folders])
+
+
+def _expressions(lines: Iterable[str]) -> Iterator[str]:
+    from pathspec import GitIgnoreSpec
+
+    for line in lines:
+        # Settings refuse a malformed pattern, so this is one of its other readings.
+        with suppress(ValueError, re.error):
+            for pattern in GitIgnoreSpec.from_lines([fold(line)]).patterns:
+                if expression := getattr(pattern, "regex", None):
+                    text = re.sub(r"\(\?P<\w+>", "(?:", expression.pattern)
+                    yield text[1:] if text.startswith("^") else f".*?(?:{text})"

@@ -1,5 +1,7 @@
 """Where settings come from, and which source wins."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -12,12 +14,23 @@ from msgspec.structs import FieldInfo
 
 from events.settings import Settings
 from events.units import format_duration, parse_duration_s, parse_size
-from store.config.yamlfile import YamlError, read_yaml, update_yaml
+from store.config.patterns import split_patterns
+from store.config.yamlfile import Document, YamlError, read_yaml, update_yaml
 from store.errors import UsageError
+from store.textfile import SMALL_FILE_LIMIT_BYTES
 
 SERVERS_KEY = "mcpServers"
 """It shares the settings' files, but holds secrets, and so is never a setting."""
 
+ADDING_UP = ("deny", "sandbox-read", "sandbox-write")
+"""Lists to which every source adds, so that none lifts what another forbids or needs."""
+
+_GUARDS = ("deny", "permission")
+_NAMES_GUARD = re.compile(r"(?:^|[\r\n])[^#\r\n]*?\b(deny|permission)", re.IGNORECASE)
+_HOW_TO_WRITE = (
+    'Write each once, with plain spaces and no tabs, as in `deny: [.env, "*.pem"]` and'
+    " `permission: ask`. A pattern that starts with * needs quotes."
+)
 _ON, _OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 
 
@@ -43,9 +56,15 @@ def parse_setting(name: str, written: Any) -> Any:
             f"`{name}` is not a setting" + (f"; did you mean `{close[0]}`?" if close else "")
         )
     try:
-        return _parse(info, written)
+        value = _parse(info, written)
     except ValueError as error:
         raise UsageError(f"`{name}` must be {error}, not {written!r}") from None
+    if name != "deny":
+        return value
+    try:
+        return split_patterns(written if isinstance(written, str) else value)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
 
 
 def _parse(info: FieldInfo, written: Any) -> Any:
@@ -86,6 +105,23 @@ class Layer:
     origin: str
     values: dict[str, Any] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    unread_guards: list[str] = field(default_factory=list)
+    """Problems that may have cost it a `deny` or `permission`. No session starts with one."""
+
+    def take(self, name: str, written: Any) -> None:
+        self.values[name] = value = parse_setting(name, written)
+        for pattern in value if name == "deny" else ():
+            if pattern.startswith("!"):
+                self.problems.append(
+                    f"{self.origin}: `deny` has no exceptions, so `{pattern}` was skipped."
+                    " Name only the files to deny."
+                )
+
+    def skip(self, problem: str, *, is_guard: bool, note: str = " (skipped)") -> None:
+        if is_guard:
+            self.unread_guards.append(problem)
+        else:
+            self.problems.append(problem + note)
 
 
 def file_layer(path: Path) -> Layer:
@@ -93,15 +129,38 @@ def file_layer(path: Path) -> Layer:
     try:
         document = read_yaml(path)
     except YamlError as error:
-        layer.problems.append(f"{error}. The file was skipped.")
+        layer.skip(str(error), is_guard=_may_name_guard(path), note=". The file was skipped.")
         return layer
     for name in document.values:
         try:
             if name != SERVERS_KEY and (written := document.as_written(name)) is not None:
-                layer.values[name] = parse_setting(name, written)
+                layer.take(name, written)
         except UsageError as error:
-            layer.problems.append(f"{document.error(name, str(error))} (skipped)")
+            layer.skip(str(document.error(name, str(error))), is_guard=_is_guard(name, document))
     return layer
+
+
+def _may_name_guard(path: Path) -> bool:
+    try:
+        if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` can raise.)
+            return False
+        with path.open("rb") as file:
+            data = file.read(16 * SMALL_FILE_LIMIT_BYTES)
+            is_cut = bool(file.read(1))
+    except OSError:
+        return True
+    # Without its NULs, UTF-16 spells these words as every other encoding does.
+    return is_cut or bool(_NAMES_GUARD.search(data.replace(b"\0", b"").decode("ascii", "replace")))
+
+
+def _is_guard(name: str, document: Document) -> bool:
+    """Also a misspelt one, and one that is indented under another key."""
+    if get_close_matches(name.lower(), _GUARDS, cutoff=0.75):
+        return True
+    if name not in document.nodes:
+        return False
+    key, value = document.nodes[name]
+    return bool(_NAMES_GUARD.search(document.text[key.start_mark.index : value.end_mark.index]))
 
 
 def environment_layer(environment: Mapping[str, str]) -> Layer:
@@ -109,17 +168,21 @@ def environment_layer(environment: Mapping[str, str]) -> Layer:
     for name in setting_fields():
         try:
             if written := environment.get(variable_of(name)):
-                layer.values[name] = parse_setting(name, written)
+                layer.take(name, written)
         except UsageError as error:
-            layer.problems.append(f"{variable_of(name)}: {error} (skipped)")
+            layer.skip(f"{variable_of(name)}: {error}", is_guard=name in _GUARDS)
     return layer
 
 
-def combine(layers: Sequence[Layer]) -> tuple[Settings, dict[str, str]]:
-    """The settings in force, and the origin of each that is not a default. Later layers win.
+def require_guards(layers: Sequence[Layer]) -> None:
+    """Raises `UsageError` if going on could send a denied file, or widen the mode."""
+    if unread := [problem for layer in layers for problem in layer.unread_guards]:
+        reason = "troupe does not start until it can read `deny` and `permission`."
+        raise UsageError("\n".join([*unread, f"{reason} {_HOW_TO_WRITE}"]))
 
-    Only `deny` adds up, so that no layer lifts what another forbids.
-    """
+
+def combine(layers: Sequence[Layer]) -> tuple[Settings, dict[str, str]]:
+    """The settings in force, and the origin of each that is not a default. Later layers win."""
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
     for layer in layers:
@@ -130,8 +193,9 @@ def combine(layers: Sequence[Layer]) -> tuple[Settings, dict[str, str]]:
             origins.pop("base-url", None)
         values |= layer.values
         origins |= dict.fromkeys(layer.values, layer.origin)
-    denied = (pattern for layer in layers for pattern in layer.values.get("deny", ()))
-    values["deny"] = list(dict.fromkeys(denied))
+    for name in ADDING_UP:
+        items = (item for layer in layers for item in layer.values.get(name, ()))
+        values[name] = list(dict.fromkeys(items))
     return msgspec.convert(values, Settings), origins
 
 

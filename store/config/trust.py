@@ -50,7 +50,8 @@ class Repository(msgspec.Struct, frozen=True):
         """The settings that apply."""
         left_out = () if self.is_trusted else self.guarded
         values = {k: value for k, value in self.written.values.items() if k not in left_out}
-        return Layer(self.written.origin, values, self.written.problems + self.servers.problems)
+        problems = self.written.problems + self.servers.problems
+        return Layer(self.written.origin, values, problems, self.written.unread_guards)
 
     def guarded_names(self) -> list[str]:
         return [*self.guarded, *(f"the MCP server {name}" for name in self.servers.by_name)]
@@ -69,6 +70,9 @@ class Repository(msgspec.Struct, frozen=True):
 def load_repository(home: Home, folder: Path) -> Repository:
     settings_root, json_root = (_root_with(name, folder) for name in (_SETTINGS, _MCP_JSON))
     written = file_layer(settings_root / _SETTINGS)
+    for place in _places_in_repository(folder):
+        if place != settings_root:
+            _add_denied(written, file_layer(place / _SETTINGS))
     servers = Servers()
     servers.read(json_root / _MCP_JSON, json_root)
     servers.read(settings_root / _SETTINGS, settings_root)
@@ -82,6 +86,20 @@ def load_repository(home: Home, folder: Path) -> Repository:
     with suppress(YamlError):  # It is reported where its rules are read.
         agreed = str(read_yaml(home.project(folder) / PERMISSIONS).as_written("trusted") or "")
     return Repository(written, servers, guarded, agreed)
+
+
+def _places_in_repository(folder: Path) -> list[Path]:
+    """The folder and those above it, up to the outermost repository, as this may be a submodule."""
+    places = [folder, *folder.parents]
+    while len(places) > 1 and not os.path.lexists(places[-1] / ".git"):
+        places.pop()
+    return places
+
+
+def _add_denied(layer: Layer, other: Layer) -> None:
+    layer.unread_guards += other.unread_guards
+    if denied := other.values.get("deny"):
+        layer.values["deny"] = [*layer.values.get("deny", ()), *denied]
 
 
 def allowed_servers(home: Home, folder: Path) -> dict[str, ServerConfig]:

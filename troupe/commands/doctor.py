@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
         value = format_setting(name, getattr(shown, info.name))
         rows.append([name, one_line(value, 60), printable(origins.get(name, "default"))])
     print_table(["setting", "value", "from"], rows)
-    problems = [problem for layer in layers for problem in layer.problems]
+    problems = [problem for layer in layers for problem in layer.unread_guards + layer.problems]
     problems += lay_over(load_builtins(), home().harness)[1]
     for problem in problems:
         print(f"problem: {printable(problem)}")

@@ -29,8 +29,10 @@ from store.config.settings import (
     environment_layer,
     file_layer,
     parse_setting,
+    require_guards,
     setting_fields,
 )
+from store.config.trust import load_repository
 from store.errors import UsageError
 from store.log import LogWriter, is_being_written
 from store.saved import read_saved
@@ -72,6 +74,9 @@ def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
         if text is not None
     }
     _check_names(flags.get("model", ""), flags.get("template", ""))
+    # The session checks this too, but by then it has a log, which would be left behind.
+    repository = load_repository(home(), working_folder())
+    require_guards([file_layer(home().settings), repository.layer, environment_layer(os.environ)])
     launch = Launch(Layer("flag", flags), arguments.yes, listen=arguments.listen)
     return launch, PipeOptions(arguments.prompt, arguments.json)
 

@@ -1,0 +1,100 @@
+"""Finds the other names that symbolic and hard links give to a file."""
+
+import os
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+MOST_FOLDERS = 5_000
+"""How many folders are searched under each root, nearest first."""
+# A package manager links to the user's own sources from these.
+_PASSED_OVER = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
+_SETTLED_NS = 2 * 10**9
+
+
+class _Listing(NamedTuple):
+    folders: list[str]
+    links: list[str]
+    files: list[tuple[int, str]]
+    """Each with its inode."""
+
+
+class Links:
+    """The links under some roots, as they are when they are first asked for."""
+
+    def __init__(self, roots: Iterable[str]) -> None:
+        self._roots = roots
+
+    def other_names(self, real: str) -> Iterator[str]:
+        """`real` has its own links resolved."""
+        names = [real]
+        with suppress(OSError):
+            status = os.lstat(real)
+            if status.st_nlink > 1:
+                twins = self._by_inode.get(status.st_ino, ())
+                names += [name for name in twins if os.lstat(name).st_dev == status.st_dev]
+        yield from names[1:]
+        for name in names:
+            place = name
+            while place:
+                yield from (link + name[len(place) :] for link in self._by_target.get(place, ()))
+                place = place.rpartition("/")[0]
+
+    @cached_property
+    def _listings(self) -> list[_Listing]:
+        found = (islice(_walk(root), MOST_FOLDERS) for root in dict.fromkeys(self._roots))
+        return list({folder: listing for walk in found for folder, listing in walk}.values())
+
+    @cached_property
+    def _by_target(self) -> dict[str, list[str]]:
+        by_target = defaultdict(list)
+        for listing in self._listings:
+            for link in listing.links:
+                by_target[os.path.realpath(link)].append(link)
+        return by_target
+
+    @cached_property
+    def _by_inode(self) -> dict[int, list[str]]:
+        by_inode = defaultdict(list)
+        for listing in self._listings:
+            for inode, name in listing.files:
+                by_inode[inode].append(name)
+        return by_inode
+
+
+def _walk(root: str) -> Iterator[tuple[str, _Listing]]:
+    pending = deque([root])
+    while pending:
+        folder = pending.popleft()
+        try:
+            changed_ns = Path(folder).stat().st_ctime_ns
+            # A second change within the clock's resolution would leave the time as it is.
+            is_settled = time.time_ns() - changed_ns > _SETTLED_NS
+            listing = _remembered(folder, changed_ns) if is_settled else _list(folder)
+        except OSError:
+            continue
+        pending += listing.folders
+        yield folder, listing
+
+
+@lru_cache(maxsize=4 * MOST_FOLDERS)
+def _remembered(folder: str, changed_ns: int) -> _Listing:
+    return _list(folder)
+
+
+def _list(folder: str) -> _Listing:
+    listing = _Listing([], [], [])
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                listing.links.append(entry.path)
+            elif not entry.is_dir():
+                listing.files.append((entry.inode(), entry.path))
+            elif entry.name not in _PASSED_OVER:
+                listing.folders.append(entry.path)
+    return listing
