@@ -11,7 +11,7 @@ from pathlib import Path
 import trio
 
 _GRACE_S = 1.0
-_POLL_S = 0.02
+_FIRST_POLL_S, _POLL_S = 0.001, 0.02
 _READ_BYTES = 256 * 1024
 _LAST_READS = 8
 """Enough to empty any pipe, yet finite when a daemon goes on writing to it."""
@@ -29,6 +29,7 @@ async def run_process(
     folder: Path,
     environment: Mapping[str, str],
     on_output: Callable[[bytes], None],
+    pass_fds: Sequence[int] = (),
 ) -> int:
     """Return the exit status, negative for a signal. It has no terminal and an empty stdin.
 
@@ -41,7 +42,7 @@ async def run_process(
         async with AsyncExitStack() as child:
             # Started outside the nursery, which would wrap a failure to start in a group.
             process = await child.enter_async_context(
-                supervised(command, folder, environment, writer)
+                supervised(command, folder, environment, writer, pass_fds)
             )
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_relay, reader, on_output, relay_scope)
@@ -60,7 +61,11 @@ async def run_process(
 
 @asynccontextmanager
 async def supervised(
-    command: Sequence[str], folder: Path, environment: Mapping[str, str], output_fd: int
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    output_fd: int,
+    pass_fds: Sequence[int] = (),
 ) -> AsyncIterator[trio.Process]:
     """However the block ends, the child and whatever it started are ended with it."""
     async with guarded() as guard_input:
@@ -72,6 +77,7 @@ async def supervised(
                 stderr=output_fd,
                 cwd=folder,
                 env=environment,
+                pass_fds=pass_fds,
                 start_new_session=True,
             )
         try:
@@ -140,9 +146,11 @@ async def end_session(leader: trio.Process) -> None:
             for number in signals:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(group, number)
+        pause_s = _FIRST_POLL_S
         with trio.move_on_after(_GRACE_S):
             while leader.poll() is None or _live_groups(leader.pid):
-                await trio.sleep(_POLL_S)
+                await trio.sleep(pause_s)
+                pause_s = min(pause_s * 2, _POLL_S)
             return
 
 

@@ -18,6 +18,7 @@ from events.text import one_line
 from store.atomic import write_atomically
 from store.errors import TroupeError, explain
 from store.home import make_private_folder
+from store.programs import find_program
 
 _CONFIG = b"""[core]
 repositoryFormatVersion = 0
@@ -175,9 +176,7 @@ def scratch_store(*sources: CheckpointStore) -> Iterator[CheckpointStore]:
 
 @cache
 def git_program() -> str:
-    """Never from a relative entry of PATH, where the working folder could supply its own."""
-    folders = [folder for folder in os.get_exec_path() if Path(folder).is_absolute()]
-    return shutil.which("git", path=os.pathsep.join(folders)) or ""
+    return find_program("git", Path.cwd())
 
 
 def output_of(git: subprocess.Popen[bytes], given: bytes = b"", *, success: int = 0) -> bytes:

@@ -1,0 +1,1 @@
+"""Runs commands where they can reach only what the user has agreed to."""

@@ -1,0 +1,25 @@
+"""Finds the programs that troupe itself runs, never where a confined command can write."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+
+def find_program(name: str, folder: Path, environment: Mapping[str, str] = os.environ) -> str:
+    """An active virtualenv puts part of the folder on PATH. Empty if it is nowhere else."""
+    return shutil.which(name, path=os.pathsep.join(search_path(folder, environment))) or ""
+
+
+def search_path(folder: Path, environment: Mapping[str, str]) -> list[str]:
+    entries = dict.fromkeys(os.get_exec_path(environment))
+    return [entry for entry in entries if is_beyond_commands(entry, folder)]
+
+
+def is_beyond_commands(name: str, folder: Path) -> bool:
+    """Whether no step of a path lies in the folder, where a command could have laid a link."""
+    path = Path(os.path.normpath(name))
+    if folder == folder.parent:  # There is no sandbox at the root, and nothing lies beyond it.
+        return path.is_absolute()
+    steps = (Path(os.path.realpath(step)) for step in (path, *path.parents))
+    return path.is_absolute() and not any(step.is_relative_to(folder) for step in steps)
