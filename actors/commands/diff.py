@@ -10,6 +10,7 @@ from events.commands import CommandFinished, CommandIssued
 from events.content import repair
 from events.runtime.bus import Port
 from events.units import format_bytes
+from store.config.secrets import Secrets
 from store.errors import TroupeError, explain
 from store.sessions import Session
 
@@ -22,7 +23,7 @@ class Differ(Actor):
 
     async def run(self, port: Port, host: Host) -> None:
         async def answer(command: CommandIssued) -> None:
-            work = partial(_answer, command, host.session)
+            work = partial(_answer, command, host.session, host.secrets(self.views.settings))
             port.post(await trio.to_thread.run_sync(work, abandon_on_cancel=True))
 
         async with open_tasks() as tasks:
@@ -37,7 +38,7 @@ class Differ(Actor):
                     tasks.start(event.command, partial(answer, event))
 
 
-def _answer(command: CommandIssued, session: Session) -> CommandFinished:
+def _answer(command: CommandIssued, session: Session, secrets: Secrets) -> CommandFinished:
     from store.checkpoints.report import last_turn, report_changes
     from store.checkpoints.sessions import open_history
 
@@ -47,7 +48,7 @@ def _answer(command: CommandIssued, session: Session) -> CommandFinished:
     try:
         with open_history(session) as history:
             turn = int(wanted or last_turn(history.checkpoints) or 1)
-            summary, notes, patch = report_changes(history, turn)
+            summary, notes, patch = report_changes(history, turn, secrets)
     except (TroupeError, OSError) as error:
         return command.fail(repair(explain(error)))
     if len(patch) > _SHOWN_LIMIT_BYTES:

@@ -8,7 +8,7 @@ from store.checkpoints.git import CheckpointStore, joined, scratch_store
 from store.checkpoints.snapshots import Change, FileState, Snapshots
 
 
-def patch_of(snapshots: Snapshots, changes: Iterable[Change]) -> bytes:
+def patch_of(snapshots: Snapshots, changes: Iterable[Change], *, has_binary: bool = True) -> bytes:
     """A change that is not whole is left out. A path that comes again gets another section."""
     rounds: defaultdict[int, list[Change]] = defaultdict(list)
     seen: Counter[str] = Counter()
@@ -17,13 +17,14 @@ def patch_of(snapshots: Snapshots, changes: Iterable[Change]) -> bytes:
             rounds[seen[change.path]].append(change)
             seen[change.path] += 1
     with scratch_store(snapshots.store) as scratch:
-        return b"".join(_patch(scratch, each) for each in rounds.values())
+        return b"".join(_patch(scratch, each, has_binary) for each in rounds.values())
 
 
-def _patch(scratch: CheckpointStore, changes: Sequence[Change]) -> bytes:
+def _patch(scratch: CheckpointStore, changes: Sequence[Change], has_binary: bool) -> bytes:
     before = _tree(scratch, ((change.path, change.before) for change in changes))
     after = _tree(scratch, ((change.path, change.after) for change in changes))
-    return scratch.git("diff-tree", "-r", "--patch", "--binary", "--no-renames", before, after)
+    form = "--binary" if has_binary else "--patch"
+    return scratch.git("diff-tree", "-r", form, "--no-renames", before, after)
 
 
 def _tree(scratch: CheckpointStore, files: Iterable[tuple[str, FileState | None]]) -> str:

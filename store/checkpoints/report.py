@@ -9,9 +9,11 @@ from events.text import one_line
 from events.units import counted
 from events.workspace import CheckpointTaken
 from store.checkpoints.git import CheckpointError
+from store.checkpoints.masking import masked_patch
 from store.checkpoints.patch import git_mode, patch_of
 from store.checkpoints.sessions import History, RecordedCheckpoints
 from store.checkpoints.snapshots import LEFT_OUT, Change, Snapshots
+from store.config.secrets import Secrets
 from store.errors import UsageError
 
 _OF_A_TURN = ("edit", "command", "shell")
@@ -25,8 +27,13 @@ class ChangeReport(NamedTuple):
     patch: bytes
 
 
-def report_changes(history: History, turn: int | None) -> ChangeReport:
-    """One net change for each file that troupe touched, in a turn or else in the whole session."""
+def report_changes(
+    history: History, turn: int | None, secrets: Secrets | None = None
+) -> ChangeReport:
+    """One net change for each file that troupe touched, in a turn or else in the whole session.
+
+    With `secrets`, the patch is masked, and so may not apply.
+    """
     snapshots, checkpoints = history
     if turn is not None:
         _check_turn(checkpoints, turn)
@@ -58,7 +65,8 @@ def report_changes(history: History, turn: int | None) -> ChangeReport:
         ),
     }
     told = [f"{note}: {some_of(names)}" for note, names in notes.items() if names]
-    return ChangeReport(summary, told, patch_of(snapshots, changes))
+    patch = masked_patch(snapshots, changes, secrets) if secrets else patch_of(snapshots, changes)
+    return ChangeReport(summary, told, patch)
 
 
 def last_turn(checkpoints: RecordedCheckpoints) -> int:

@@ -8,6 +8,7 @@ import pytest
 
 from events.commands import CommandFinished
 from tests.kit.files import git, on_disk, work
+from tests.kit.made_up import key_body, noise, private_key
 
 
 def applied(folder, patch):
@@ -91,3 +92,17 @@ async def test_a_turn_whose_changes_are_unknown_is_an_error(user, line, problem)
     await work(user, "touch b", line, resume=True)
     finished = user.events(CommandFinished)[-1]
     assert (finished.text, finished.failed) == (problem, True)
+
+
+async def test_the_command_masks_secrets_and_the_patch_keeps_them(user):
+    old, new = noise(20), noise(21)
+    user.write(".env", f"\ufeffPASSWORD=abc1\nAPI_KEY={old}\n" + "#\n" * 9 + "#1\n")
+    user.write("wide.env", "PASSWORD=abc2\n".encode("utf-16"))
+    user.write("deploy", private_key())
+    user.write("next", new)
+    script = 'sed -i "s/KEY=.*/KEY=$(cat next)/; s/#1/#2/" .env; sed -i 12d deploy; rm wide.env'
+    await work(user, script, "/diff")
+    shown = user.session.blobs.get_text(user.events(CommandFinished)[-1].content)
+    assert "-API_KEY=[masked:API_KEY]\n+API_KEY=[masked:API_KEY]\n" in shown and "+#2" in shown
+    assert not [part for part in (old, new, "abc1", "GIT binary", *key_body()) if part in shown]
+    assert f"+API_KEY={new}" in user.run("diff").out

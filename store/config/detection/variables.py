@@ -24,7 +24,8 @@ _NO_SECRET = re.compile(
 """Switches, counts, references to other variables, paths and a key's armour."""
 _QUOTED = r""""(?P<double>(?:[^"\\NEWLINE]|\\.){0,32000})"|'(?P<single>[^'NEWLINE]{0,32000})'"""
 _ENTRY = re.compile(
-    r"^[ \t]*+(?:#+[ \t]*+)?(?:export[ \t]+)?(?P<name>[A-Za-z_][\w.-]*+)[ \t]*+(?:=|: )[ \t]*+"
+    r"^[ \t\ufeff]*+(?:#+[ \t]*+)?(?:export[ \t]+)?"
+    r"(?P<name>[A-Za-z_][\w.-]*+)[ \t]*+(?:=|: )[ \t]*+"
     rf"(?:(?:{_QUOTED.replace('NEWLINE', '')})(?=[ \t\r;]*(?:#|$))"
     r"|(?P<bare>(?:[^\s#]|(?<==)#)(?:\S|[ \t]++(?=[^\s#]))*+))",
     re.MULTILINE,

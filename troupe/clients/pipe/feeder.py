@@ -6,9 +6,11 @@ import termios
 from contextlib import suppress
 
 import trio
+from msgspec.structs import replace
 
 from actors.base import SessionAbandoned
 from actors.input.actor import Input
+from actors.world.streams import write_patiently
 from actors.world.tasks import open_tasks
 from events.content import repair
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
@@ -17,7 +19,9 @@ from events.turns import CancelRequested, LineSubmitted, SessionIdled
 from store.errors import TroupeError, explain
 from store.memory.folder import Memory
 from troupe.clients.local import LocalLink
+from troupe.clients.pipe.plain import STDERR
 from troupe.clients.pipe.reader import InputRefused, LineReader
+from troupe.clients.secret_question import LABEL, SecretQuestion, question_about
 
 _CHANGES_WHAT_IS_ASKED = (QuestionAsked, QuestionAnswered, QuestionWithdrawn, CancelRequested)
 _SILENT_PIPE_S = 3
@@ -32,10 +36,14 @@ class LineFeeder:
         """Its state outlives a failure of `run`, since input cannot be read a second time."""
         self._reader, self._prompt, self._answers = LineReader(stdin), prompt, answers
         self._has_sent_prompt = False
+        self._unsent: str | None = None
+        """A line that was read, and is kept in case the read is replaced before it is sent."""
+        self._told: set[SecretQuestion] = set()
+        """The question on the screen, or the warnings so far. A new read must not repeat them."""
 
     async def run(self, link: LocalLink) -> None:
         self._port, self._input = link.input, link.stage.actor(Input)
-        self._questions = link.views.questions
+        self._questions, self._views, self._host = link.views.questions, link.views, link.stage.host
         self._memory = Memory(link.stage.host.project)
         failed_appends = 0
         async with open_tasks() as tasks:
@@ -47,6 +55,9 @@ class LineFeeder:
                     case LineSubmitted() if event.by:  # Our next line waits for that turn's end.
                         tasks.start("read", self._read)
                     case _ if self._answers and isinstance(event, _CHANGES_WHAT_IS_ASKED):
+                        self._told.clear()
+                        if isinstance(event, CancelRequested):
+                            self._unsent = None
                         tasks.start("read", self._read)
                     case AppendFailed():
                         failed_appends = failed_appends + 1 if event.error else 0
@@ -78,17 +89,54 @@ class LineFeeder:
         if self._has_sent_prompt:
             return None
         if self._prompt is not None:
+            if (prompt := await self._screened(repair(self._prompt))) is None:
+                raise InputRefused("The prompt was not sent.")
             paste = await self._piped_paste()
             # A read that was replaced while its paste was being saved must not submit as well.
             await trio.lowlevel.checkpoint_if_cancelled()
             self._has_sent_prompt = True
-            return LineSubmitted(repair(self._prompt) + paste)
-        while (line := await self._reader.read_line()) is not None:
-            if line.strip():
-                return LineSubmitted(line)
+            return LineSubmitted(prompt + paste)
+        while (line := self._unsent or await self._reader.read_line()) is not None:
+            self._unsent = line
+            screened = await self._screened(line)
+            self._unsent = None
+            if screened and screened.strip():
+                return LineSubmitted(screened)
             if self._answers:
                 self._port.post(CancelRequested())  # It shows the prompt again.
         return None
+
+    async def _screened(self, text: str) -> str | None:
+        """The text as the user wants it sent, if at all. With nobody to ask, it only warns."""
+        if not self._views.settings.secrets:
+            return text
+        secrets = self._host.secrets(self._views.settings)
+        question = await trio.to_thread.run_sync(question_about, text, (), secrets)
+        await trio.lowlevel.checkpoint_if_cancelled()
+        if question is None:
+            return text
+        if not self._answers:
+            warning = f"The input holds {question.finding}. With nobody to ask, it is not masked."
+            if question not in self._told:
+                self._told.add(question)
+                self._port.post(NoticeRaised(warning, "warning"))
+            return text
+        answer = None
+        while not answer:
+            if question not in self._told:
+                self._told.add(question)
+                self._drop_typed_ahead()
+                with trio.CancelScope(shield=True):
+                    await write_patiently(STDERR, f"{question.text}\n{LABEL}".encode())
+            typed = await self._reader.read_line()
+            self._told.clear()
+            answer = "no" if typed is None else question.answer(typed)
+        return {"mask": secrets.mask(text), "send": text, "no": None}[answer]
+
+    def _drop_typed_ahead(self) -> None:
+        """What was typed ahead is not an answer."""
+        with suppress(termios.error):
+            termios.tcflush(self._reader.fd, termios.TCIFLUSH)
 
     async def _piped_paste(self) -> str:
         if os.isatty(self._reader.fd):
@@ -102,6 +150,7 @@ class LineFeeder:
         text = await self._reader.read_all()
         if not text.strip():
             return ""
+        await self._screened(text)  # Piped input means that nobody can be asked.
         try:
             return f" @{await trio.to_thread.run_sync(self._memory.save_paste, text)}"
         except (OSError, TroupeError) as error:
@@ -110,11 +159,11 @@ class LineFeeder:
             return f"\n\n{text}"
 
     async def _answer(self, question: QuestionAsked) -> None:
-        with suppress(termios.error):  # What was typed ahead is not an answer.
-            termios.tcflush(self._reader.fd, termios.TCIFLUSH)
-        line = await self._reader.read_line() or ""
+        self._drop_typed_ahead()
+        answer = answer_in((await self._reader.read_line() or "").strip(), question)
+        answer = replace(answer, text=await self._screened(answer.text) or "")
         if self._questions.waiting.get(question.question) is question:  # The first answer counts.
-            self._port.post(answer_in(line.strip(), question))
+            self._port.post(answer)
 
 
 def answer_in(line: str, question: QuestionAsked) -> QuestionAnswered:

@@ -36,9 +36,11 @@ from events.turns import (
     TurnStarted,
 )
 from events.units import format_bytes
+from store.config.secrets import Secrets
 from store.errors import TroupeError, explain
 from store.history import History
 from store.memory.folder import Memory
+from troupe.clients.secret_question import LABEL, SecretQuestion
 from troupe.clients.terminal.answers import AnswerGate, Chosen, choice_for
 from troupe.clients.terminal.completion import Completer
 from troupe.clients.terminal.prompt_line import PasteNotSaved, PromptLine
@@ -77,7 +79,8 @@ class Keyboard:
         self._history = History(project_dir)
         self._memory = Memory(project_dir)
         self._completer = Completer(folder, self._memory, environment)
-        self._draft = PromptLine(Editor(), self._completer, self._memory)
+        self._draft = PromptLine(Editor(), self._completer, self._memory, self._secrets)
+        self._about_secret: tuple[SecretQuestion, PromptLine] | None = None
         self._follow_up: tuple[Chosen, PromptLine] | None = None
         self._gate = AnswerGate()
         self._editing = trio.Lock()
@@ -137,7 +140,7 @@ class Keyboard:
                 if self._follow_up and self._follow_up[0].question not in self._questions:
                     if reason := self._follow_up[1].editor.buffer.text:
                         self._returned.append(reason)
-                    self._follow_up = None
+                    self._follow_up = self._about_secret = None
 
     def _note_sender(self, line: LineSubmitted) -> None:
         key = hash(parse_line(line.text).text)
@@ -152,11 +155,19 @@ class Keyboard:
 
     @property
     def _line(self) -> PromptLine:
-        return self._follow_up[1] if self._follow_up else self._draft
+        asking = self._about_secret or self._follow_up
+        return asking[1] if asking else self._draft
+
+    def _secrets(self) -> Secrets | None:
+        if not self._settings.secrets:
+            return None
+        return Secrets(self._environment, detects=True, folder=self._folder)
 
     def _show(self) -> None:
         view = self._line.view()
-        if self._follow_up:
+        if self._about_secret:
+            usual = self._about_secret[0].text
+        elif self._follow_up:
             usual = "Enter answers, Escape goes back"
         elif self._log_failed and self._unlogged:
             usual = f"Waiting for the log: {one_line(self._unlogged, _HINT_COLUMNS)}"
@@ -183,7 +194,8 @@ class Keyboard:
                 lines = await trio.to_thread.run_sync(self._history.load)
                 self._draft.editor.recall = HistoryBrowser(lines)
         while (keys := await self._terminal.read_keys(self._gate.deadline)) is not None:
-            now, question = trio.current_time(), None if self._follow_up else self._question
+            now = trio.current_time()
+            question = self._question if self._line is self._draft else None
             strokes = self._gate.sift(keys, question, now, self._draft.editor.buffer.text)
             if self._terminal.was_quiet and now >= self._gate.deadline:
                 strokes += self._gate.settle(question, now)
@@ -227,6 +239,8 @@ class Keyboard:
             case "enter":
                 if not editor.continue_line():
                     await self._enter()
+            case "escape" | "ctrl+c" if self._about_secret:
+                self._about_secret = None
             case "escape" if self._follow_up:
                 self._follow_up = None
                 self._gate.forget_typing()
@@ -237,7 +251,7 @@ class Keyboard:
             case "ctrl+c":
                 self._link.post(CancelRequested())
                 self._hint = "Ctrl+D or /exit quits"
-            case "ctrl+d" if not editor.buffer.text and not self._follow_up:
+            case "ctrl+d" if not editor.buffer.text and self._line is self._draft:
                 self._link.post(ExitRequested("asked"))
             case "ctrl+b" if self._bash_calls:
                 self._link.post(BackgroundWanted())
@@ -253,6 +267,34 @@ class Keyboard:
         return True
 
     async def _enter(self) -> None:
+        line = self._line
+        if self._about_secret:
+            await self._answer_about_secret(self._about_secret[0])
+            return
+        question = await line.secret_question()
+        if line is not self._line:  # The question that it answered was withdrawn meanwhile.
+            return
+        if question:
+            self._about_secret = question, PromptLine(Editor(LABEL), self._completer, None)
+        else:
+            await self._send()
+
+    async def _answer_about_secret(self, question: SecretQuestion) -> None:
+        editor = self._line.editor
+        if not (answer := question.answer(editor.buffer.text)):
+            if len(editor.buffer.text.split()) < 2:  # More may be the next message, typed ahead.
+                editor.change(Buffer())
+            return
+        self._about_secret = None
+        line = self._line
+        if answer == "mask" and (secrets := self._secrets()):
+            await line.mask_secrets(secrets)
+        elif answer != "send":
+            return
+        if line is self._line:
+            await self._send()
+
+    async def _send(self) -> None:
         editor = self._line.editor
         if self._follow_up:
             (question, choice), self._follow_up = self._follow_up[0], None
@@ -266,9 +308,16 @@ class Keyboard:
 
     async def _submit(self) -> None:
         await self._draft.look_up_pastes()
+        is_shell = parse_line(self._draft.editor.buffer.text).command in SHELL_COMMANDS
+        try:
+            if not is_shell:
+                await self._draft.save_pastes()
+        except PasteNotSaved as error:
+            self._warn(str(error))
+            return
         buffer = self._draft.editor.take()
         line, shown = buffer.line(), buffer.view("").text
-        text = buffer.expanded() if parse_line(buffer.text).command in SHELL_COMMANDS else line
+        text = buffer.expanded() if is_shell else line
         if not self._busy and not self._questions:
             self._gate.forget_typing()
         self._unlogged = shown
@@ -283,7 +332,7 @@ class Keyboard:
             self._draft.editor.change(Buffer())
         if label := chosen.choice.follow_up:
             editor = Editor(f"{label.rstrip(':> ')}> ")
-            self._follow_up = chosen, PromptLine(editor, self._completer, None)
+            self._follow_up = chosen, PromptLine(editor, self._completer, None, self._secrets)
         else:
             self._tell(QuestionAnswered(chosen.question, chosen.choice.key))
 

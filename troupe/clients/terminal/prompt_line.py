@@ -1,5 +1,6 @@
 """One line being written: the editor, with its search, its completion menu and its pastes."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import trio
@@ -11,8 +12,10 @@ from actors.terminal.line.buffer import MARK, Buffer, Paste, is_ordinary
 from actors.terminal.line.editor import Editor
 from actors.terminal.line.recall import Search
 from events.screen import DraftChanged
+from store.config.secrets import Secrets
 from store.errors import TroupeError, explain
-from store.memory.folder import Memory
+from store.memory.folder import Memory, paste_id
+from troupe.clients.secret_question import SecretQuestion, question_about
 from troupe.clients.terminal.completion import Completer, Menu
 
 _SEARCH_STEPS = {"ctrl+r": -1, "ctrl+s": 1}
@@ -22,14 +25,23 @@ _MOST_QUERY_CHARS = 1000
 
 
 class PasteNotSaved(TroupeError):
-    """A paste could not be stored, so its text was put in the draft instead."""
+    """A paste could not be stored, and the message says what became of it."""
 
 
 class PromptLine:
-    def __init__(self, editor: Editor, completer: Completer, memory: Memory | None) -> None:
-        """Without a memory, every paste is plain text."""
+    def __init__(
+        self,
+        editor: Editor,
+        completer: Completer,
+        memory: Memory | None,
+        secrets: Callable[[], Secrets | None] = lambda: None,
+    ) -> None:
+        """Without a memory, every paste is plain text. `secrets` gives None if they are off."""
         self.editor = editor
         self._completer, self._memory = completer, memory
+        self._secrets = secrets
+        self._unsaved: dict[str, str] = {}
+        """Pastes with a secret, by id. The model can search memory, so they wait here."""
         self._menu: Menu | None = None
         self._search: Search | None = None
         self._last_query = ""
@@ -72,11 +84,48 @@ class PromptLine:
 
     async def look_up_pastes(self) -> None:
         for id in {paste.id for paste in self.editor.buffer.pastes if not paste.about}:
-            text = None
-            if self._memory:
+            text = self._unsaved.get(id)
+            if self._memory and text is None:
                 with suppress(OSError, TroupeError):  # The hint then says that it is missing.
                     text = await trio.to_thread.run_sync(self._memory.get_text, id)
             self.editor.learn(Paste.of(id, text))
+
+    async def secret_question(self) -> SecretQuestion | None:
+        if not (secrets := self._secrets()):
+            return None
+        await self.look_up_pastes()
+        buffer = self.editor.buffer
+        pastes = [paste.text or "" for paste in buffer.pastes]
+        return await trio.to_thread.run_sync(question_about, buffer.line(), pastes, secrets)
+
+    async def mask_secrets(self, secrets: Secrets) -> None:
+        buffer = self.editor.buffer
+        pastes = []
+        for paste in buffer.pastes:
+            text = await trio.to_thread.run_sync(secrets.mask, paste.text or "")
+            if text != (paste.text or ""):
+                paste = self._unsaved_paste(text)
+            pastes.append(paste)
+        parts = await trio.to_thread.run_sync(list, map(secrets.mask, buffer.text.split(MARK)))
+        text = MARK.join(parts)
+        self.editor.change(Buffer(text, tuple(pastes), len(text)))
+
+    async def save_pastes(self) -> None:
+        """Saves those that waited, now that the line is to be sent."""
+        for paste in self.editor.buffer.pastes:
+            if self._memory and paste.id in self._unsaved:
+                try:
+                    await trio.to_thread.run_sync(self._memory.save_paste, self._unsaved[paste.id])
+                except (OSError, TroupeError) as error:
+                    raise PasteNotSaved(
+                        f"Not sent, as saving the paste failed: {explain(error)}."
+                        " Ctrl+O turns it into text."
+                    ) from None
+                del self._unsaved[paste.id]
+
+    def _unsaved_paste(self, text: str) -> Paste:
+        self._unsaved[id := paste_id(text)] = text
+        return Paste.of(id, text)
 
     def _about_pastes(self) -> str:
         buffer, index = self.editor.buffer, self.editor.nearest_paste()
@@ -88,6 +137,11 @@ class PromptLine:
     async def _paste(self, text: str) -> None:
         if is_ordinary(text) or self._memory is None:
             self.editor.insert(Buffer.of_text(text.rstrip("\n")))
+            return
+        secrets = self._secrets()
+        hidden = await trio.to_thread.run_sync(secrets.find, text) if secrets else []
+        if hidden:
+            self.editor.insert(Buffer(MARK, (self._unsaved_paste(text),)))
             return
         try:
             id = await trio.to_thread.run_sync(self._memory.save_paste, text)
