@@ -3,14 +3,13 @@
 The tasks that change files take the other checkpoints themselves, before and after they do.
 """
 
-import shutil
 from collections.abc import Iterator
 from functools import partial
 from itertools import takewhile
-from pathlib import Path
 from typing import Literal
 
 from actors.base import Actor, Host
+from actors.world.checkpoints.obstacles import why_no_checkpoints
 from actors.world.tasks import open_tasks
 from events.base import Event
 from events.requests import ChunkReceived, ReplyCompleted
@@ -76,17 +75,8 @@ class Workspace(Actor):
             )
 
     def survey(self, host: Host) -> Iterator[Event]:
-        user = Path(host.environment.get("HOME") or "/").resolve()
-        if not self._settings.checkpoints:
-            yield WorkspaceTracked("`checkpoints` is off")
-        elif user.is_relative_to(host.folder):
-            yield WorkspaceTracked("the working folder is, or holds, your home folder")
-        elif host.folder.is_relative_to(host.home.root.resolve()):
-            yield WorkspaceTracked("the working folder is inside troupe's home")
-        elif not shutil.which("git", path=host.environment.get("PATH", "")):
-            yield WorkspaceTracked("git is not installed")
-        else:
-            yield WorkspaceTracked()
+        problem = why_no_checkpoints(self._settings, host.folder, host.home, host.environment)
+        yield WorkspaceTracked(problem)
 
     async def run(self, port: Port, host: Host) -> None:
         async def take(turn: int) -> None:

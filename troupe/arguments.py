@@ -27,7 +27,11 @@ def add_session_options(add: Callable[..., Action]) -> None:
     add("--json", action="store_true", help="print the events as JSON Lines")
     add("--model", metavar="PROVIDER/NAME", help="the model to use")
     add("--base-url", metavar="URL", help="override the provider's endpoint")
-    add("--permission", metavar="MODE", help="read-only, ask, workspace-write or full-access")
+    add(
+        "--permission",
+        metavar="MODE",
+        help="read-only, ask, workspace-write, sandbox or full-access",
+    )
     add("--effort", metavar="LEVEL", help="quick, balanced or max")
     add("--template", metavar="NAME", help="wrap each prompt in this file of prompts/")
     add(
@@ -75,7 +79,7 @@ def build_parser() -> ArgumentParser:
     add = command("login", "store a provider's API key", takes_id=False)
     add("provider", metavar="PROVIDER", help="the key is asked for, or read from stdin")
 
-    command("doctor", "show the terminal, the models found and the settings", takes_id=False)
+    command("doctor", "show the terminal, the models, the sandbox and the settings", takes_id=False)
 
     add = command("log", "print a session's events")
     add("--type", action="append", metavar="TYPE", help="only events of this type (repeatable)")

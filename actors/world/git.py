@@ -10,6 +10,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from events.content import repair
 from events.text import one_line
 from store.checkpoints.git import git_program, split
 from store.config.deny import DenyList
@@ -31,7 +32,7 @@ _COMMANDS = {
     "status": (_NO_SUBMODULES,),
 }
 """The commands that may run, and the options that each is given first."""
-_OVERRIDES = {"core.fsmonitor": "false", "core.hooksPath": os.devnull}
+_OVERRIDES = {"core.fsmonitor": "", "core.hooksPath": os.devnull}
 _VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
     # A partial clone fetches missing objects, through a transport that its config can name.
@@ -58,11 +59,18 @@ def run_git(
     variables |= _VARIABLES | {"GIT_CONFIG_COUNT": str(len(overrides))}
     for number, (name, value) in enumerate(overrides.items()):
         variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    # Git before 2.31 ignores those variables, and `-c` cannot give a name that holds `=`.
+    flags = [
+        word
+        for name in overrides
+        if "=" not in name
+        for word in ("-c", f"{name}={overrides[name]}")
+    ]
     if not git_program():
         raise GitError("git is not installed")
     try:
         done = subprocess.run(
-            [git_program(), "--no-pager", command, *_COMMANDS[command], *rest],
+            [git_program(), "--no-pager", *flags, command, *_COMMANDS[command], *rest],
             cwd=folder,
             env=variables,
             stdin=subprocess.DEVNULL,
@@ -96,3 +104,12 @@ def tracked_denied_files(
         root, "ls-tree", "-rz", "--name-only", "HEAD", environment=environment, check=False
     )
     return sorted(name for name in set(split(staged + committed)) if deny.covers(root / name))
+
+
+def history_gives_away(folder: Path, deny: DenyList, environment: Mapping[str, str]) -> str:
+    """Why git's history may show a denied file. Empty if it cannot."""
+    try:
+        names = tracked_denied_files(folder, deny, environment)
+    except GitError as error:
+        return f"it is not known whether git tracks a denied file ({error})"
+    return repair(f"git tracks {names[0]}, which is on the deny list") if names else ""

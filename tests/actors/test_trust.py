@@ -127,3 +127,15 @@ def test_a_terminal_shows_what_would_be_trusted_beside_the_prompt(user):
             terminal.wait_for(shown)
         terminal.send("y\r")
         terminal.wait_for("are trusted until they change")
+
+
+async def test_an_untrusted_repository_can_neither_select_nor_widen_the_sandbox(user):
+    user.write_home("agent-loop-settings.yaml", "permission: workspace-write")
+    user.write(SETTINGS, "permission: sandbox\nsandbox-read: [/r]\nsandbox-write: [/w]")
+    user.env["TROUPE_SANDBOX_WRITE"] = "/mine"
+    async with user.live(interactive=False) as live:
+        await live.say("/trust", "/trust off")
+    loaded = (event.settings for event in user.events(SettingsLoaded))
+    before, trusted, after = ((s.permission, s.sandbox_read, s.sandbox_write) for s in loaded)
+    assert before == after == ("workspace-write", (), ("/mine",))
+    assert trusted == ("sandbox", ("/r",), ("/w", "/mine"))

@@ -3,6 +3,7 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from importlib.util import find_spec
 
 import trio
@@ -13,6 +14,7 @@ from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
 from actors.terminal.colour import detect_depth
 from actors.world.endpoints import fit_for_log
+from actors.world.sandbox.session import Sandbox
 from events.settings import Settings
 from events.text import one_line, printable
 from events.units import counted
@@ -39,6 +41,8 @@ def run(arguments: Namespace) -> int:
     print()
     print_table(["models", ""], trio.run(_models, settings, environment))
     print()
+    print_table(["sandbox", ""], trio.run(_sandbox, environment))
+    print()
     shown = fit_for_log(settings)
     rows = []
     for name, info in setting_fields().items():
@@ -64,6 +68,14 @@ def _terminal(environment: Mapping[str, str]) -> Iterator[list[str]]:
     yield ["colours", "truecolor" if depth > 256 else str(depth or "none")]
     if "TMUX" in environment:
         yield ["tmux", "notifications need `set -g allow-passthrough on`"]
+
+
+async def _sandbox(environment: Mapping[str, str]) -> list[list[str]]:
+    with closing(Sandbox(working_folder(), home().root, environment)) as sandbox:
+        probed = await sandbox.probe()
+    if not probed.kind:
+        return [["none", printable(f"The mode `sandbox` acts as `ask`. {probed.problem}")]]
+    return [[probed.kind, "works: it stopped a trial write and a trial connection"]]
 
 
 async def _models(settings: Settings, environment: Mapping[str, str]) -> list[list[str]]:

@@ -3,6 +3,7 @@
 import io
 import socket
 import stat
+import sys
 
 import pytest
 from msgspec.structs import replace
@@ -131,3 +132,10 @@ async def test_a_cancelled_switch_does_not_happen(user, server):
             await live.idle()
             await live.say("two")
     assert [request.json["model"] for request in server.requests] == ["test-model"] * 2
+
+
+def test_doctor_says_how_to_get_a_missing_sandbox(user):
+    user.env["PATH"] = str(user.folder / "nothing")
+    told = user.run("doctor").out
+    assert ("seatbelt" if sys.platform == "darwin" else "bubblewrap") in told
+    assert ("acts as `ask`" in told) == (sys.platform != "darwin")

@@ -92,6 +92,7 @@ class Keyboard:
         # The rest is built from events.
         self._questions: dict[str, QuestionAsked] = {}
         self._settings = Settings()
+        self._next_mode = dict(_NEXT_MODE)
         self._busy = False
         self._bash_calls: set[str] = set()
         self._log_failed = False
@@ -136,6 +137,9 @@ class Keyboard:
                 self._bash_calls.discard(event.call)
             case Event():
                 self._settings = apply_setting(self._settings, event)
+                if self._settings.permission == "sandbox":
+                    # One key too many never frees commands in a session that did not have them.
+                    self._next_mode["workspace-write"] = "sandbox"
                 track_open_questions(self._questions, event)
                 if self._follow_up and self._follow_up[0].question not in self._questions:
                     if reason := self._follow_up[1].editor.buffer.text:
@@ -260,7 +264,7 @@ class Keyboard:
             case "ctrl+l":
                 await self._terminal.paint((), Live(), _CLEAR_SCREEN)
             case "shift+tab":
-                mode = _NEXT_MODE.get(self._settings.permission, "read-only")
+                mode = self._next_mode.get(self._settings.permission, "read-only")
                 self._tell(SettingChanged("permission", mode))
             case _:
                 return False
