@@ -115,6 +115,9 @@ def build_parser() -> ArgumentParser:
 
     add = command("fork", "open a copy of a session, up to and including a turn")
     add("--at", type=int, metavar="TURN", help="its last turn (default: the latest)")
+    add(
+        "--into", metavar="DIR", help="write that turn's files into this new folder, and work there"
+    )
     add_session_options(add)
 
     add = command("attach", "follow a session that was started with --listen")
@@ -130,6 +133,7 @@ def build_parser() -> ArgumentParser:
         help="default: by FILE's ending",
     )
     add("-o", dest="output", metavar="FILE", help="where to write it")
+    add("--with-files", action="store_true", help="put the checkpoints into the bundle, unmasked")
 
     add = command("completion", "print a shell's completion script", takes_id=False)
     add("shell", choices=("bash", "zsh", "fish"))

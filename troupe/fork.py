@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -18,8 +19,12 @@ from events.runtime.engine import Engine, describe
 from events.runtime.routing import Decider
 from events.session import ActorFailed, LogStarted
 from events.turns import CancelRequested, TurnFinished
+from events.workspace import CheckpointTaken
 from store.atomic import replacing
 from store.blobs import BlobError
+from store.checkpoints.git import CheckpointStore, git_program, scratch_store
+from store.checkpoints.sessions import stores_of, unpack_files
+from store.checkpoints.snapshots import tree_of
 from store.citations import cited_blobs, is_private
 from store.errors import TroupeError, UsageError
 from store.home import Home
@@ -62,6 +67,7 @@ class _Copy:
         self._parent, self._reader = parent, parent.reader()
         self._head = b""
         self._blobs: set[str] = set()
+        self._trees: set[str] = set()
 
     def take_through(self, turn: int) -> None:
         last_turn = 0
@@ -73,6 +79,8 @@ class _Copy:
                     last_turn = record.event.turn
                 elif isinstance(record.event, TurnsImported):
                     last_turn = len(record.event.turns)
+                elif isinstance(record.event, CheckpointTaken):
+                    self._trees.add(tree_of(record.event.after))
             self._restore(batch)
             if 0 < turn <= last_turn:
                 return
@@ -91,8 +99,32 @@ class _Copy:
         if len(cancelled := self._observe(CancelRequested())) > 1:
             lines += encode_batch(cancelled, head)[0]
         log = chain(self._reader.lines_through(copied), lines)
-        with replacing(self.child.log, mode=0o600) as file:
+        with (
+            self._adopting_checkpoints() if mark.is_foreign else nullcontext(),
+            replacing(self.child.log, mode=0o600) as file,
+        ):
             file.writelines(log)
+
+    @contextmanager
+    def _adopting_checkpoints(self) -> Iterator[None]:
+        """A log from a bundle may read only its own folder's store, so they are copied there.
+
+        The store stays locked until the log names them, so that no clean-up takes them.
+        """
+        parent = self._parent
+        bundle = parent if isinstance(parent, BundledSession) and parent.bundle.has_files else None
+        if not (self._trees and (bundle or stores_of(parent)) and git_program()):
+            yield
+            return
+        store = CheckpointStore.of(self.child.folder.parent.parent)
+        with scratch_store(*stores_of(parent)) as source, tempfile.TemporaryFile() as pack:
+            if bundle:
+                unpack_files(bundle, source)
+            pack.writelines(source.pack_of(self._trees & source.objects().keys()))
+            pack.seek(0)
+            with store.locked():
+                store.add_pack(pack)
+                yield
 
     def _observe(self, event: Event) -> list[Record]:
         now = max(round(time.time(), 3), self.engine.last_time)
@@ -115,7 +147,8 @@ class _Copy:
 
     def _take_blobs(self, record: Record) -> None:
         is_optional = is_private(record.event)
-        if is_optional and isinstance(self._parent, BundledSession):
+        is_checkpoint = isinstance(record.event, CheckpointTaken)
+        if is_optional and isinstance(self._parent, BundledSession) and not is_checkpoint:
             return
         for name in set(cited_blobs(record)) - self._blobs:
             try:

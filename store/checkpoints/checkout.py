@@ -1,8 +1,9 @@
 """Writes a snapshot's files into a folder of their own."""
 
 import os
+import shutil
 import stat
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from events.workspace import Snapshot
@@ -18,13 +19,30 @@ def check_vacant(folder: Path) -> None:
         raise CheckpointError(f"{folder} exists and is not an empty folder. Name a new one.")
 
 
-def write_files(snapshots: Snapshots, snapshot: Snapshot, folder: Path) -> None:
-    """`folder` must be new or empty. No link is followed below it, and no file is overwritten."""
+def write_files(snapshots: Snapshots, snapshot: Snapshot, folder: Path) -> list[str]:
+    """`folder` must be new or empty. No link is followed below it, and no file is overwritten.
+
+    A stranger's links that could lead out of it are not made. Returns their paths.
+    """
     check_vacant(folder)
-    files = snapshots.files(snapshot)
+    files, was_there = snapshots.files(snapshot), folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
+    try:
+        return _write_all(snapshots, files, folder)
+    except BaseException:  # Half of the files would pass for all of them.
+        for top in {folder / path.partition("/")[0] for path in files} if was_there else [folder]:
+            with suppress(OSError):
+                shutil.rmtree(top) if top.is_dir() and not top.is_symlink() else top.unlink()
+        raise
+
+
+def _write_all(snapshots: Snapshots, files: dict[str, FileState], folder: Path) -> list[str]:
+    refused = []
     with closing(snapshots.store.read(state.oid for state in files.values())) as contents:
         for (path, state), data in zip(files.items(), contents, strict=True):
+            if snapshots.is_foreign and state.is_link and _may_leave(path, os.fsdecode(data)):
+                refused.append(path)
+                continue
             if snapshots.is_foreign:  # A stranger's program must not get this user's rights.
                 state = state._replace(mode=state.mode & ~_SET_ID)
             try:
@@ -34,6 +52,14 @@ def write_files(snapshots: Snapshots, snapshot: Snapshot, folder: Path) -> None:
                 raise CheckpointError(
                     f"{path[:200]!r} cannot be written in {folder}: {reason}."
                 ) from None
+    return refused
+
+
+def _may_leave(link: str, target: str) -> bool:
+    """A `..` is safe only at the target's start, as any name before it could be another link."""
+    parts = [part for part in target.split("/") if part not in ("", ".")]
+    ups = parts.count("..")
+    return target.startswith("/") or ups > link.count("/") or ".." in parts[ups:]
 
 
 def _write(folder: Path, path: str, state: FileState, data: bytes) -> None:

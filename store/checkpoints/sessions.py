@@ -1,7 +1,7 @@
 """A recorded session's checkpoints, wherever they are kept. Everything here blocks."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,9 +9,11 @@ from events.base import Record
 from events.rewind import SessionBranched
 from events.session import SessionOpened
 from events.turns import TurnFinished
+from events.workspace import Snapshot
 from store.checkpoints.git import CheckpointError, CheckpointStore, scratch_store
-from store.checkpoints.snapshots import Snapshots
+from store.checkpoints.snapshots import Snapshots, tree_of
 from store.home import Home
+from store.log import LogDamaged
 from store.sessions import BundledSession, Session
 from store.views.workspace import Checkpoints
 
@@ -29,9 +31,25 @@ class RecordedCheckpoints(Checkpoints):
         """No checkpoints were being taken when these turns ended."""
         self.is_foreign = False
         """Whether the log began as a copy of a bundle."""
+        self.last_seq = 0
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        """Each distinct one."""
+        sides = (side for each in self.taken for side in (each.before, each.after))
+        return list(dict.fromkeys(filter(None, sides)))
+
+    def files_after(self, turn: int) -> Snapshot:
+        """Raises if they are not known."""
+        if turn in self.untracked_turns:
+            raise NoCheckpoints(f"Checkpoints were off in turn {turn}, so its files are not known.")
+        if not (snapshot := self.after_turn(turn)):
+            raise NoCheckpoints(f"The first checkpoint was taken only after turn {turn}.")
+        return snapshot
 
     def read(self, record: Record) -> None:
         self.hear(record)
+        self.last_seq = record.seq
         match record.event:
             case TurnFinished(turn=turn) if not (record.agent or self.is_on):
                 self.untracked_turns.add(turn)
@@ -43,21 +61,27 @@ class History(NamedTuple):
     snapshots: Snapshots
     checkpoints: RecordedCheckpoints
 
+    def pack(self) -> Iterator[bytes]:
+        """Every checkpoint, as the pieces of one git pack."""
+        return self.snapshots.store.pack_of(map(tree_of, self.checkpoints.snapshots))
+
 
 @contextmanager
-def open_history(session: Session, *, through_seq: int = 0) -> Iterator[History]:
-    """With `through_seq`, the log is read only up to that event, so damage may follow it."""
+def open_history(session: Session, *, salvage: bool = False) -> Iterator[History]:
+    """With `salvage`, the log is read up to any damage."""
     checkpoints = RecordedCheckpoints()
-    for record in session.reader().records():
-        checkpoints.read(record)
-        if record.seq == through_seq:
-            break
+    with suppress(LogDamaged) if salvage else nullcontext():
+        for record in session.reader().records():
+            checkpoints.read(record)
     if not checkpoints.taken:
         raise NoCheckpoints(f"Session {session.id} has no checkpoints of its files.")
     is_bundle = isinstance(session, BundledSession)
     with scratch_store(*stores_of(session)) as store:
         if isinstance(session, BundledSession):
             unpack_files(session, store)
+        # A fork can hold a bundle's log without the files that it names.
+        if not any(store.has(tree_of(each.after)) for each in reversed(checkpoints.taken)):
+            raise NoCheckpoints(f"The checkpoints of session {session.id} are not on this machine.")
         is_foreign = is_bundle or checkpoints.is_foreign
         yield History(Snapshots(store, session.blobs, is_foreign=is_foreign), checkpoints)
 

@@ -75,7 +75,7 @@ class Snapshots:
 
     def files(self, snapshot: Snapshot) -> dict[str, FileState]:
         manifest, files = self.manifest(snapshot), {}
-        for entry in split(self.store.git("ls-tree", "-r", "-z", _tree_of(snapshot))):
+        for entry in split(self.store.git("ls-tree", "-r", "-z", tree_of(snapshot))):
             fields, _, path = entry.partition("\t")
             git_mode, _, oid = fields.split()
             if state := _state(_safe(path), git_mode, oid, manifest):
@@ -85,7 +85,7 @@ class Snapshots:
     def changes(self, before: Snapshot, after: Snapshot) -> list[Change]:
         """In the order of their paths."""
         old, new = self.manifest(before), self.manifest(after)
-        trees = _tree_of(before), _tree_of(after)
+        trees = tree_of(before), tree_of(after)
         output = split(self.store.git("diff-tree", "-r", "-z", "--no-renames", *trees))
         sides = {}
         for fields, path in zip(output[::2], output[1::2], strict=True):
@@ -121,7 +121,7 @@ class Snapshots:
         return [path.removeprefix("./") for path in found]
 
 
-def _tree_of(snapshot: Snapshot) -> str:
+def tree_of(snapshot: Snapshot) -> str:
     if not re.fullmatch(r"[0-9a-f]{40}", snapshot.tree):
         raise CheckpointError(f"{snapshot.tree[:50]!r} is not the name of a checkpoint.")
     return snapshot.tree

@@ -45,7 +45,8 @@ def named_session(name: str | None) -> Session:
 def tell_left_out(session: Session) -> None:
     if isinstance(session, BundledSession) and (left_out := session.bundle.manifest.left_out):
         blobs = counted(len(left_out), "private blob")
-        note = f"{session.log.name} leaves out {blobs} (file backups, checkpoints, `!!` output)."
+        kinds = "file backups" if session.bundle.has_files else "file backups, checkpoints"
+        note = f"{session.log.name} leaves out {blobs} ({kinds}, `!!` output)."
         print(printable(note), file=sys.stderr)
 
 

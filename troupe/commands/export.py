@@ -2,13 +2,16 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 
 from events.text import printable
 from events.units import format_bytes
 from store.atomic import replacing
+from store.checkpoints.report import some_of
+from store.checkpoints.snapshots import LEFT_OUT
 from store.errors import TroupeError, UsageError
 from store.sessions import Session
 from troupe.commands.common import named_session
@@ -34,9 +37,15 @@ FORMATS = {
 def run(arguments: Namespace) -> int:
     output = None if arguments.output in (None, "-") else Path(arguments.output)
     form = FORMATS[arguments.format] if arguments.format else _by_ending(output)
+    if arguments.with_files:
+        if form is not FORMATS["bundle"]:
+            raise UsageError("Only a bundle can hold files, as in: --with-files -o FILE.troupe")
+        form = replace(form, writer="replay.export.bundle:write_bundle_with_files")
     session = named_session(arguments.id)
     if output:
-        _write_file(form, session, output)
+        with_secrets = _write_file(form, session, output)
+        if arguments.with_files:
+            _warn_of_files(with_secrets)
     elif form.is_text:
         resolve_name(form.writer)(session, sys.stdout.buffer)
     else:
@@ -52,13 +61,25 @@ def _by_ending(output: Path | None) -> Format:
     raise UsageError(f"Give --format, or -o with a file that ends as one does: {known}.")
 
 
-def _write_file(form: Format, session: Session, output: Path) -> None:
+def _write_file(form: Format, session: Session, output: Path) -> Sequence[str]:
+    """Returns the files in it that seem to hold a secret."""
     if output.exists() and (not output.is_file() or output.samefile(session.log)):
         raise UsageError(f"{output} is the session itself, or not a plain file. Give another -o.")
     try:
         with progress("Exporting"), replacing(output.resolve(), mode=0o600) as file:
-            resolve_name(form.writer)(session, file)
+            with_secrets = resolve_name(form.writer)(session, file) or ()
     except OSError as error:
         raise TroupeError(f"{output} was not written: {error.strerror}.") from None
     size = format_bytes(output.stat().st_size)
     print(printable(f"Wrote session {session.id} to {output} ({size})."), file=sys.stderr)
+    return with_secrets
+
+
+def _warn_of_files(with_secrets: Sequence[str]) -> None:
+    lines = [
+        "Warning: it holds the real bytes of every recorded version of the folder's files, "
+        "whoever wrote them. No secret in them is masked.",
+        *([f"These seem to hold a secret: {some_of(with_secrets)}"] if with_secrets else []),
+        f"Checkpoints leave out {LEFT_OUT}.",
+    ]
+    print(printable("\n".join(lines)), file=sys.stderr)

@@ -7,9 +7,10 @@ import msgspec
 
 from events.text import one_line
 from events.units import counted
+from store.checkpoints.cleanup import delete_with_checkpoints
 from store.errors import UsageError
 from store.search import SearchHit, search
-from store.sessions import Overview, check_deletable, delete_session, list_sessions
+from store.sessions import Overview, check_deletable, list_sessions
 from troupe.commands.common import (
     home,
     local_time,
@@ -87,6 +88,7 @@ def _delete(arguments: Namespace) -> int:
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             print("Nothing was deleted.", file=sys.stderr)
             return 0
-    delete_session(session)
+    with progress("Deleting"):
+        delete_with_checkpoints(home(), session)
     print(f"Deleted {described}")
     return 0

@@ -1,0 +1,73 @@
+"""Deletes a session, and the checkpoints that only it held. Everything here blocks."""
+
+import re
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from store.checkpoints.git import CheckpointStore, one_per_line
+from store.checkpoints.sessions import stores_of
+from store.errors import TroupeError, explain
+from store.home import Home
+from store.log import is_being_written
+from store.sessions import Session, delete_session, list_sessions
+
+# The logs are searched as text, so that a damaged one still keeps its checkpoints.
+_NAMED_OBJECT = re.compile(rb'(?:"tree|_oid)": ?"([0-9a-f]{40})"')
+
+
+def delete_with_checkpoints(home: Home, session: Session) -> None:
+    stores = stores_of(session)
+    delete_session(session)
+    try:
+        for store in stores:
+            _free_unused(home, store)
+    except (TroupeError, OSError) as error:
+        raise TroupeError(
+            f"Session {session.id} is deleted, but the checkpoints of its files remain: "
+            f"{explain(error)}"
+        ) from None
+
+
+def _free_unused(home: Home, store: CheckpointStore) -> None:
+    with store.locked():
+        # A fork, or a session that has moved, is kept with another folder's sessions.
+        users = [
+            session
+            for session in list_sessions(home, None)
+            if any(each.path == store.path for each in stores_of(session))
+        ]
+        if not users:  # The folder itself stays, since its lock may be waited for.
+            for entry in store.path.iterdir():
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+            return
+        kept = {oid for session in users for oid in _objects_named_in(session.log)}
+        is_in_use = any(is_being_written(session.log) for session in users)
+        for state in store.path.glob("state-*.json"):
+            cached = _objects_named_in(state)
+            if is_in_use:  # An open session may be about to log its latest scan.
+                kept |= cached
+            elif not cached <= kept:
+                for file in (state, *store.path.glob(f"{state.stem}-*")):
+                    file.unlink()
+        _keep_only(store, kept & store.objects().keys())
+
+
+def _objects_named_in(file: Path) -> set[str]:
+    with suppress(FileNotFoundError), file.open("rb") as lines:
+        return {oid.decode() for line in lines for oid in _NAMED_OBJECT.findall(line)}
+    return set()
+
+
+def _keep_only(store: CheckpointStore, roots: Collection[str]) -> None:
+    """The new pack is on disk before anything is removed, so a crash loses nothing."""
+    arguments = "pack-objects", "-q", "--revs", "--delta-base-offset", "objects/pack/pack"
+    packs = store.git(*arguments, given=one_per_line(roots)).decode().split() if roots else []
+    names = {f"pack-{pack}" for pack in packs}
+    # Git finds a pack by its index, so the indexes go first.
+    for file in sorted(store.path.glob("objects/pack/*"), key=lambda file: file.suffix != ".idx"):
+        if file.stem not in names:
+            file.unlink()
+    for folder in (*store.path.glob("objects/??"), *store.path.glob("objects/tmp_*")):
+        shutil.rmtree(folder) if folder.is_dir() else folder.unlink()
