@@ -16,6 +16,17 @@ class _Version(Action):
 
 
 class _Parser(ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """argparse would take the first word of `bisect -- COMMAND` for the optional ID."""
+        if self.prog != "troupe bisect":
+            return super().parse_known_args(args, namespace)
+        end = args.index("--") if "--" in args else len(args)
+        parsed, unknown = super().parse_known_args(args[:end], namespace)
+        if parsed.words or not args[end + 1 :]:
+            self.error("give the command after --, as in: troupe bisect -- pytest -q")
+        parsed.words = args[end + 1 :]
+        return parsed, unknown
+
     def error(self, message: str) -> NoReturn:
         if message.startswith("argument COMMAND"):
             message += '\nTo send a prompt: troupe -p "TEXT"'
@@ -112,6 +123,19 @@ def build_parser() -> ArgumentParser:
 
     add = command("diff", "print what a session changed, as a patch")
     add("--turn", type=int, metavar="N", help="only what this turn changed")
+
+    add = command("blame", "show which session, turn and request wrote each line", takes_id=False)
+    add("file", metavar="FILE", help="a text file, as it is now")
+    add("--json", action="store_true", help="a JSON line for each line")
+
+    add = command("bisect", "find the first recorded change after which a command fails")
+    add(
+        "words", nargs="*", metavar="-- COMMAND", help="it runs in a copy; status 125 skips a state"
+    )
+    add(
+        "--good", type=int, metavar="TURN", help="it passes after this turn (default: at the start)"
+    )
+    add("--bad", type=int, metavar="TURN", help="it fails after this turn (default: at the end)")
 
     add = command("fork", "open a copy of a session, up to and including a turn")
     add("--at", type=int, metavar="TURN", help="its last turn (default: the latest)")

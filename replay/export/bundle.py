@@ -54,14 +54,14 @@ def _write(session: Session, file: BinaryIO, history: History | None) -> None:
 
 
 def _paths_with_secrets(history: History) -> Iterable[str]:
-    secrets, versions = Secrets(os.environ), sorted(set(_versions(history)))
+    secrets, versions = Secrets(os.environ, detects=True), sorted(set(_versions(history)))
     with closing(history.snapshots.store.read(oid for _, oid in versions)) as contents:
         for (path, _), data in zip(versions, contents, strict=True):
             try:
                 text = decode(data).text
             except NotText:
                 text = data.decode(errors="replace")
-            if secrets.mask(text) != text:
+            if secrets.find(text, path):
                 yield repair(path)
 
 

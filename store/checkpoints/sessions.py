@@ -1,6 +1,6 @@
 """A recorded session's checkpoints, wherever they are kept. Everything here blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from events.rewind import SessionBranched
 from events.session import SessionOpened
 from events.turns import TurnFinished
 from events.workspace import Snapshot
-from store.checkpoints.git import CheckpointError, CheckpointStore, scratch_store
+from store.checkpoints.git import CheckpointError, CheckpointStore, one_per_line, scratch_store
 from store.checkpoints.snapshots import Snapshots, tree_of
 from store.home import Home
 from store.log import LogDamaged
@@ -28,7 +28,7 @@ class RecordedCheckpoints(Checkpoints):
     def __init__(self) -> None:
         super().__init__()
         self.untracked_turns: set[int] = set()
-        """No checkpoints were being taken when these turns ended."""
+        """No checkpoints were being taken when these turns ended, or they are missing."""
         self.is_foreign = False
         """Whether the log began as a copy of a bundle."""
         self.last_seq = 0
@@ -42,10 +42,31 @@ class RecordedCheckpoints(Checkpoints):
     def files_after(self, turn: int) -> Snapshot:
         """Raises if they are not known."""
         if turn in self.untracked_turns:
-            raise NoCheckpoints(f"Checkpoints were off in turn {turn}, so its files are not known.")
+            raise NoCheckpoints(f"Turn {turn} has no checkpoints, so its files are not known.")
         if not (snapshot := self.after_turn(turn)):
             raise NoCheckpoints(f"The first checkpoint was taken only after turn {turn}.")
         return snapshot
+
+    def forget_missing(self, store: CheckpointStore) -> None:
+        """A fork of a bundle without files has a log that names checkpoints which are not here."""
+        answers = store.git(
+            "cat-file",
+            "--batch-check=%(objecttype) %(objectname)",
+            given=one_per_line(map(tree_of, self.snapshots)),
+        )
+        here = {line[5:] for line in answers.decode().splitlines() if line.startswith("tree ")}
+        kept, gap_from = [], 0
+        for each in self.taken:
+            if each.after.tree in here and (not each.before or each.before.tree in here):
+                # A turn without a checkpoint of its own had the files of the last one.
+                self.untracked_turns.update(range(gap_from or each.turn, each.turn))
+                kept.append(each)
+                gap_from = 0
+            else:
+                self.untracked_turns.add(each.turn)
+                gap_from = gap_from or each.turn
+        self.untracked_turns.update(range(gap_from or self.turn, self.turn))
+        self.taken = kept
 
     def read(self, record: Record) -> None:
         self.hear(record)
@@ -67,20 +88,23 @@ class History(NamedTuple):
 
 
 @contextmanager
-def open_history(session: Session, *, salvage: bool = False) -> Iterator[History]:
+def open_history(
+    session: Session, *, salvage: bool = False, on_record: Callable[[Record], None] = lambda _: None
+) -> Iterator[History]:
     """With `salvage`, the log is read up to any damage."""
     checkpoints = RecordedCheckpoints()
     with suppress(LogDamaged) if salvage else nullcontext():
         for record in session.reader().records():
             checkpoints.read(record)
+            on_record(record)
     if not checkpoints.taken:
         raise NoCheckpoints(f"Session {session.id} has no checkpoints of its files.")
     is_bundle = isinstance(session, BundledSession)
     with scratch_store(*stores_of(session)) as store:
         if isinstance(session, BundledSession):
             unpack_files(session, store)
-        # A fork can hold a bundle's log without the files that it names.
-        if not any(store.has(tree_of(each.after)) for each in reversed(checkpoints.taken)):
+        checkpoints.forget_missing(store)
+        if not checkpoints.taken:
             raise NoCheckpoints(f"The checkpoints of session {session.id} are not on this machine.")
         is_foreign = is_bundle or checkpoints.is_foreign
         yield History(Snapshots(store, session.blobs, is_foreign=is_foreign), checkpoints)

@@ -50,7 +50,7 @@ async def test_a_fork_that_cannot_have_its_files_leaves_nothing_behind(user):
     for arguments, status, problem in (
         (("--at", 1, "--into", "."), 1, "exists and is not an empty folder"),
         (("--at", 3, "--into", "../new"), 2, "has no finished turn 3"),
-        (("--into", "../new"), 1, "Checkpoints were off in turn 2"),
+        (("--into", "../new"), 1, "Turn 2 has no checkpoints"),
     ):
         assert problem in user.run("fork", *arguments, status=status).err
     assert not (user.folder.parent / "new").exists() and len(list_sessions(user.home, None)) == 1

@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
     turn, notes = arguments.at or 0, list[str]()
     with progress("Forking"):
         if arguments.into:
-            folder = Path(os.path.realpath(os.path.expanduser(arguments.into)))
+            folder = Path(os.path.realpath(Path(arguments.into).expanduser()))
             fork, notes = _fork_into(parent, folder, turn)
             # TROUPE_HOME may be a relative path.
             os.environ.update(TROUPE_HOME=str(home().root), PWD=str(folder))
