@@ -3,6 +3,7 @@
 The strict test server judges and answers each request, in all five protocols, without a socket.
 """
 
+import string
 from collections import deque
 from contextlib import suppress
 from email.message import Message
@@ -11,9 +12,13 @@ from hashlib import sha256
 import httpx2
 import trio
 
+from tests.kit.made_up import noise
 from tests.kit.server import Call, Fail, ModelServer, Request, Say
 
 FILES = ("a.txt", "b.txt")
+SECRET = noise(20, letters=string.ascii_letters)
+"""Every file holds it. It has no digit, as the numbers in a file are its edits."""
+_END = "API_KEY=[masked:API_KEY]\nEND"
 
 
 class _Answer(httpx2.AsyncByteStream):
@@ -110,7 +115,11 @@ class Model:
                 Call("read_file", {"file_path": path}),
                 Call(
                     "edit_file",
-                    {"file_path": path, "old_string": "END", "new_string": f"{self._commands} END"},
+                    {
+                        "file_path": path,
+                        "old_string": _END,
+                        "new_string": f"{self._commands} {_END}",
+                    },
                 ),
                 Call("no_such_tool"),
             ]

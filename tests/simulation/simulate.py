@@ -29,6 +29,7 @@ from replay.audit.verify import verify
 from replay.check import check
 from store.views.conversation import Conversation
 from tests.kit.server import ModelServer
+from tests.simulation.model import FILES, SECRET
 from tests.simulation.world import World
 
 SEEDS_PER_TASK = 50
@@ -57,6 +58,9 @@ def check_promises(world):
     assert max(world.runs.values(), default=1) == 1, "a tool ran twice"
     edits = re.findall(r"\d+", "".join(path.read_text() for path in world.folder.iterdir()))
     assert len(edits) == len(set(edits)), "an edit was made twice"
+    assert all(SECRET in (world.folder / name).read_text() for name in FILES), "a secret was lost"
+    left = (world.session.log.read_bytes(), *(each.body for each in world.server.requests))
+    assert not any(SECRET.encode() in data for data in left), "a secret was logged or sent"
     assert not world.server.rejections, f"a request was malformed: {world.server.rejections}"
     verify(world.session)
     records = list(world.session.reader().records())

@@ -38,7 +38,7 @@ from store.home import Home, make_private_folder
 from store.log import LogWriter
 from store.sessions import Session
 from tests.simulation.disk import Disk, PowerLost
-from tests.simulation.model import FILES, Model
+from tests.simulation.model import FILES, SECRET, Model
 from tests.simulation.state import differences
 
 URL = "http://127.0.0.1:1/v1"
@@ -110,7 +110,8 @@ class World:
     def run(self):
         make_private_folder(self.folder)
         for name in FILES:
-            (self.folder / name).write_text("text\n" * self.rng.choice([1, 900]) + "END\n")
+            filler = "text\n" * self.rng.choice([1, 900])
+            (self.folder / name).write_text(f"{filler}API_KEY={SECRET}\nEND\n")
         with ExitStack() as stack:
             for replacement in self._replacements():
                 stack.enter_context(replacement)
