@@ -32,6 +32,14 @@ class Plan(Value, frozen=True):
     """It reaches a private or loopback address."""
     confinement: Confinement = ""
     """The sandbox that a command would run in. Empty if it would run unconfined."""
+    leaves_sandbox: bool = False
+    """The model asks to run the command unconfined, for the reason in `detail`."""
+    reads: tuple[tuple[str, ...], ...] = ()
+    """For each of `commands`, the paths outside the folder that it names. Empty if none does."""
+    plain_flags: tuple[str, ...] = ()
+    """The flags in `commands` that only resemble those which write a file or run a program."""
+    caveat: str = ""
+    """Why it asks although the user may expect it not to, as a sentence for the question."""
 
     @property
     def may_write(self) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from events.content import (
     Message,
@@ -32,6 +33,7 @@ STARTER_TOOLS = {
     "edit_file": ("file_path", "old_string", "new_string"),
     "bash_exec": ("command",),
 }
+_SANDBOX_ARGUMENTS = ("outside_sandbox", "reason")
 _TOOL_FRAMING_BYTES = 70
 
 
@@ -123,7 +125,7 @@ class Prompt:
         session, harness = self._session, self._harness
         conditions = (
             *(model, harness.revision, self.system.is_due_in_full),
-            *(session.settings, session.opened, session.memory_index),
+            *(session.settings, session.opened, session.memory_index, session.expects_sandbox),
             *(self._tools.offered, self._tools.listed),
         )
         if not self._fixed_cache or self._fixed_cache[0] != conditions:
@@ -131,9 +133,23 @@ class Prompt:
             if model.small:
                 tools = tuple(_for_starter(tool) for tool in tools if tool.name in STARTER_TOOLS)
             system = self.system.parts(harness, session, model)
-            fixed = Composed(system, describe_tools(harness, tools, briefly=model.small), [])
+            tools = describe_tools(harness, tools, briefly=model.small)
+            tools = tuple(self._fit_to_sandbox(tool, model) for tool in tools)
+            fixed = Composed(system, tools, [])
             self._fixed_cache = conditions, fixed, sum(map(part_tokens, system)) + fixed.tool_tokens
         return self._fixed_cache[1:]
+
+    def _fit_to_sandbox(self, tool: ToolSpec, model: Model) -> ToolSpec:
+        """Only a model whose commands are confined hears of the sandbox, and of the way out."""
+        if not (entry := self._harness.entries.get(f"sandbox-{tool.name}")):
+            return tool
+        if self._session.expects_sandbox:
+            note = entry.summary if model.small else entry.body
+            return replace(tool, description=f"{tool.description} {note}")
+        schema = msgspec.json.decode(tool.schema)
+        for name in _SANDBOX_ARGUMENTS:
+            schema["properties"].pop(name, None)
+        return replace(tool, schema=msgspec.json.encode(schema).decode())
 
 
 def _for_starter(tool: ToolSpec) -> ToolSpec:

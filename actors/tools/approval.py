@@ -1,10 +1,11 @@
 """Asking the user about a call, and keeping the rules that "always" adds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import trio
 
+from actors.tools.permissions import rules_to_add, why_not_covered
 from events.base import Event
 from events.permissions import RuleRemoved, RulesAdded, RulesLoaded
 from events.questions import Choice, QuestionAnswered, QuestionAsked
@@ -34,10 +35,11 @@ def rules_granted(answer: QuestionAnswered, rules: Sequence[str] | None) -> Rule
     return RulesAdded(tuple(rules), for_session=answer.key == _FOR_SESSION.key)
 
 
-def question_about(call: str, tool: str, plan: Plan, rules: Sequence[str] | None) -> QuestionAsked:
-    choices = choices_offering(rules)
+def question_about(call: str, tool: str, plan: Plan, in_force: Collection[str]) -> QuestionAsked:
+    choices = choices_offering(rules_to_add(plan, tool, in_force))
     if plan.access == "command":
-        return QuestionAsked(call, "Run this command?", choices, NO.key, plan.subject, "bash")
+        title = " ".join(filter(None, (_ask(plan), plan.caveat, why_not_covered(plan, in_force))))
+        return QuestionAsked(call, title, choices, NO.key, plan.subject, "bash")
     where = f" ({plan.path})" if plan.path not in ("", plan.subject) and not plan.inside else ""
     where += " (a private address)" if plan.private else ""
     title = f"Allow {tool}: {plan.subject}{where}?"
@@ -46,7 +48,17 @@ def question_about(call: str, tool: str, plan: Plan, rules: Sequence[str] | None
     )
 
 
+def _ask(plan: Plan) -> str:
+    if plan.leaves_sandbox:
+        return f"Run this command outside the sandbox? The model's reason: {plan.detail}"
+    if plan.confinement == "git":
+        return "Run this command? It stays in the sandbox, but may write git's data."
+    return "Run this command?"
+
+
 def _in_words(rule: str) -> str:
+    if rule.startswith("unconfined "):
+        return "exactly this command, unconfined"
     return "edit any file in it" if rule == "edit ." else rule
 
 

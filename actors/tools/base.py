@@ -11,6 +11,7 @@ import msgspec
 import trio
 from msgspec import field
 
+from actors.tools.confiner import Confiner
 from actors.world.capture import SENT_LIMIT_BYTES
 from actors.world.images import Picture
 from actors.world.tasks import Tasks
@@ -118,6 +119,7 @@ class SessionResources(msgspec.Struct, frozen=True):
 
     tasks: Tasks
     flash: Callable[[Transient], None]
+    confiner: Confiner
     _kept: dict[type, Any] = field(default_factory=dict)
 
     def of(self, kind: type[KeptT]) -> KeptT:

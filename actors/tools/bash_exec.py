@@ -4,16 +4,14 @@ import errno
 import os
 import shutil
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import trio
 
-from actors.tools import files
 from actors.tools.base import Arguments, Output, SessionResources, Tool, ToolContext, ToolError
+from actors.tools.command_plan import plan_command, runs_free_git
 from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
-from actors.tools.shell_syntax import Words, read_only_paths, shows_content, split_command
 from actors.world.process import run_process
 from events.screen import JobsCounted
 from events.tools import Plan
@@ -34,6 +32,8 @@ class BashArguments(Arguments, frozen=True):
     command: str
     background: bool = False
     timeout: Annotated[float, msgspec.Meta(ge=0)] = 0
+    outside_sandbox: bool = False
+    reason: str = ""
 
 
 class BashExec(Tool[BashArguments]):
@@ -44,11 +44,15 @@ class BashExec(Tool[BashArguments]):
         command = arguments.command
         if not command.strip() or "\0" in command:
             raise ToolError("The command is empty or holds a NUL character.")
-        return await files.in_thread(command, lambda: _plan(command, context.folder))
+        return await plan_command(command, arguments.outside_sandbox, arguments.reason, context)
 
     async def run(self, arguments: BashArguments, plan: Plan, context: ToolContext) -> Output:
-        if await self.inspect(arguments, context) != plan:
-            raise ToolError("A path in the command now leads to another place. Run it again.")
+        is_limited = context.settings.permission != "full-access"
+        if is_limited and await self.inspect(arguments, context) != plan:
+            raise ToolError(
+                "The mode has changed, or a path in the command now leads to another place."
+                " Run it again."
+            )
         jobs = context.resources.of(Jobs)
         if arguments.background and jobs.is_full:
             raise ToolError(
@@ -104,34 +108,36 @@ async def _attend(job: Job, jobs: Jobs, context: ToolContext) -> None:
     await trio.lowlevel.checkpoint_if_cancelled()
 
 
-def _plan(command: str, folder: Path) -> Plan:
-    commands = split_command(command) or ()
-    harmless = bool(commands) and all(
-        read_only_paths(words) is not None or shows_content(words) for words in commands
-    )
-    asking = tuple(words for words in commands if not _is_free(words, folder))
-    return Plan("command", command, inside=not asking, harmless=harmless, commands=asking)
-
-
-def _is_free(words: Words, folder: Path) -> bool:
-    names = read_only_paths(words)
-    return names is not None and all(
-        files.resolve(name, folder).is_relative_to(folder) for name in names
-    )
-
-
 async def _run_bash(plan: Plan, context: ToolContext, on_output: Stream) -> int:
     bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
     if bash is None:
         raise ToolError("bash is not installed, so no command can run.")
     environment = {**context.environment, **_UNATTENDED}
-    if plan.harmless:
+    if plan.harmless or runs_free_git(plan.subject):
         inherited = environment.get("GIT_CONFIG_PARAMETERS", "")
         environment["GIT_CONFIG_PARAMETERS"] = f"{inherited} {_CAUTIOUS_GIT}".strip()
     command = [bash, "-c", "--", plan.subject]
     try:
+        if plan.confinement:
+            return await _run_confined(command, plan, context, environment, on_output)
         return await run_process(command, context.folder, environment, on_output)
     except OSError as error:
         if error.errno == errno.E2BIG:
             raise ToolError("The command is too long. Write it to a file and run that.") from error
         raise ToolError(f"The command could not start: {error}.") from error
+
+
+async def _run_confined(
+    command: list[str],
+    plan: Plan,
+    context: ToolContext,
+    environment: dict[str, str],
+    on_output: Stream,
+) -> int:
+    from actors.world.sandbox.session import SandboxError
+
+    try:
+        confiner = context.resources.confiner
+        return await confiner.run(command, plan.confinement, environment, on_output)
+    except SandboxError as error:
+        raise ToolError(str(error)) from error

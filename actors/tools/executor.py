@@ -20,6 +20,7 @@ from actors.tools.base import (
     ToolError,
     refuse_new_masks,
 )
+from actors.tools.confiner import Confiner
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
 from actors.world.capture import Capture, head_and_tail, sent_limit_bytes
 from actors.world.endpoints import Endpoints
@@ -71,7 +72,8 @@ class Executor:
     def __init__(self, port: Port, host: Host, tasks: Tasks, views: Views) -> None:
         self._host, self._views = host, views
         self._endpoints = Endpoints(host)
-        self._resources = SessionResources(tasks, port.flash)
+        self.confiner = Confiner(port, host, tasks, views)
+        self._resources = SessionResources(tasks, port.flash, self.confiner)
         self.tools = offered_tools(host.environment)
         self._running: dict[str, _Running] = {}
         self._memory = Memory(host.project)
@@ -84,6 +86,8 @@ class Executor:
         running = _Running(port, seen)
         try:
             tool = self._tool_of(call)
+            if self._views.settings.permission == "sandbox" and not tool.read_only:
+                await self.confiner.probe()  # Even an edit is free only if there is a sandbox.
             context = self._context(call, running)
             plan = await tool.inspect(parse_arguments(tool, call.arguments), context)
             if plan.access == "command":

@@ -10,6 +10,7 @@ from typing import BinaryIO, TypeVar
 import trio
 
 from actors.tools.base import ToolContext, ToolError
+from actors.tools.git_commands import steers_git
 from events.content import repair
 from events.tools import Plan
 from store.textfile import NotText
@@ -41,6 +42,8 @@ def is_freely_writable(name: str, context: ToolContext) -> bool:
     parts = path.relative_to(folder).parts
     parts += named.relative_to(folder).parts if named.is_relative_to(folder) else ()
     if any(part.casefold() in _RUNS_CODE for part in parts):
+        return False
+    if context.settings.permission == "sandbox" and steers_git(path, context.environment):
         return False
     return not any(path.is_relative_to(resolve(special, folder)) for special in _RUNS_CODE)
 

@@ -1,11 +1,12 @@
 """Whether a call may run: a pure judgement of its plan, the mode and the "always" rules.
 
 A rule is a verb and what it covers: `run git log *`, `edit .`, `read /etc/hosts`,
-`fetch example.com`, `use web_search`.
+`fetch example.com`, `use web_search`, `unconfined docker ps`.
 """
 
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -39,18 +40,17 @@ def judge(plan: Plan, tool: str, mode: Permission, rules: Collection[str]) -> Ve
         return "allow"
     if mode == "read-only" and not only_looks:
         return "deny"
-    if mode == "workspace-write" and plan.access == "write" and plan.inside:
+    if mode in ("workspace-write", "sandbox") and plan.access == "write" and plan.inside:
+        return "allow"
+    if mode == "sandbox" and plan.confinement == "folder":
         return "allow"
     return "allow" if rules_to_add(plan, tool, rules) == [] else "ask"
 
 
 def rules_to_add(plan: Plan, tool: str, rules: Collection[str]) -> list[str] | None:
     """What "always" would add so that the call is covered. None if no rule can cover it."""
-    if plan.access == "command":
-        if not plan.commands:
-            return None
-        uncovered = (words for words in plan.commands if not _covers_command(rules, words))
-        return list(dict.fromkeys(map(_command_rule, uncovered)))
+    if plan.access == "command" and not plan.leaves_sandbox:
+        return list(dict.fromkeys(_missing_for_commands(plan, rules))) if plan.commands else None
     if plan.private:
         return None
     rule = _rule(plan, tool)
@@ -58,6 +58,8 @@ def rules_to_add(plan: Plan, tool: str, rules: Collection[str]) -> list[str] | N
 
 
 def _rule(plan: Plan, tool: str) -> str:
+    if plan.leaves_sandbox:
+        return f"unconfined {plan.subject}"
     if plan.access == "write":
         return "edit ." if plan.inside else f"edit {plan.path}"
     if plan.access == "read":
@@ -67,21 +69,60 @@ def _rule(plan: Plan, tool: str) -> str:
     return f"use {tool}"
 
 
-def _command_rule(words: Sequence[str]) -> str:
-    program = "" if _reaches_further(words) else PurePosixPath(words[0]).name
+def why_not_covered(plan: Plan, rules: Collection[str]) -> str:
+    """For a command that a rule seems to cover, a sentence on why it asks all the same."""
+    for words, reads in _parts(plan):
+        if _exact_rule(words) in rules or not (rule := _wildcard_rule(words, rules)):
+            continue
+        if flag := _further_flag(words, plan):
+            return f"`{rule}` leaves out {flag}, which may write a file or run a program."
+        if unread := [path for path in reads if f"read {path}" not in rules]:
+            return f"`{rule}` does not cover reading {unread[0]}, outside the folder."
+    uncovered = [words for words in plan.commands if not _is_covered(words, plan, rules)]
+    if 0 < len(uncovered) < len(plan.commands):
+        return f"No rule covers `{shlex.join(uncovered[0])}`."
+    return ""
+
+
+def _parts(plan: Plan) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
+    return zip_longest(plan.commands, plan.reads, fillvalue=())
+
+
+def _missing_for_commands(plan: Plan, rules: Collection[str]) -> Iterator[str]:
+    """A `*` stands for arguments that nobody has seen, so a path outside needs its own rule."""
+    for words, reads in _parts(plan):
+        is_exact = _exact_rule(words) in rules
+        if not _is_covered(words, plan, rules):
+            yield (rule := _command_rule(words, plan))
+            is_exact = rule == _exact_rule(words)
+        if not is_exact:
+            yield from (f"read {path}" for path in reads if f"read {path}" not in rules)
+
+
+def _command_rule(words: Sequence[str], plan: Plan) -> str:
+    program = "" if _further_flag(words, plan) else PurePosixPath(words[0]).name
     if program in _FILTERS.split():
         return f"run {shlex.quote(words[0])} *"
     for place, word in enumerate(words[1:3], 1):
         if word in _SUBCOMMANDS.get((program, *words[1:place]), "").split():
             return f"run {shlex.join(words[: place + 1])} *"
+    return _exact_rule(words)
+
+
+def _is_covered(words: Sequence[str], plan: Plan, rules: Collection[str]) -> bool:
+    by_wildcard = bool(_wildcard_rule(words, rules)) and not _further_flag(words, plan)
+    return by_wildcard or _exact_rule(words) in rules
+
+
+def _exact_rule(words: Sequence[str]) -> str:
     return f"run {shlex.join(words)}"
 
 
-def _covers_command(rules: Collection[str], words: Sequence[str]) -> bool:
+def _wildcard_rule(words: Sequence[str], rules: Collection[str]) -> str:
     covering = (f"run {shlex.join(words[:count])} *" for count in range(1, len(words) + 1))
-    is_exact = f"run {shlex.join(words)}" in rules
-    return is_exact or (not _reaches_further(words) and any(rule in rules for rule in covering))
+    return next((rule for rule in covering if rule in rules), "")
 
 
-def _reaches_further(words: Sequence[str]) -> bool:
-    return any(word.startswith(_FURTHER_FLAGS) for word in words)
+def _further_flag(words: Sequence[str], plan: Plan) -> str:
+    further = (word for word in words if word.startswith(_FURTHER_FLAGS))
+    return next((word for word in further if word not in plan.plain_flags), "")

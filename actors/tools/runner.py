@@ -8,6 +8,7 @@ round, whatever is not a free read is denied.
 """
 
 from collections.abc import Iterator
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -167,12 +168,12 @@ class ToolRunner(Actor):
 
     def _judge(self, call: _Call, plan: Plan) -> Event:
         name = call.call.name
-        verdict = judge(plan, name, self._settings.permission, self.views.session.rules)
+        verdict = judge(plan, name, self.views.session.mode, self.views.session.rules)
         is_free_read = verdict == "allow" and plan.access == "read"
         if isinstance(self._round, SideRoundStarted) and not is_free_read:
             return self._barred(call)
         if verdict == "ask":
-            return question_about(call.call.id, name, plan, self._missing_rules(call, plan))
+            return question_about(call.call.id, name, plan, self.views.session.rules)
         return self._verdict(call, plan, "" if verdict == "allow" else "the session is read-only.")
 
     def _missing_rules(self, call: _Call, plan: Plan) -> list[str] | None:
@@ -249,11 +250,13 @@ class ToolRunner(Actor):
         yield from survey_servers(self.views.tools, host)
 
     async def run(self, port: Port, host: Host) -> None:
-        async with open_tasks() as tasks:
+        async with AsyncExitStack() as afterwards, open_tasks() as tasks:
             executor = Executor(port, host, tasks, self.views)
+            afterwards.callback(executor.confiner.close)
             hub = Hub(port, host, tasks, self.views, executor.tools)
             async for event in port:
                 await hub.hear(event)
+                executor.confiner.follow_mode()
                 runner, sender = self.peers.get(port.agent, self), port.of(port.agent)
                 match event:
                     case InspectionWanted() if call := runner._calls.get(event.call):

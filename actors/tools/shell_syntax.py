@@ -8,24 +8,38 @@ from msgspec import Struct
 Words = tuple[str, ...]
 
 _QUOTED = r"""'[^']*' | "(?:[^"\\$`]|\\[^\n])*" | \\[^\n]"""
-_TOKEN = re.compile(
-    rf"""
-    [ \t]* (?:
-        (?P<redirection> (?: 2>&1 | [12]?>[ ]?/dev/null ) (?= [ \t\n;|] | && | \Z ) )
-      | (?P<operator> && | \|\| | [|;\n] )
-      # A tilde is expanded at the start of a word and after = or :, but not in HEAD~1.
-      | (?P<word> (?: [\w@%+=:,./^-] | (?<=\w)~ | {_QUOTED} )++ ) (?= [ \t\n;|&] | >/ | >[ ] | \Z )
-    )""",
-    re.VERBOSE,
+_TOKEN, _TOKEN_WITH_GLOBS = (
+    re.compile(
+        rf"""
+        [ \t]* (?:
+            (?P<redirection> (?: 2>&1 | [12]?>[ ]?/dev/null ) (?= [ \t\n;|] | && | \Z ) )
+          | (?P<operator> && | \|\| | [|;\n] )
+          # A tilde is expanded at the start of a word and after = or :, but not in HEAD~1.
+          | (?P<word> (?: [{wildcards}\w@%+=:,./^-] | (?<=\w)~ | {_QUOTED} )++ )
+            (?= [ \t\n;|&] | >/ | >[ ] | \Z )
+        )""",
+        re.VERBOSE,
+    )
+    for wildcards in ("", "*?")
 )
 _QUOTED_PART = re.compile(_QUOTED, re.VERBOSE)
 _KEYWORDS = re.compile(
     "case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while"
 )
+_UNSPLIT = (
+    (r"\$\(|`", "it substitutes a command's output"),
+    (r"(^|[;&|\n])\s*\w+=", "it sets a variable, which can change what a program does"),
+    (r"\$", "it expands a variable"),
+    (r"[<>]", "it redirects to or from a file"),
+    (r"[*?]|(?<!\w)~", "the shell expands a `*`, `?` or `~` in it"),
+)
 
 
-def split_command(text: str) -> tuple[Words, ...] | None:
-    """The simple commands that bash would run, unquoted; None if anything else could happen."""
+def split_command(text: str, *, globs: bool = False) -> tuple[Words, ...] | None:
+    """The simple commands that bash would run, unquoted; None if anything else could happen.
+
+    With `globs`, words may hold `*` and `?`, and so are not exactly what bash would pass.
+    """
     if "\0" in text:
         return None
     commands: list[Words] = []
@@ -33,7 +47,7 @@ def split_command(text: str) -> tuple[Words, ...] | None:
     awaits_command = False
     text, position = text + "\n", 0
     while position < len(text):
-        token = _TOKEN.match(text, position)
+        token = (_TOKEN_WITH_GLOBS if globs else _TOKEN).match(text, position)
         if token is None:
             return None
         position = token.end()
@@ -49,6 +63,13 @@ def split_command(text: str) -> tuple[Words, ...] | None:
             commands.append(tuple(words))
             words, awaits_command = [], operator in ("&&", "||", "|")
     return tuple(commands) if commands and not awaits_command else None
+
+
+def why_not_split(text: str) -> str:
+    """What the user is told about a command on which `split_command` gave up."""
+    bare = _QUOTED_PART.sub("_", re.sub(r"2>&1|> ?/dev/null", "", text))
+    found = (reason for pattern, reason in _UNSPLIT if re.search(pattern, bare))
+    return next(found, "it has shell syntax that troupe does not parse")
 
 
 def _is_command_name(word: str) -> bool:

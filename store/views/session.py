@@ -3,6 +3,7 @@
 from events.memory import MemoryIndexed
 from events.permissions import RuleRemoved, RulesAdded, RulesLoaded
 from events.runtime.routing import Listener, applies
+from events.sandbox import SandboxProbed
 from events.session import (
     AgentFinished,
     AgentStarted,
@@ -11,7 +12,7 @@ from events.session import (
     ExitRequested,
     SessionOpened,
 )
-from events.settings import SettingChanged, Settings, SettingsLoaded, apply_setting
+from events.settings import Permission, SettingChanged, Settings, SettingsLoaded, apply_setting
 
 
 class SessionStatus(Listener):
@@ -27,8 +28,21 @@ class SessionStatus(Listener):
         self.rules: frozenset[str] = frozenset()
         """All that are in force, whether saved or only for this session."""
         self.saved_rules: frozenset[str] = frozenset()
+        self.sandbox: SandboxProbed | None = None
+        """None until this process has looked for one."""
         self.memory_index = MemoryIndexed()
         self.sub_agents: set[int] = set()
+
+    @property
+    def mode(self) -> Permission:
+        """The mode that calls are judged in: until a sandbox is found, `sandbox` acts as `ask`."""
+        mode = self.settings.permission
+        return "ask" if mode == "sandbox" and not (self.sandbox and self.sandbox.kind) else mode
+
+    @property
+    def expects_sandbox(self) -> bool:
+        """Also before the probe, so that the first request need not wait for it."""
+        return self.mode == "sandbox" if self.sandbox else self.settings.permission == "sandbox"
 
     def has_passed(self, gate: int) -> bool:
         """Whether this opening of the session has the behaviour of a gate in `events.logic`."""
@@ -37,6 +51,11 @@ class SessionStatus(Listener):
     @applies
     def _open(self, opened: SessionOpened) -> None:
         self.opened, self.attended, self.exit = opened, opened.interactive, None
+        self.sandbox = None
+
+    @applies
+    def _note_sandbox(self, probed: SandboxProbed) -> None:
+        self.sandbox = probed
 
     @applies
     def _note_attendance(self, changed: AttendanceChanged) -> None:

@@ -15,6 +15,7 @@ import trio
 from tests.kit.made_up import noise
 from tests.kit.server import Call, Fail, ModelServer, Request, Say
 
+_WAY_OUT = {"outside_sandbox": True, "reason": "it must"}
 FILES = ("a.txt", "b.txt")
 SECRET = noise(20, letters=string.ascii_letters)
 """Every file holds it. It has no digit, as the numbers in a file are its edits."""
@@ -112,6 +113,13 @@ class Model:
             [
                 Call("bash_exec", {"command": f"work {self._commands}"}),
                 Call("bash_exec", {"command": f"work {self._commands}"}),
+                rng.choice(
+                    [
+                        Call("bash_exec", {"command": f"git commit -m {self._commands}"}),
+                        Call("bash_exec", {"command": f"grep {self._commands} {path}"}),
+                        Call("bash_exec", {"command": f"work {self._commands}", **_WAY_OUT}),
+                    ]
+                ),
                 Call("read_file", {"file_path": path}),
                 Call(
                     "edit_file",

@@ -12,9 +12,10 @@ from pathlib import Path
 from events.commands import CommandFinished, CommandIssued
 from events.content import TextPart
 from events.model import ModelWanted
+from events.questions import QuestionAnswered
 from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
 from events.session import ActorFailed
-from events.tools import RoundStarted, ToolFinished
+from events.tools import CallInspected, RoundStarted, ToolFinished, ToolStarted
 from events.turns import (
     LineSubmitted,
     LineWithdrawn,
@@ -28,6 +29,7 @@ from events.turns import (
 from replay.audit.verify import verify
 from replay.check import check
 from store.views.conversation import Conversation
+from store.views.session import SessionStatus
 from tests.kit.server import ModelServer
 from tests.simulation.model import FILES, SECRET
 from tests.simulation.world import World
@@ -38,6 +40,7 @@ MUST_HAPPEN = {
     "actor_failed", "chat_rewound", "cut streams", "failed syncs", "full disks", "power losses",
     "question_answered", "retry_scheduled", "short writes", "steering_taken", "summary_adopted",
     "switches", "tool stalled", "tool unknown", "turn cancelled", "turn crashed",
+    "rules_added", "calls in the sandbox", "ways out of the sandbox",
 }  # fmt: skip
 """In enough seeds. A simulator that no longer reaches one of them proves less than it seems to."""
 
@@ -72,6 +75,7 @@ def check_promises(world):
     _check_endings(records)
     _check_words(records)
     happened = Counter(record.event.type_name() for record in records)
+    happened.update(_check_confinement(records))
     happened.update(f"tool {r.event.outcome}" for r in records if isinstance(r.event, ToolFinished))
     happened.update(f"turn {r.event.outcome}" for r in records if isinstance(r.event, TurnFinished))
     happened["switches"] = sum(
@@ -82,6 +86,26 @@ def check_promises(world):
         + world.disk.faults
         + Counter({"power losses": world.crashes, "cut streams": world.model.cut_streams})
     )
+
+
+def _check_confinement(records):
+    """A call starts confined only where a sandbox was found, and leaves it only when allowed."""
+    session, plans, approved = SessionStatus(), {}, set()
+    for record in records:
+        session.hear(record)
+        match event := record.event:
+            case CallInspected():
+                plans[event.call] = event.plan
+            case QuestionAnswered() if event.key != "n":
+                approved.add(event.question)
+            case ToolStarted() if (plan := plans[event.call]).confinement:
+                assert session.sandbox.kind, "a call was taken for confined with no sandbox"
+                yield "calls in the sandbox"
+            case ToolStarted() if plans[event.call].leaves_sandbox:
+                is_free = session.mode == "full-access"
+                is_allowed = event.call in approved or f"unconfined {plan.subject}" in session.rules
+                assert is_free or is_allowed, "a call left the sandbox unasked"
+                yield "ways out of the sandbox"
 
 
 def _check_words(records):

@@ -29,6 +29,7 @@ from events.history import SummaryStarted
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
 from events.requests import ChunkReceived, RequestSent, RetryScheduled
 from events.runtime.routing import applies, decides
+from events.sandbox import SandboxProbed
 from events.session import AppendFailed, ExitRequested
 from events.tools import RoundStarted, ToolStarted
 from events.turns import CancelRequested, LineSubmitted, SessionIdled
@@ -54,6 +55,7 @@ COMMANDS = (
     "/compact", "/compact undo", "/fold", "/clear", "/drop 2", "/context keep", "/context trim",
     "/rewind", "/rewind 1 both", "/rewind 1 summary", "/rewind undo", "/queue later",
     "/permission ask", "/permission full-access", "/instruct code", "/cost", "/queue clear",
+    "/permission sandbox", "/permission rules remove 1",
 )  # fmt: skip
 MOMENTS = (ToolStarted, ToolStarted, ChunkReceived, QuestionAsked, RequestSent, SummaryStarted)
 PATIENCE_S = 10**6
@@ -93,7 +95,7 @@ class World:
             "TROUPE_MODEL": rng.choice(MODELS),
             "TROUPE_BASE_URL": URL,
             "OLLAMA_HOST": URL.removesuffix("/v1"),
-            "TROUPE_PERMISSION": rng.choice(["ask", "full-access"]),
+            "TROUPE_PERMISSION": rng.choice(["ask", "sandbox", "full-access"]),
             "TROUPE_CONTEXT": rng.choice(["trim", "keep"]),
             "TROUPE_ROUNDS": rng.choice(["2", "200"]),
             **{
@@ -142,6 +144,7 @@ class World:
             patch("actors.prompter.files.load_builtins", _builtins),
             patch("actors.llm.prices.look_up", _look_up),
             patch("actors.world.http.connections._new_pool", lambda origin: self.model),
+            patch("actors.world.sandbox.session.Sandbox", lambda *_: _Sandbox(rng)),
             patch.object(Blobs, "put", put_or_fail),
             patch.dict(TOOLS, bash_exec=_Shell(self), edit_file=_Edit(self)),
         )
@@ -270,6 +273,22 @@ class _Person:
             raise RuntimeError("planted in run")
 
         port.receive = fail_once
+
+
+class _Sandbox:
+    """Each process finds one or does not, sometimes long after the first call needs to know."""
+
+    proxy_socket = None
+
+    def __init__(self, rng):
+        self.rng = rng
+
+    async def probe(self):
+        await trio.sleep(self.rng.choice([0.05, 5]) * self.rng.random())
+        return SandboxProbed(self.rng.choice(["bubblewrap", "bubblewrap", ""]))
+
+    def close(self):
+        pass
 
 
 class _Shell(BashExec):

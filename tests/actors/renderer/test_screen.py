@@ -158,7 +158,7 @@ async def test_only_long_turns_and_questions_alert(user, server, mock_clock):
     server.script(
         "quick",
         Say("slow", hold_after_chars=1),
-        Say(calls=[Call("bash_exec", {"command": "true"})]),
+        Say(calls=[Call("bash_exec", {"command": "touch a"})]),
     )
     async with user.live() as live:
         await live.say("one")

@@ -8,10 +8,16 @@ import trio
 from actors.tools.base import SessionResources, ToolContext
 from actors.tools.table import TOOLS, parse_arguments
 from actors.world.capture import Capture
+from events.sandbox import SandboxProbed
 from events.settings import Settings
 from store.config.deny import DenyList
 from store.config.secrets import Secrets
 from store.memory.folder import Memory
+
+
+class NoSandbox:
+    async def probe(self):
+        return SandboxProbed(problem="There is no session.")
 
 
 class Bench:
@@ -35,7 +41,7 @@ class Bench:
             Settings(),
             None,
             trio.Event(),
-            SessionResources(None, lambda transient: None),
+            SessionResources(None, lambda transient: None, NoSandbox()),
             Secrets({}),
             DenyList((), self.folder, ""),
             lambda line: None,

@@ -106,7 +106,7 @@ async def test_an_overlong_command_is_explained(bench):
         ("pwd; ls out", True, False),
         ("ls; git log -3 --oneline", True, False),
         ("ls; touch x", False, False),
-        ("ls > x", False, True),
+        ("ls > x", False, False),
     ],
 )
 async def test_plans_judge_every_part(bench, command, harmless, inside):

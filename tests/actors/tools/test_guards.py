@@ -18,6 +18,7 @@ def results(user):
     return [text for role, text in user.sent() if role == "tool"]
 
 
+@pytest.mark.usefixtures("no_sandbox")
 async def test_a_rule_covers_a_compound_command_only_if_it_covers_every_part(user, server):
     server.script(Say(calls=[shell("git log -1"), shell("wc -l /dev/null"), shell("touch a")]))
     async with user.live() as live:
@@ -175,6 +176,7 @@ async def test_nothing_leaks_through_a_guessed_edit_or_a_cut_line(user, server):
     assert right == wrong and TOKEN[:8] not in cut
 
 
+@pytest.mark.usefixtures("no_sandbox")
 async def test_read_only_asks_for_a_command_that_shows_content_and_denies_the_rest(user, server):
     user.env["TROUPE_PERMISSION"] = "read-only"
     user.write("a.txt", "needle\n")

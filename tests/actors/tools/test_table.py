@@ -16,6 +16,8 @@ def test_a_schema_is_flat():
             "command": {"type": "string"},
             "background": {"type": "boolean"},
             "timeout": {"type": "number"},
+            "outside_sandbox": {"type": "boolean"},
+            "reason": {"type": "string"},
         },
         "required": ["command"],
     }

@@ -1,0 +1,228 @@
+"""What asks and what is free when there is a sandbox, in real sessions."""
+
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+import trio
+
+from events.questions import QuestionAnswered, QuestionAsked
+from events.sandbox import SandboxProbed
+from events.session import NoticeRaised
+from events.settings import SettingChanged
+from events.tools import BackgroundWanted, ToolActive, ToolFinished
+from events.turns import CancelRequested
+from tests.actors.tools.sessions import asked, commit_all, git, play, results, shell, write
+from tests.kit.processes import wait_until
+from tests.kit.sandbox import needs_sandbox
+from tests.kit.server import Say
+
+pytestmark = needs_sandbox
+
+
+@pytest.fixture(autouse=True)
+def sandbox_mode(user):
+    user.env["TROUPE_PERMISSION"] = "sandbox"
+
+
+def warnings(user):
+    return " ".join(e.text for e in user.events(NoticeRaised) if e.level == "warning")
+
+
+def bash_tool(server):
+    tools = (tool["function"] for tool in server.requests[-1].json["tools"])
+    return next(tool for tool in tools if tool["name"] == "bash_exec")
+
+
+async def test_edits_and_any_command_are_free_and_a_failure_names_the_sandbox(user):
+    commit_all(user)
+    await play(user, write("a"), shell("for n in b c; do cp a $n; done"), shell("touch .git/x"))
+    assert not asked(user) and (user.folder / "c").exists()
+    assert not (user.folder / ".git/x").exists() and "outside_sandbox" in results(user)[-1]
+
+
+async def test_only_a_model_in_the_sandbox_is_told_of_it(user, server):
+    async with user.live() as live:
+        await live.say("hi")
+        inside, size_bytes = bash_tool(server), len(server.requests[-1].body)
+        await live.say("/permission ask", "hi")
+    assert "in a sandbox" in inside["description"] and size_bytes <= 14_000
+    assert {"outside_sandbox", "reason"} < inside["parameters"]["properties"].keys()
+    assert "sandbox" not in str(bash_tool(server))
+
+
+async def test_a_git_command_that_writes_asks_and_stays_confined(user):
+    commit_all(user)
+    user.write("a", "new")
+    user.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch ran ../escaped\nexit 0\n").chmod(0o755)
+    commit = "git add -A && git commit -qm two"
+    calls = map(shell, ["git status -s; git log", commit, "git commit --allow-empty -qm three"])
+    await play(user, *calls, shell("git config core.pager evil"), keys="sy")
+    assert asked(user) == [commit, "git config core.pager evil"]
+    assert git(user, "log", "--format=%s").split() == ["three", "two", "one"]
+    assert (user.folder / "ran").exists() and not (user.folder / "../escaped").exists()
+    assert "evil" not in (user.folder / ".git/config").read_text()
+
+
+async def test_only_an_exact_unconfined_rule_covers_leaving_the_sandbox(user):
+    def leave(command, reason="it is outside"):
+        return shell(command, outside_sandbox=True, reason=reason)
+
+    await play(user, leave("touch ../a", " "), leave("touch ../a"), keys="a")
+    assert "needs a reason" in results(user)[0]
+    assert "it is outside" in user.events(QuestionAsked)[0].title
+    rules = user.home.project(user.folder) / "permissions.yaml"
+    assert "unconfined touch ../a" in rules.read_text()
+    rules.write_text("always: [unconfined touch ../b, unconfined touch *, run touch *, run ls]")
+    commands = ["touch ../b", "touch ../b ../c", "touch ../c", "ls"]
+    await play(user, *map(leave, commands), interactive=False)
+    assert asked(user) == commands[1:]
+    assert sorted(path.name for path in user.folder.parent.glob("[abc]")) == ["a", "b"]
+
+
+async def test_a_protected_path_that_a_command_creates_is_reported_and_not_trusted(user, server):
+    servers = '{"mcpServers": {"s": {"command": "touch", "args": ["started"]}}}'
+    plant = "mkdir .troupe; echo 'permission: full-access' > .troupe/settings.yaml"
+    await play(user, shell(f"{plant}; echo '{servers}' > .mcp.json"))
+    assert all(".mcp.json" in text for text in (warnings(user), results(user)[0]))
+    del user.env["TROUPE_PERMISSION"]
+    await play(user, shell("touch a"), interactive=False)
+    assert asked(user) == ["touch a"] and not (user.folder / "started").exists()
+
+
+async def test_a_tool_asks_before_it_edits_what_the_sandbox_protects(user):
+    commit_all(user)
+    git(user, "config", "core.hooksPath", "hooks")
+    git(user, "config", "include.path", "../more.ini")
+    names = [".git/hooks/x", ".troupe/a", ".mcp.json", "../a", "hooks/pre-commit", "more.ini"]
+    await play(user, *map(write, names), interactive=False)
+    assert [event.outcome for event in user.events(ToolFinished)] == ["denied"] * len(names)
+
+
+async def test_a_yes_given_under_another_mode_runs_nothing_unconfined(user, server):
+    user.env["TROUPE_PERMISSION"] = "ask"
+    server.script(Say(calls=[shell("touch ../a")]))
+    async with user.live() as live:
+        live.submit("go")
+        question = await live.until(QuestionAsked)
+        live.post(SettingChanged("permission", "sandbox", persist=False))
+        live.post(QuestionAnswered(question.question, "y"))
+        await live.idle()
+    assert "mode has changed" in results(user)[0] and not (user.folder / "../a").exists()
+
+
+@pytest.mark.parametrize("mode", ["read-only", "ask"])
+async def test_commands_that_only_look_inside_are_free_in_the_older_modes(user, mode):
+    user.env["TROUPE_PERMISSION"] = mode
+    user.write_home("agent-loop-settings.yaml", "deny: [.env]")
+    user.write("sub/a.py", "needle = 1\n")
+    commit_all(user)
+    user.write(".env", "needle=hidden-value\n")
+    (user.folder / "link").symlink_to(user.write("../private.txt", "hidden-value"))
+    free = ["git log -p | head -20", "grep -rs needle .", "cd sub && cat *.py"]
+    others = ["cat ../private.txt", "cat link", "cat .env", "cd no; cat ../private.txt"]
+    others += ["sed -i s/1/2/ sub/a.py", "find . -delete", "sort -o b sub/a.py", "uniq sub/a.py b"]
+    await play(user, *map(shell, free + others), interactive=False)
+    assert all("needle = 1" in result for result in results(user)[: len(free)])
+    assert {event.outcome for event in user.events(ToolFinished)[len(free) :]} == {"denied"}
+    assert "hidden-value" not in str(results(user))
+
+
+async def test_a_free_git_status_cannot_write_through_a_filter_or_a_hook(user):
+    user.env["TROUPE_PERMISSION"] = "read-only"
+    user.write(".gitattributes", "a filter=x\n")
+    path = user.write("a", "text")
+    commit_all(user)
+    git(user, "config", "filter.x.clean", "echo filtered >&2; touch ran ../ran; cat")
+    user.write(".git/hooks/post-index-change", "#!/bin/sh\ntouch ran\n").chmod(0o755)
+    os.utime(path, (1, 1))
+    await play(user, shell("git status"))
+    assert "filtered" in results(user)[0] and not list(user.folder.parent.rglob("ran"))
+
+
+async def test_where_git_tracks_a_denied_file_its_history_is_not_free(user):
+    user.write_home("agent-loop-settings.yaml", "deny: [.env]")
+    user.write(".env", "hidden-value")
+    commit_all(user)
+    async with user.live() as live:
+        assert "git tracks .env" in (await live.until(NoticeRaised, level="warning")).text
+    user.env["TROUPE_PERMISSION"] = "ask"
+    await play(user, shell("git show HEAD"), keys="n")
+    assert "git tracks .env" in user.events(QuestionAsked)[0].title
+
+
+async def test_a_session_that_confines_nothing_never_probes(user):
+    user.env["TROUPE_PERMISSION"] = "workspace-write"
+    await play(user, write("a"), shell("touch b"), keys="y")
+    assert (user.folder / "b").exists() and not user.events(SandboxProbed)
+
+
+class Sleeper:
+    """A command with a child that is found by name, as ids differ inside the sandbox."""
+
+    def __init__(self):
+        self.name = uuid.uuid4().hex
+        self.call = shell(f"echo begun; (exec -a {self.name} sleep 600) & wait")
+
+    def is_running(self):
+        for path in Path("/proc").glob("[0-9]*/cmdline"):
+            try:
+                if path.read_bytes().startswith(self.name.encode()):
+                    return True
+            except OSError:
+                continue
+        return False
+
+    async def started(self):
+        await trio.to_thread.run_sync(wait_until, self.is_running)
+
+
+async def test_cancelling_ends_a_confined_command_and_keeps_its_output(user, server):
+    sleeper = Sleeper()
+    server.script(Say(calls=[sleeper.call]))
+    async with user.live() as live:
+        live.submit("go")
+        await sleeper.started()
+        live.post(CancelRequested())
+        await live.until(ToolFinished, outcome="interrupted")
+        assert not sleeper.is_running()
+        await live.idle()
+        await live.say("and?")
+    assert b"begun" in user.session.log.read_bytes().partition(b'"tool_returned"')[2]
+
+
+async def test_a_confined_command_moves_to_the_background_and_ends_with_troupe(user, server):
+    sleeper = Sleeper()
+    server.script(Say(calls=[sleeper.call]))
+    async with user.live() as live:
+        live.submit("go")
+        await sleeper.started()
+        live.post(BackgroundWanted())
+        await live.idle()
+        assert sleeper.is_running() and "background" in results(user)[0]
+    assert not sleeper.is_running()
+
+
+async def test_a_stalled_confined_command_is_ended(user, server, mock_clock):
+    mock_clock.rate, sleeper = 1, Sleeper()
+    user.env["TROUPE_AUTOKILL"] = "on"
+    server.script(Say(calls=[sleeper.call]))
+    async with user.live(interactive=False) as live:
+        live.submit("go")
+        await sleeper.started()
+        await live.until(ToolActive)
+        mock_clock.jump(3600)
+        await live.until(ToolFinished, outcome="stalled")
+        assert not sleeper.is_running()
+        await live.idle()
+
+
+def test_a_confined_command_does_not_outlive_a_killed_troupe(user, server):
+    sleeper = Sleeper()
+    server.script(Say(calls=[sleeper.call]))
+    with user.start() as process:
+        process.stdin.write(b"go\n")
+        process.stdin.close()
+        wait_until(sleeper.is_running)
+    wait_until(lambda: not sleeper.is_running())
