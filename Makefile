@@ -11,7 +11,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --pr
 # A prompt may hold a dollar sign, which make would expand if it exported ARGS.
 unexport ARGS
 
-.PHONY: run bench test test-live soak fuzz kills lint lock record reference
+.PHONY: run bench chores test test-live soak fuzz kills lint lock record reference
 
 run: .venv/local.stamp
 	@exec $(BIN)/troupe $(value ARGS)
@@ -39,6 +39,10 @@ fuzz: .venv/dev.stamp
 # troupe beside llm, pi and aichat, which the first run installs: ARGS='launch --only troupe'.
 bench: .venv/dev.stamp
 	@exec $(BIN)/python -m bench $(value ARGS)
+
+# A real model's score on small tasks: ARGS='--model PROVIDER/NAME edit --verbose'.
+chores: .venv/local.stamp
+	@exec $(BIN)/python -m bench.chores $(value ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check
