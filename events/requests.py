@@ -7,6 +7,9 @@ from events.content import CallPart, Message, Part, Source, TextPart, ToolCall, 
 from events.model import Model, Prices
 from events.units import capped
 
+WARM_UP = "warm-up"
+"""The purpose of a request that only fills a local model's cache. Nothing waits for its reply."""
+
 
 class Usage(Value, frozen=True):
     input_tokens: int = 0

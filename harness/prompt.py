@@ -17,6 +17,7 @@ from events.content import (
 from events.model import Model
 from events.requests import LeftOut
 from harness.attachments import Attachments
+from harness.examples import examples
 from harness.system import SystemPrompt, describe_tools
 from store.views.conversation import Conversation, Entry
 from store.views.excerpt import Excerpt, excerpt_of, merge_neighbours
@@ -73,13 +74,19 @@ class Prompt:
     def excerpt(self, model: Model) -> Excerpt:
         return self._chat(model).excerpt
 
+    def fixed(self, model: Model) -> Composed:
+        """What every turn's request starts with."""
+        return self._fixed(model)[0]
+
     def fixed_tokens(self, model: Model) -> int:
-        """The estimate for the system prompt and the tools."""
+        """The estimate for the system prompt, the tools and any examples."""
         return self._fixed(model)[1]
 
     def compose(self, model: Model) -> Composed:
         chat, (fixed, _) = self._chat(model), self._fixed(model)
         messages = self.attachments.sendable(chat.messages, model, self._harness)
+        if fixed.messages:
+            messages = merge_neighbours([*fixed.messages, *messages])
         return Composed(fixed.system, fixed.tools, messages, chat.excerpt.left_out)
 
     def _chat(self, model: Model) -> _Chat:
@@ -135,8 +142,10 @@ class Prompt:
             system = self.system.parts(harness, session, model)
             tools = describe_tools(harness, tools, briefly=model.small)
             tools = tuple(self._fit_to_sandbox(tool, model) for tool in tools)
-            fixed = Composed(system, tools, [])
-            self._fixed_cache = conditions, fixed, sum(map(part_tokens, system)) + fixed.tool_tokens
+            shown = examples(harness) if model.small and model.tools else []
+            fixed = Composed(system, tools, shown)
+            parts = (*system, *(part for message in shown for part in message.parts))
+            self._fixed_cache = conditions, fixed, sum(map(part_tokens, parts)) + fixed.tool_tokens
         return self._fixed_cache[1:]
 
     def _fit_to_sandbox(self, tool: ToolSpec, model: Model) -> ToolSpec:

@@ -15,7 +15,7 @@ from actors.llm.wire import wire_for
 from actors.llm.wire.base import Parameters
 from actors.world.tasks import Tasks, open_tasks
 from events.base import Event, Transient
-from events.content import native_of
+from events.content import Message, native_of
 from events.mcp import ListingAwaited, ListingClosed
 from events.model import (
     Model,
@@ -29,6 +29,7 @@ from events.model import (
 )
 from events.questions import QuestionAnswered
 from events.requests import (
+    WARM_UP,
     AskFailed,
     AskResumed,
     AskWithdrawn,
@@ -125,6 +126,16 @@ class Llm(Actor):
             yield from self._attempt(self._asks[name])
 
     @decides
+    def _warm_up(self, selected: ModelSelected) -> Decisions:
+        """An embedded model reads slowly, so it reads the prompt's fixed part as the user types."""
+        is_idle = self.views.session.attended and not (self._asks or self.views.agent)
+        if is_idle and selected.model.provider == "local" and WARM_UP in self._harness.entries:
+            system, tools, examples, _ = self.views.prompt.fixed(selected.model)
+            messages = (*examples, Message("user", (self._harness.part(WARM_UP),)))
+            ask = f"{WARM_UP}-{self.seq}"
+            yield ModelAsked(ask, 0, WARM_UP, system, messages, tools=tools, may_retry=False)
+
+    @decides
     def _resume_parked(self, event: SearchOutcome | SideModelFound | ListingClosed) -> Decisions:
         for name in self._parked():
             match event:
@@ -181,7 +192,9 @@ class Llm(Actor):
         asked, wire = ask.asked, wire_for(model.protocol)
         system, tools, messages, left_out = self._compose(asked, model)
         thinking = self._settings.thinking if asked.purpose == "turn" else "auto"
-        parameters = Parameters(model, system, tools, thinking, asked.may_call)
+        parameters = Parameters(
+            model, system, tools, thinking, asked.may_call, only_reads=asked.purpose == WARM_UP
+        )
         requests, builder = self.views.requests, self._builder_cache[asked.purpose]
 
         def lay_out(signed_from: int) -> Layout:
@@ -231,6 +244,11 @@ class Llm(Actor):
         else:
             yield AskFailed(name, failure)
 
+    def _callable_tools(self, request: RequestPrepared) -> set[str]:
+        if request.purpose != "turn" or not self._asks[request.ask].asked.may_call:
+            return set()
+        return {tool.name for tool in self.views.prompt.fixed(request.model).tools}
+
     def _is_wanted(self, request: RequestPrepared, agent: int) -> bool:
         ask = self.peers[agent]._asks.get(request.ask) if agent in self.peers else None
         return ask is not None and ask.in_flight == request
@@ -243,7 +261,9 @@ class Llm(Actor):
                 match event:
                     case RequestPrepared() if self._is_wanted(event, port.agent):
                         sender, idle_timeout_s = port.of(port.agent), self._settings.idle_timeout_s
-                        tasks.start(event.ask, partial(caller.call, sender, event, idle_timeout_s))
+                        tools = self.peers[port.agent]._callable_tools(event)
+                        call = partial(caller.call, sender, event, idle_timeout_s, tools)
+                        tasks.start(event.ask, call)
                     case AskWithdrawn():
                         tasks.cancel(event.ask)
                     case CancelRequested() if self._status.finding and not port.agent:

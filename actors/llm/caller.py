@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 
@@ -10,6 +10,7 @@ import trio
 from msgspec.structs import replace
 
 from actors.llm.providers import PROVIDERS
+from actors.llm.text_calls import with_text_as_calls
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
@@ -79,7 +80,10 @@ class Caller:
     _claimed_ids: set[str] = field(default_factory=set)
     """Another agent's reply may be on its way to the log, with the same ids for its calls."""
 
-    async def call(self, port: Sender, request: RequestPrepared, idle_timeout_s: float) -> None:
+    async def call(
+        self, port: Sender, request: RequestPrepared, idle_timeout_s: float, tools: Collection[str]
+    ) -> None:
+        """`tools` names those that the reply may call by writing the call as text."""
         number, ask = request.request, request.ask
         chunks = _Chunks(port, request)
         outcome: ReplyCompleted | RequestFailed
@@ -87,6 +91,7 @@ class Caller:
             nursery.start_soon(chunks.flush_regularly)
             try:
                 reply = await self._send(port, request, chunks, idle_timeout_s)
+                reply = with_text_as_calls(reply, tools) if tools else reply
                 blocks = list(self._with_unique_ids(number, reply))
                 parts = await trio.to_thread.run_sync(tuple, self._parts(request, blocks))
                 outcome = ReplyCompleted(number, ask, parts, reply.usage, reply.finish)

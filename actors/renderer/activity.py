@@ -10,6 +10,7 @@ from events.base import Event, Transient
 from events.model import ProgressMade
 from events.questions import QuestionAsked, track_open_questions
 from events.requests import (
+    WARM_UP,
     AskFailed,
     AskWithdrawn,
     CallArriving,
@@ -63,7 +64,7 @@ class Activity:
                 self._turn_started = now
             case TurnFinished():
                 self._turn_started = None
-            case ModelAsked():
+            case ModelAsked() if event.purpose != WARM_UP:
                 self._asks[event.ask], self._asked_at = event, now
             case RetryScheduled():
                 self._retry_at = now + event.delay_s

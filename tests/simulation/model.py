@@ -104,6 +104,9 @@ class Model:
             return Say(**prose, cut_after_chars=rng.randint(0, len(text)))
         if roll < 0.6 and b"bash_exec" in request.body:
             return Say(**prose, calls=[self._call() for _ in range(rng.randint(1, 3))])
+        if roll < 0.65:
+            call = self._call()
+            return Say(f'{{"name": "{call.name}", "arguments": {call.arguments_text}}}')
         return Say(**prose)
 
     def _call(self):

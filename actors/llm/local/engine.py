@@ -27,6 +27,7 @@ def serve_forever(job: Serve, announce: Callable[[Listening], None]) -> None:
     params.endpoint_slots = False
     params.verbosity = _LOG_ERRORS_ONLY
     params.n_ctx = job.window_tokens
+    params.n_parallel = 1  # A prompt waits for the warm-up, and so finds its work in the cache.
     params.cache_ram_mib = PROMPT_CACHE_MIB
     params.use_jinja = True
     params.chat_template = job.chat_template

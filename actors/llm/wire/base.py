@@ -37,6 +37,8 @@ class Parameters(Value, frozen=True, cache_hash=True):
     thinking: Thinking = "auto"
     may_call: bool = True
     """If not, the tools are left out, or forbidden where the history needs them listed."""
+    only_reads: bool = False
+    """The reply is of no use, so it is to be as short as can be."""
 
     @property
     def usable_tools(self) -> tuple[ToolSpec, ...]:

@@ -5,6 +5,7 @@ from events.turns import NoteAdded
 from tests.kit.server import Fail
 
 CALL = '{"name": "read_file", "arguments": {"file_path": "a"}}'
+ANNOUNCED = f"Let me look.\n{CALL}"
 CLAIM = "I'm running in a sandboxed environment, so I can't access your local files."
 
 
@@ -45,8 +46,8 @@ def test_an_answer_that_explains_or_shows_code_is_left_alone(text):
 
 
 async def test_each_reminder_comes_once_a_turn_also_for_a_long_reply(user, server):
-    long_call = CALL.replace('"a"', f'"{"a" * 9000}"')
-    server.script(long_call, CLAIM, CALL, CLAIM, "done")
+    long_call = ANNOUNCED.replace('"a"', f'"{"a" * 9000}"')
+    server.script(long_call, CLAIM, ANNOUNCED, CLAIM, "done")
     async with user.live() as live:
         await live.say("read a", "again")
     notes = [(note.turn, note.parts[0].source.name) for note in user.events(NoteAdded)]
@@ -62,6 +63,6 @@ async def test_a_model_without_tools_is_not_reminded(user, server):
 
 
 def test_stdout_gets_only_the_answer_after_the_reminder(user, server):
-    server.script(CALL, "done")
+    server.script(ANNOUNCED, "done")
     done = user.run("-p", "read a")
     assert done.out == "done\n" and "Reminding" in done.err

@@ -23,6 +23,7 @@ class ChatWire(Wire):
             "model": parameters.model.name,
             "stream": True,
             "stream_options": {"include_usage": True},
+            **({"max_tokens": 1} if parameters.only_reads else {}),
             **reasoning_switch(parameters.model, parameters.thinking),
             **cache_switch(parameters.model),
             **bodies.function_tools(parameters),

@@ -1,0 +1,2 @@
+kind: standalone
+body: Hello.

@@ -1,0 +1,45 @@
+"""What an embedded model reads before the first prompt."""
+
+from msgspec.structs import replace
+
+from events.model import ModelSelected
+from events.requests import AskFailed, ModelAsked, ReplyCompleted
+from tests.kit.server import Fail
+
+
+async def make_embedded(live, **changes):
+    model = live.events(ModelSelected)[-1].model
+    live.post(ModelSelected(replace(model, provider="local", **changes)))
+    await live.until(ModelSelected)
+
+
+async def test_it_reads_exactly_what_the_next_request_starts_with(user, server):
+    server.script("ok", "x", "ok")
+    async with user.live() as live:
+        await live.say("hi", "/clear")
+        await make_embedded(live, small=True)
+        await live.until(ReplyCompleted)
+        await live.say("again")
+    _, ahead, turn = (request.json for request in server.requests)
+    assert ahead.pop("max_tokens") == 1
+    assert ahead["messages"].pop() != turn["messages"].pop() == {"role": "user", "content": "again"}
+    assert ahead == turn
+
+
+async def test_its_failure_is_not_retried_and_harms_no_turn(user, server):
+    server.script("ok", Fail(500, "busy"), "fine")
+    async with user.live() as live:
+        await live.say("hi")
+        await make_embedded(live)
+        await live.until(AskFailed)
+        await live.say("again")
+    assert len(server.requests) == 3 and user.sent()[-1] == ("user", "again")
+
+
+async def test_nothing_is_read_ahead_when_nobody_types(user, server):
+    server.script("ok", "ok")
+    async with user.live(interactive=False) as live:
+        await live.say("hi")
+        await make_embedded(live)
+        await live.say("again")
+    assert [asked.purpose for asked in user.events(ModelAsked)] == ["turn", "turn"]
