@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from bench.chores.chore import load
-from tests.kit.server import Call, Fail
+from tests.kit.server import Call, Fail, Say
 from tests.kit.user import ROOT
 
 CHORES = load()
@@ -52,7 +52,14 @@ def run_chores(user, *names):
 
 def test_a_scripted_model_is_scored(user, server):
     server.script(
-        Call("write_file", {"file_path": "maths.py", "content": "def double(n): return n + 2"}),
+        Say(
+            calls=[
+                Call(
+                    "write_file",
+                    {"file_path": "maths.py", "content": "def double(n): return n + 2"},
+                )
+            ]
+        ),
         "Written.",
         "Tokyo.",
         "It is size().",
