@@ -8,6 +8,7 @@ from events.permissions import RuleRemoved, RulesAdded
 from events.questions import QuestionAsked
 from events.requests import RequestPrepared, RetryScheduled
 from events.rewind import RewindStarted
+from events.sandbox import ConnectionJudged
 from events.session import SessionClosed, TimerCancelled, TimerFired, TimerSet
 from events.settings import SettingChanged
 from events.stalls import BudgetChanged, StallTimeoutRaised
@@ -23,6 +24,7 @@ EFFECT_FIELDS: dict[type[Event], tuple[str, ...]] = {
     ToolStopWanted: ("call", "outcome"),
     ToolFinished: ("call", "outcome"),
     StepJudged: ("call", "is_refused"),
+    ConnectionJudged: ("connection", "is_refused"),
     QuestionAsked: ("question",),
     SettingChanged: ("name", "value", "persist"),
     RulesAdded: ("rules", "for_session"),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from actors.renderer import blocks
 from actors.renderer.answer import Prose
 from actors.renderer.tally import Tally
+from actors.renderer.traffic import Traffic
 from actors.renderer.wording import notice_of
 from actors.terminal.text import Line, Segment
 from actors.world.capture import SENT_LIMIT_BYTES, head_and_tail
@@ -16,6 +17,7 @@ from events.model import ModelSelected, ModelUnavailable
 from events.questions import QuestionAnswered, QuestionAsked, QuestionEvent, track_open_questions
 from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
+from events.sandbox import ConnectionEvent
 from events.session import AppendFailed, SessionOpened
 from events.shell import ShellReturned
 from events.text import one_line
@@ -42,6 +44,7 @@ class Transcript:
         self._block = ""
         """The kind of the last block. A blank line goes between two kinds."""
         self._tally = Tally()
+        self._traffic = Traffic()
         self._request = 0
         self._prose: Prose | None = None
         self._questions: dict[str, QuestionAsked] = {}
@@ -83,6 +86,9 @@ class Transcript:
         self._show_tools(event)
         self._show_questions(event)
         self._show_branches(event)
+        if isinstance(event, ConnectionEvent):
+            for text in self._traffic.notices(event):
+                self._add("tool", blocks.notice("info", text, self._columns))
         # A withdrawn line goes back to the draft, where the user sees it.
         if (notice := notice_of(event)) and not (
             isinstance(event, LineWithdrawn) and event.to_draft

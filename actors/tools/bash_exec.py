@@ -11,6 +11,7 @@ import trio
 
 from actors.tools.base import Arguments, Output, SessionResources, Tool, ToolContext, ToolError
 from actors.tools.command_plan import plan_command, runs_free_git
+from actors.tools.command_proxy import Caller
 from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
 from actors.world.process import run_process
 from events.screen import JobsCounted
@@ -59,7 +60,7 @@ class BashExec(Tool[BashArguments]):
                 f"{RUNNING_LIMIT} jobs are running, which is the limit. Kill one first."
             )
         job = Job(plan.subject, arguments.timeout)
-        context.resources.tasks.start(job, partial(job.run, partial(_run_bash, plan, context)))
+        context.resources.tasks.start(job, partial(job.run, partial(_run_bash, job, plan, context)))
         if arguments.background:
             _keep(job, jobs, context.resources)
             return Output(f"[Started in the background as {job.id}.]")
@@ -69,7 +70,7 @@ class BashExec(Tool[BashArguments]):
             await job.kill_and_follow(context.stream)
             raise
         if not job.is_running:
-            return job.result
+            return job.result()
         job.lift_timeout()
         _keep(job, jobs, context.resources)
         return Output(
@@ -108,7 +109,7 @@ async def _attend(job: Job, jobs: Jobs, context: ToolContext) -> None:
     await trio.lowlevel.checkpoint_if_cancelled()
 
 
-async def _run_bash(plan: Plan, context: ToolContext, on_output: Stream) -> int:
+async def _run_bash(job: Job, plan: Plan, context: ToolContext, on_output: Stream) -> int:
     bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
     if bash is None:
         raise ToolError("bash is not installed, so no command can run.")
@@ -119,7 +120,7 @@ async def _run_bash(plan: Plan, context: ToolContext, on_output: Stream) -> int:
     command = [bash, "-c", "--", plan.subject]
     try:
         if plan.confinement:
-            return await _run_confined(command, plan, context, environment, on_output)
+            return await _run_confined(job, command, plan, context, environment, on_output)
         return await run_process(command, context.folder, environment, on_output)
     except OSError as error:
         if error.errno == errno.E2BIG:
@@ -128,6 +129,7 @@ async def _run_bash(plan: Plan, context: ToolContext, on_output: Stream) -> int:
 
 
 async def _run_confined(
+    job: Job,
     command: list[str],
     plan: Plan,
     context: ToolContext,
@@ -136,8 +138,12 @@ async def _run_confined(
 ) -> int:
     from actors.world.sandbox.session import SandboxError
 
+    def tell(target: str, reason: str) -> None:
+        job.add_note(context.harness.text("result-connection-failed", target=target, reason=reason))
+
+    caller = Caller(job.id, plan.subject, context.secrets.mask, tell)
     try:
         confiner = context.resources.confiner
-        return await confiner.run(command, plan.confinement, environment, on_output)
+        return await confiner.run(command, plan.confinement, environment, on_output, caller)
     except SandboxError as error:
         raise ToolError(str(error)) from error

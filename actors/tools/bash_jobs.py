@@ -37,7 +37,7 @@ class BashJobWait(InternalTool[WaitArguments]):
         job = context.resources.of(Jobs).find(arguments.job_id)
         with trio.move_on_after(math.inf if arguments.timeout is None else arguments.timeout):
             await job.follow(context.stream)
-        return job.result if job.result.text else Output("[Exit code 0.]")
+        return job.result(if_successful="[Exit code 0.]")
 
 
 class BashJobKill(InternalTool[JobArguments]):
@@ -48,5 +48,5 @@ class BashJobKill(InternalTool[JobArguments]):
         job = context.resources.of(Jobs).find(arguments.job_id)
         was_running = job.is_running
         await job.kill_and_follow(context.stream)
-        ending = job.result.text
+        ending = job.result().text
         return Output(ending if was_running else f"[{job.id} had already ended.] {ending}".strip())

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from actors.base import Host, Views
+from actors.tools.command_proxy import Caller, CommandProxy
 from actors.world.tasks import Tasks
 from events.content import repair
 from events.runtime.bus import Port
@@ -29,6 +30,7 @@ class Confiner:
         self._probed: SandboxProbed | None = None
         self._probe_ended: trio.Event | None = None
         self._is_chosen = False
+        self.proxy = CommandProxy(port, tasks)
 
     @cached_property
     def sandbox(self) -> "Sandbox":
@@ -82,6 +84,7 @@ class Confiner:
         confinement: Confinement,
         environment: Mapping[str, str],
         on_output: Callable[[bytes], None],
+        caller: Caller,
     ) -> int:
         """Like `run_process`. What the model must know of the sandbox follows the output."""
         from actors.world.sandbox.session import Access
@@ -100,8 +103,10 @@ class Confiner:
         access = Access(
             settings.sandbox_read, settings.sandbox_write, self._host.deny_list(settings)
         )
+        listening = None if confinement == "read-only" else self.sandbox.proxy_socket
         try:
-            status = await self.sandbox.run(command, confinement, access, environment, relay)
+            async with self.proxy.environment_for(caller, listening, environment) as variables:
+                status = await self.sandbox.run(command, confinement, access, variables, relay)
             output = ending.decode(errors="replace")
             if status and (stopped := self.sandbox.explain_failure(output, confinement)):
                 add_note(self._views.harness.text("result-sandbox-stopped", what=repair(stopped)))

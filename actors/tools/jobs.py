@@ -16,6 +16,7 @@ RUNNING_LIMIT = 16
 KEPT_LIMIT = 32
 _UNREAD_KEPT_BYTES = 128 * 1024
 _COMMAND_COLUMNS = 120
+_NOTES_LIMIT = 8
 
 Stream = Callable[[bytes], None]
 
@@ -33,14 +34,21 @@ class Job:
         self._is_killed = False
         self._unread = Capture(_UNREAD_KEPT_BYTES)
         self._follower: Stream | None = None
+        self._notes: list[str] = []
 
     @property
     def is_running(self) -> bool:
         return not self.ended.is_set()
 
-    @property
-    def result(self) -> Output:
-        return Output(f"[{self.id} is still running.]") if self.is_running else self._ending
+    def result(self, if_successful: str = "") -> Output:
+        ending = Output(f"[{self.id} is still running.]") if self.is_running else self._ending
+        lines = (*self._notes, ending.text or if_successful)
+        return Output("\n".join(filter(None, lines)), ending.failed)
+
+    def add_note(self, note: str) -> None:
+        """It goes with the result, since in the midst of long output it could be cut out."""
+        if note not in self._notes and len(self._notes) < _NOTES_LIMIT:
+            self._notes.append(note)
 
     def describe(self) -> str:
         state = self._ending.text.strip("[.]") or "Exit code 0"

@@ -24,6 +24,7 @@ from actors.tools.approval import (
     rules_granted,
     save_rules,
 )
+from actors.tools.connections import Connections
 from actors.tools.executor import Executor
 from actors.tools.mcp.hub import Hub, survey_servers
 from actors.tools.permissions import judge, rules_to_add
@@ -39,6 +40,7 @@ from events.requests import ReplyCompleted
 from events.rewind import SessionBranched
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
+from events.sandbox import ConnectionJudged
 from events.session import ActorFailed, SessionOpened
 from events.settings import TrustChanged
 from events.tools import (
@@ -84,6 +86,7 @@ class ToolRunner(Actor):
         self._last_calls: tuple[ToolCall, ...] = ()
         self._round: RoundStarted | SideRoundStarted | None = None
         self._calls: dict[str, _Call] = {}
+        self._connections = Connections()
 
     @applies
     def _track_round(
@@ -271,6 +274,8 @@ class ToolRunner(Actor):
                         executor.stop(event)
                     case StepJudged() | BackgroundWanted():
                         executor.hear(event)
+                    case ConnectionJudged():
+                        executor.confiner.proxy.hear(event)
                     case ToolFinished():
                         tasks.cancel(event.call)
                     case RulesAdded(for_session=False) | RuleRemoved(was_saved=True):

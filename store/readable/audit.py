@@ -24,6 +24,7 @@ from store.errors import TroupeError
 from store.log import LogDamaged
 from store.pieces import Joiner, PieceStore
 from store.readable.causes import CAUSES
+from store.readable.connections import AuditedConnection, note_connection
 from store.readable.labels import Origins
 from store.readable.parts import RequestPart, request_parts
 from store.sessions import Session
@@ -71,6 +72,7 @@ class Audit:
 
     def __init__(self, session: Session) -> None:
         self.requests: dict[int, AuditedRequest] = {}
+        self.connections: dict[str, AuditedConnection] = {}
         self.pieces = PieceStore()
         self.causes: list[Record] = []
         """The records that can make a request differ from the one before it."""
@@ -102,6 +104,7 @@ class Audit:
             return None
         if type(event) in CAUSES:
             self.causes.append(record)
+        note_connection(self.connections, record)
         match event:
             case RequestPrepared():
                 self.pieces.add(event, record.agent)

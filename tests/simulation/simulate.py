@@ -32,6 +32,7 @@ from store.views.conversation import Conversation
 from store.views.session import SessionStatus
 from tests.kit.server import ModelServer
 from tests.simulation.model import FILES, SECRET
+from tests.simulation.network import check_connections
 from tests.simulation.world import World
 
 SEEDS_PER_TASK = 50
@@ -41,6 +42,7 @@ MUST_HAPPEN = {
     "question_answered", "retry_scheduled", "short writes", "steering_taken", "summary_adopted",
     "switches", "tool stalled", "tool unknown", "turn cancelled", "turn crashed",
     "rules_added", "calls in the sandbox", "ways out of the sandbox",
+    "connections allowed", "questions about a host",
 }  # fmt: skip
 """In enough seeds. A simulator that no longer reaches one of them proves less than it seems to."""
 
@@ -76,6 +78,7 @@ def check_promises(world):
     _check_words(records)
     happened = Counter(record.event.type_name() for record in records)
     happened.update(_check_confinement(records))
+    happened.update(check_connections(records))
     happened.update(f"tool {r.event.outcome}" for r in records if isinstance(r.event, ToolFinished))
     happened.update(f"turn {r.event.outcome}" for r in records if isinstance(r.event, TurnFinished))
     happened["switches"] = sum(

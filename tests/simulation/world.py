@@ -6,7 +6,7 @@ Threads run inline and trio's scheduler is seeded, so that a seed gives the same
 import itertools
 import random
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from functools import cache
 from hashlib import sha256
 from unittest.mock import patch
@@ -40,6 +40,7 @@ from store.log import LogWriter
 from store.sessions import Session
 from tests.simulation.disk import Disk, PowerLost
 from tests.simulation.model import FILES, SECRET, Model
+from tests.simulation.network import connecting
 from tests.simulation.state import differences
 
 URL = "http://127.0.0.1:1/v1"
@@ -91,6 +92,7 @@ class World:
         self.unsynced_runs = 0
         self.state_differences = []
         self.crashes = 0
+        self.connections_made = 0
         self.environment = {
             "TROUPE_MODEL": rng.choice(MODELS),
             "TROUPE_BASE_URL": URL,
@@ -302,9 +304,11 @@ class _Shell(BashExec):
         world.runs[arguments.command] += 1
         started = b'"tool":"bash_exec","subject":"%b"' % arguments.command.encode()
         world.unsynced_runs += started not in world.disk.durable
-        for _ in range(world.rng.randint(0, 2)):
-            await trio.sleep(world.rng.choice([0.1, 2, 2, 1000]) * world.rng.random())
-            context.stream(b"output\n" * world.rng.choice([1, 3000]))
+        may_connect = plan.confinement in ("folder", "git")
+        with connecting(world, arguments.command, context) if may_connect else nullcontext():
+            for _ in range(world.rng.randint(0, 2)):
+                await trio.sleep(world.rng.choice([0.1, 2, 2, 1000]) * world.rng.random())
+                context.stream(b"output\n" * world.rng.choice([1, 3000]))
         return Output("")
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -9,12 +10,14 @@ from msgspec.structs import asdict
 
 from events.content import repair
 from events.requests import Usage
+from events.text import one_line
 from events.units import counted, format_bytes, format_cost
 from replay.audit.diff import diff_pieces
 from replay.audit.prefix import broken_prefix
 from replay.audit.sent import Searched, Sighting, count_once, search_session
 from store.errors import UsageError
 from store.readable.audit import Audit, AuditedRequest
+from store.readable.connections import AuditedConnection, by_target
 from store.readable.text import request_lines, safe_line
 from store.sessions import Session, list_sessions
 from troupe.commands.common import (
@@ -29,6 +32,7 @@ from troupe.commands.progress import progress
 
 _SENT, _NEVER, _UNKNOWN = 0, 1, 2
 _TABLE_COLUMNS = 100
+_COMMAND_COLUMNS = 40
 _MEASURES = ("size", "tokens", "cached", "cost", "outcome")
 
 
@@ -38,7 +42,13 @@ def run(arguments: Namespace) -> int:
         return _grep(_sessions_to_search(arguments), repair(arguments.grep), as_json=arguments.json)
     with progress("Reading the log"):
         audit = Audit.of(named_session(arguments.id))
-    if arguments.diff:
+    connections = list(audit.connections.values())
+    if arguments.connections and arguments.json:
+        for connection in connections:
+            print_json(_connection_fields(connection))
+    elif arguments.connections:
+        _print_connections(connections)
+    elif arguments.diff:
         print(*map(safe_line, _diff_lines(audit, *arguments.diff)), sep="\n")
     elif arguments.raw:
         number = arguments.request
@@ -54,12 +64,18 @@ def run(arguments: Namespace) -> int:
             print_json(_fields(request))
     else:
         _print_requests(list(audit.requests.values()))
+        if connections:
+            print()
+            _print_hosts(connections)
     return 0
 
 
 def _check_flags(arguments: Namespace) -> None:
-    if sum(mode is not None for mode in (arguments.request, arguments.diff, arguments.grep)) > 1:
+    modes = arguments.request, arguments.diff, arguments.grep
+    if sum(mode is not None for mode in modes) > 1:
         raise UsageError("Give only one of --request, --diff and --grep.")
+    if arguments.connections and modes != (None, None, None):
+        raise UsageError("--connections does not go with --request, --diff or --grep.")
     if arguments.raw and arguments.request is None:
         raise UsageError("--raw needs --request N.")
     if arguments.all and arguments.grep is None:
@@ -151,6 +167,52 @@ def _row(request: AuditedRequest, *target: str) -> list[str]:
         format_cost(request.cost_usd) if usage else "-",
         safe_line(request.outcome),
     ]
+
+
+def _connection_fields(connection: AuditedConnection) -> dict[str, object]:
+    closed, refusal = connection.closed, connection.judged and connection.judged.refusal
+    sent_bytes, received_bytes = connection.traffic or (None, None)
+    return {
+        **asdict(connection.wanted),
+        "time": connection.time,
+        "address": (closed and closed.address) or None,
+        "sent_bytes": sent_bytes,
+        "received_bytes": received_bytes,
+        "outcome": connection.outcome,
+        "reason": refusal or (closed and closed.error) or None,
+    }
+
+
+def _traffic_cells(connections: Sequence[AuditedConnection]) -> list[str]:
+    known = [each.traffic for each in connections if each.traffic]
+    if not known:
+        return ["unknown", "unknown"]
+    bound = "at least " * (len(known) < len(connections))
+    return [bound + format_bytes(sum(sizes)) for sizes in zip(*known, strict=True)]
+
+
+def _print_hosts(connections: Sequence[AuditedConnection]) -> None:
+    rows = []
+    for target, group in by_target(connections).items():
+        outcomes = Counter(each.outcome for each in group).items()
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes)
+        rows.append([safe_line(target), *_traffic_cells(group), counts])
+    print_table(["host", "sent", "received", "connections"], rows)
+
+
+def _print_connections(connections: Sequence[AuditedConnection]) -> None:
+    rows = [
+        [
+            local_time(each.time, "%H:%M:%S"),
+            safe_line(each.wanted.target),
+            safe_line(each.closed.address if each.closed else "") or "-",
+            *_traffic_cells([each]),
+            each.outcome,
+            safe_line(one_line(each.wanted.command, _COMMAND_COLUMNS)),
+        ]
+        for each in connections
+    ]
+    print_table(["time", "host", "address", "sent", "received", "outcome", "command"], rows)
 
 
 def _grep(sessions: Sequence[Session], text: str, *, as_json: bool) -> int:

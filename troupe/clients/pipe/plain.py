@@ -6,6 +6,7 @@ from typing import NamedTuple
 from actors.renderer.answer import Prose
 from actors.renderer.retries import Retelling
 from actors.renderer.tally import Tally
+from actors.renderer.traffic import Traffic
 from actors.renderer.wording import notice_of, progress_line, tool_ending
 from actors.terminal.text import Line
 from actors.terminal.theme import Theme
@@ -15,6 +16,7 @@ from events.content import Content
 from events.model import ProgressMade
 from events.questions import QuestionAnswered, QuestionAsked
 from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
+from events.sandbox import ConnectionEvent
 from events.shell import ShellReturned
 from events.text import one_line, printable, visible
 from events.tools import CallInspected, ToolFinished, ToolReturned, ToolStarted
@@ -54,6 +56,7 @@ class PlainView:
         """A whole answer, which a reminder or the judges may yet send back."""
         self._prose: Prose | None = None
         self._tally = Tally()
+        self._traffic = Traffic()
         self._open_line: int | None = None
         self._progress = ("", -1)
         self._subjects: dict[str, str] = {}
@@ -113,6 +116,9 @@ class PlainView:
                     yield STDOUT, "\nyou> "
             case ProgressMade():
                 yield from self._show_progress(event)
+        if isinstance(event, ConnectionEvent):
+            for text in self._traffic.notices(event):
+                yield from self._line(STDERR, visible(text))
         if notice := notice_of(event):
             level, text = notice
             yield from self._line(STDERR, text if level == "info" else f"{level}: {text}")

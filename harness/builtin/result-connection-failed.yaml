@@ -1,0 +1,3 @@
+kind: standalone
+body: |
+  [The sandbox's proxy did not carry a connection to {target}: {reason}]

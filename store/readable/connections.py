@@ -1,0 +1,50 @@
+"""The connections that confined commands made or were refused, as the log has them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from events.base import Record
+from events.sandbox import ConnectionClosed, ConnectionJudged, ConnectionWanted
+
+
+@dataclass
+class AuditedConnection:
+    wanted: ConnectionWanted
+    time: float
+    judged: ConnectionJudged | None = None
+    closed: ConnectionClosed | None = None
+
+    @property
+    def outcome(self) -> str:
+        """The bytes of an `unfinished` one are unknown: it is open, or was when troupe ended."""
+        if not self.judged:
+            return "unanswered"
+        if self.judged.is_refused:
+            return "refused"
+        if not self.closed:
+            return "unfinished"
+        return "failed" if self.closed.error else "ok"
+
+    @property
+    def traffic(self) -> tuple[int, int] | None:
+        """The bytes sent and received, if they are known."""
+        if self.closed:
+            return self.closed.sent_bytes, self.closed.received_bytes
+        return None if self.outcome == "unfinished" else (0, 0)
+
+
+def note_connection(connections: dict[str, AuditedConnection], record: Record) -> None:
+    match event := record.event:
+        case ConnectionWanted():
+            connections[event.connection] = AuditedConnection(event, record.time)
+        case ConnectionJudged() if event.connection in connections:
+            connections[event.connection].judged = event
+        case ConnectionClosed() if event.connection in connections:
+            connections[event.connection].closed = event
+
+
+def by_target(connections: Iterable[AuditedConnection]) -> dict[str, list[AuditedConnection]]:
+    groups: dict[str, list[AuditedConnection]] = {}
+    for each in connections:
+        groups.setdefault(each.wanted.target, []).append(each)
+    return groups
