@@ -13,8 +13,9 @@ from actors.terminal.line.layout import lay_out
 from actors.terminal.text import Line, Segment, clip, line_width
 from actors.terminal.theme import Theme, load_theme
 from events.base import Record, Transient
+from events.sandbox import SandboxProbed
 from events.screen import AlertRaised, DraftChanged, JobsCounted
-from events.session import NoticeRaised
+from events.session import NoticeRaised, SessionOpened
 from events.settings import SettingChanged, Settings, SettingsLoaded, apply_setting
 from events.text import one_line
 from events.turns import LineQueued, LineSubmitted
@@ -62,6 +63,7 @@ class Screen:
         self.transcript = Transcript(max(size().columns, _NARROWEST_COLUMNS), read_text)
         self._settings = Settings()
         self._mode_is_news = False
+        self._lacks_sandbox = False
         self._jobs = 0
         self._steering: set[int] = set()
         self._painted: list[str] = []
@@ -88,6 +90,8 @@ class Screen:
                 if self._settings.theme != before.theme:
                     self._keep_finished()
                     self._load_theme()
+            case SandboxProbed() | SessionOpened():
+                self._lacks_sandbox = isinstance(event, SandboxProbed) and not event.kind
             case LineSubmitted():
                 self._mode_is_news = False
             case LineQueued(steers=True):
@@ -142,7 +146,9 @@ class Screen:
     def _status_notes(self) -> Iterator[str]:
         """The notes for the line under the draft: an unusual mode, and background jobs."""
         if self._mode_is_news or self._settings.permission != "ask":
-            yield f"mode: {self._settings.permission} (Shift+Tab)"
+            mode = self._settings.permission
+            caveat = ", acting as ask" if mode == "sandbox" and self._lacks_sandbox else ""
+            yield f"mode: {mode}{caveat} (Shift+Tab)"
         if self._jobs:
             yield f"{counted(self._jobs, 'job')} in the background, until you leave"
 

@@ -10,7 +10,6 @@ import msgspec
 import trio
 
 from actors.tools.base import Arguments, Output, SessionResources, Tool, ToolContext, ToolError
-from actors.tools.command_plan import plan_command, runs_free_git
 from actors.tools.command_proxy import Caller
 from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
 from actors.world.process import run_process
@@ -42,6 +41,8 @@ class BashExec(Tool[BashArguments]):
     arguments = BashArguments
 
     async def inspect(self, arguments: BashArguments, context: ToolContext) -> Plan:
+        from actors.tools.command_plan import plan_command
+
         command = arguments.command
         if not command.strip() or "\0" in command:
             raise ToolError("The command is empty or holds a NUL character.")
@@ -110,6 +111,8 @@ async def _attend(job: Job, jobs: Jobs, context: ToolContext) -> None:
 
 
 async def _run_bash(job: Job, plan: Plan, context: ToolContext, on_output: Stream) -> int:
+    from actors.tools.command_plan import runs_free_git
+
     bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
     if bash is None:
         raise ToolError("bash is not installed, so no command can run.")

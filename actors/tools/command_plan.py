@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from actors.tools import files
 from actors.tools.base import ToolContext, ToolError
 from actors.tools.command_reach import OutOfReach, check_unnamed_reads, outside_reads
-from actors.tools.git_commands import history_gives_away, program_named_by, split_git, writes_to_git
+from actors.tools.git_commands import program_named_by, split_git, writes_to_git
 from actors.tools.looking import only_looks
 from actors.tools.shell_syntax import (
     Words,
@@ -20,6 +20,7 @@ from actors.tools.shell_syntax import (
     split_command,
     why_not_split,
 )
+from actors.world.git import history_gives_away
 from events.content import repair
 from events.text import one_line
 from events.tools import Plan

@@ -64,7 +64,7 @@ class Confiner:
             self._tasks.start((self, "warn"), self._warn)
 
     async def _warn(self) -> None:
-        from actors.tools.git_commands import history_gives_away
+        from actors.world.git import history_gives_away
 
         if not (probed := await self.probe()).kind:
             warning = f"There is no sandbox, so the mode `sandbox` acts as `ask`. {probed.problem}"

@@ -10,7 +10,6 @@ from typing import BinaryIO, TypeVar
 import trio
 
 from actors.tools.base import ToolContext, ToolError
-from actors.tools.git_commands import steers_git
 from events.content import repair
 from events.tools import Plan
 from store.textfile import NotText
@@ -34,6 +33,8 @@ def resolve(name: str, folder: Path) -> Path:
 
 def is_freely_writable(name: str, context: ToolContext) -> bool:
     """Inside the folder, and not a file through which git or troupe would run code."""
+    from actors.tools.git_commands import steers_git
+
     folder = context.folder
     path = resolve(name, folder)
     if not context.is_inside(path):

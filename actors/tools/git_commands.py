@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from actors.tools.shell_syntax import Words, split_command
-from actors.world.git import GitError, run_git, tracked_denied_files
-from events.content import repair
-from store.config.deny import DenyList
+from actors.world.git import GitError, run_git
+from actors.world.sandbox.repositories import GitSettings, common_dir, git_dir_of
 from store.config.trust import repository_root
 
 _OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
@@ -71,15 +70,6 @@ def _writes(subcommand: str, arguments: Words) -> bool:
     return subcommand not in _LEAVE_REPOSITORY_ALONE and not only_reads(subcommand, arguments)
 
 
-def history_gives_away(folder: Path, deny: DenyList, environment: Mapping[str, str]) -> str:
-    """Why git's history may show a denied file. Empty if it cannot. This blocks."""
-    try:
-        names = tracked_denied_files(folder, deny, environment)
-    except GitError as error:
-        return f"it is not known whether git tracks a denied file ({error})"
-    return repair(f"git tracks {names[0]}, which is on the deny list") if names else ""
-
-
 def program_named_by(folder: Path, environment: Mapping[str, str]) -> str:
     """What could make a git that only reads run a program here. Empty if nothing could.
 
@@ -118,8 +108,6 @@ def program_named_by(folder: Path, environment: Mapping[str, str]) -> str:
 
 def steers_git(path: Path, environment: Mapping[str, str]) -> bool:
     """Whether a repository above it takes it for a hook or a part of its config. This blocks."""
-    from actors.world.sandbox.repositories import GitSettings, common_dir, git_dir_of
-
     home = Path(environment.get("HOME") or "/")
     for work_tree in (place for place in path.parents if os.path.lexists(place / ".git")):
         settings = GitSettings(work_tree, home, environment)

@@ -10,11 +10,12 @@ from actors.tools.git_commands import only_reads, split_git
 from actors.tools.shell_syntax import Words
 
 _PLAIN = (
-    "basename cat cd cmp comm cut dirname echo head jq md5sum nl pwd readlink realpath sha256sum"
+    "basename cat cmp comm cut dirname echo head jq md5sum nl pwd readlink realpath sha256sum"
     " stat tac tail tr true uname wc which whoami"
 )
 _GREP = r"-\w*R.*|--der.*"
 _BARRED_FLAGS = {
+    "cd": r"-.*",
     "diff": r"-\w*r.*|--rec.*",
     "du": r"-\w*L.*|--der.*",
     "egrep": _GREP,

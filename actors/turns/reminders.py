@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from events.requests import ChunkReceived, RequestPrepared
 from events.runtime.routing import Listener, applies
+from events.settings import Permission
 from events.turns import NoteAdded, TurnStarted
 
 NOTICES = {
@@ -93,13 +94,14 @@ class Reminders(Listener):
             case NoteAdded():
                 self._given.update(p.source.name for p in event.parts if p.source.kind == "harness")
 
-    def due(self, tools: Collection[str]) -> str | None:
+    def due(self, tools: Collection[str], mode: Permission) -> str | None:
         """The name of the harness entry that the reply calls for."""
         if not (self._request and self._request.model.tools):
             return None
         text = "".join(self._chunks)
         if "tools-reminder" not in self._given and writes_call_as_prose(text, tools):
             return "tools-reminder"
-        if "m365-sandbox" not in self._given and claims_sandbox(text):
+        # In the mode `sandbox`, the claim may well be true.
+        if mode != "sandbox" and "m365-sandbox" not in self._given and claims_sandbox(text):
             return "m365-sandbox"
         return None

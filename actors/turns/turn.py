@@ -165,7 +165,7 @@ class Turn(Component):
             if self._settings.judges:
                 yield NoticeRaised("The turn is at its token limit, so the answer is not reviewed.")
             yield self._finished("answered", "", self.now)
-        elif asked.may_call and (reminder := self._reminders.due(tools)):
+        elif asked.may_call and (reminder := self._reminders.due(tools, self.views.session.mode)):
             yield NoticeRaised(NOTICES[reminder])
             yield from self._send_back((self._harness.part(reminder),))
         elif self._settings.judges:

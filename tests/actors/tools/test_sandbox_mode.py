@@ -52,6 +52,15 @@ async def test_only_a_model_in_the_sandbox_is_told_of_it(user, server):
     assert "sandbox" not in str(bash_tool(server))
 
 
+async def test_a_model_that_says_it_is_in_a_sandbox_is_not_contradicted(user, server):
+    server.script("I'm running in a sandboxed environment, so I can't access your local files.")
+    async with user.live() as live:
+        if not live.events(SandboxProbed):
+            await live.until(SandboxProbed)
+        await live.say("read ~/notes")
+    assert len(server.requests) == 1
+
+
 async def test_a_git_command_that_writes_asks_and_stays_confined(user):
     commit_all(user)
     user.write("a", "new")
@@ -122,6 +131,7 @@ async def test_commands_that_only_look_inside_are_free_in_the_older_modes(user, 
     (user.folder / "link").symlink_to(user.write("../private.txt", "hidden-value"))
     free = ["git log -p | head -20", "grep -rs needle .", "cd sub && cat *.py"]
     others = ["cat ../private.txt", "cat link", "cat .env", "cd no; cat ../private.txt"]
+    others += ["cd -; ls"]
     others += ["sed -i s/1/2/ sub/a.py", "find . -delete", "sort -o b sub/a.py", "uniq sub/a.py b"]
     await play(user, *map(shell, free + others), interactive=False)
     assert all("needle = 1" in result for result in results(user)[: len(free)])

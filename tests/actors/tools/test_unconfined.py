@@ -1,5 +1,7 @@
 """What asks when no sandbox holds a command, and how far a rule reaches."""
 
+import sys
+
 import pytest
 
 from actors.tools.git_commands import writes_to_git
@@ -84,3 +86,12 @@ def test_git_commands_are_told_apart_by_whether_they_write():
     writing += ["git branch new", "git tag v1", "git config a.b c", "git apply --index p"]
     reading = ["git log > out", "git branch -a", "git stash list", "echo git commit", "git apply p"]
     assert list(filter(writes_to_git, writing + reading)) == writing
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it breaks bubblewrap")
+def test_the_mode_line_says_when_a_sandbox_does_not_work(user):
+    broken = user.write("../bin/bwrap", "#!/bin/sh\nexit 1\n")
+    broken.chmod(0o755)
+    user.env["PATH"] = f"{broken.resolve().parent}:{user.env['PATH']}"
+    with user.terminal("--permission", "sandbox") as terminal:
+        terminal.wait_for("mode: sandbox, acting as ask")
