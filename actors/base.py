@@ -41,6 +41,8 @@ class Launch(Struct, frozen=True):
     saved: Saved | None = None
     """The saved session that this new session starts from."""
     listen: bool = False
+    folder_notice: str = ""
+    """Which folder a resumed session works in, where the user may expect another."""
 
 
 class Abilities(Struct, frozen=True):

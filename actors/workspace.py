@@ -8,11 +8,14 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
+import trio
+
 from actors.base import Actor, Host
 from actors.world.checkpoints.obstacles import why_no_checkpoints
 from actors.world.tasks import open_tasks
 from events.base import Event
-from events.requests import ChunkReceived, ReplyCompleted
+from events.content import repair
+from events.requests import ChunkReceived, ReplyCompleted, RequestSent
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised
@@ -27,6 +30,9 @@ _NET: dict[tuple[str, str], Literal["created", "modified"]] = {
 }
 """What a file's first and last change of a turn come to, where that is not just the last."""
 _UnderWay = ChunkReceived | ReplyCompleted | TurnFinished
+_Begun = RequestSent | _UnderWay
+_SENDING_S = 0.5
+"""A request is taken to have left after this long, even if no reply has begun."""
 
 
 class Workspace(Actor):
@@ -41,7 +47,7 @@ class Workspace(Actor):
     def _track_problem(self, event: WorkspaceTracked | NoticeRaised) -> None:
         if isinstance(event, WorkspaceTracked):
             self._untold = "" if event.problem == self._told else event.problem
-        elif self.record.actor == self.name and event.level == "warning":
+        elif self.record.actor == self.name and self.record.cause:
             self._told, self._untold = self._untold, ""
 
     @decides
@@ -75,19 +81,25 @@ class Workspace(Actor):
             )
 
     def survey(self, host: Host) -> Iterator[Event]:
+        if host.launch.folder_notice:
+            yield NoticeRaised(repair(host.launch.folder_notice), "warning")
         problem = why_no_checkpoints(self._settings, host.folder, host.home, host.environment)
         yield WorkspaceTracked(problem)
 
     async def run(self, port: Port, host: Host) -> None:
-        async def take(turn: int) -> None:
+        async def take(turn: int, under_way: trio.Event) -> None:
+            # It waits for the first sign of a reply, so that it never delays the request.
+            with trio.move_on_after(_SENDING_S):
+                await under_way.wait()
             await host.recorder(self.views).take(port, turn=turn)
 
-        turn = 0
+        turn, under_way = 0, trio.Event()
         async with open_tasks() as tasks:
             async for event in port:
                 if isinstance(event, TurnStarted):
-                    turn = event.turn
-                # It waits for the first sign of a reply, so that it never delays the request.
-                elif isinstance(event, _UnderWay) and turn and self.views.checkpoints.is_on:
-                    tasks.start(turn, partial(take, turn))
+                    turn, under_way = event.turn, trio.Event()
+                elif isinstance(event, _UnderWay):
+                    under_way.set()
+                if isinstance(event, _Begun) and turn and self.views.checkpoints.is_on:
+                    tasks.start(turn, partial(take, turn, under_way))
                     turn = 0

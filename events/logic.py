@@ -11,3 +11,6 @@ PERMISSION_WORDS = 1
 
 LATER_COMMANDS = 1
 """The slash commands that the first release lacked exist, unless a template has the same name."""
+
+UNDO_AFTER_CRASH = 1
+"""`/rewind undo` also reverses a rewind that a crash cut short."""

@@ -1,22 +1,54 @@
-"""Going back: the chat, the files that tools edited, or both."""
+"""Going back: the chat, the files, or both."""
+
+from msgspec.structs import replace
 
 from events.base import Event, SessionEvent, Value
 
 
 class Restoration(Value, frozen=True):
-    """One file's change. The blobs are private, and an empty one means no file."""
+    """One file's change. The blobs are private, and a side with no blob and no oid is no file."""
 
     path: str
     before_blob: str
     after_blob: str
     mode: int = 0
     """For a file that has to be made again."""
+    before_oid: str = ""
+    """In place of a blob, an object in the folder's store of checkpoints."""
+    after_oid: str = ""
+    before_mode: int = 0
+    """As `st_mode` has it, or 0 if it is not known."""
+    after_mode: int = 0
+    path_hex: str = ""
+    """The path's bytes, where they are not valid UTF-8."""
+    new_folders: int = 0
+    """How many of the folders around it were made for it, and go with it if they are empty."""
+    by_command: bool = False
+    """Whether anything but a file tool changed it."""
+
+    def inverse(self) -> "Restoration":
+        return replace(
+            self,
+            before_blob=self.after_blob,
+            after_blob=self.before_blob,
+            before_oid=self.after_oid,
+            after_oid=self.before_oid,
+            before_mode=self.after_mode,
+            after_mode=self.before_mode,
+        )
 
 
 class RewindPreviewed(Event, frozen=True):
     command: int
     files: tuple[Restoration, ...] = ()
     conflicts: tuple[str, ...] = ()
+    outside: tuple[str, ...] = ()
+    """The files that others changed meanwhile, between two calls. Those changes stay."""
+    private: tuple[str, ...] = ()
+    """Likewise for `!!`. The model is not told of these."""
+    head_was: str = ""
+    """The HEAD of the user's repository before the turns' first command, and below, now."""
+    head: str = ""
 
 
 class ChatRewound(Event, frozen=True):

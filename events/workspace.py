@@ -10,6 +10,7 @@ Author = Literal["outside", "edit", "command", "shell", "private shell", "rewind
 """`outside` is whoever changed files between two calls. `edit` is a file tool's call, `command` is
 any other call, and the shells are `!` and `!!`."""
 _FILES_FOR_MODEL = 30
+NOT_COUNTED = "not counting ignored, denied or large files"
 
 
 class Snapshot(Value, frozen=True):
@@ -35,6 +36,12 @@ class WorkspaceTracked(SessionEvent, frozen=True):
     """Whether the problem arose while the session ran."""
 
 
+class FolderLost(Event, frozen=True):
+    """A call found the working folder deleted or renamed. Its turn stops after the round."""
+
+    reason: str
+
+
 class CheckpointTaken(Event, frozen=True):
     """The files differ from the last checkpoint. A look that finds no change is not logged."""
 
@@ -49,6 +56,14 @@ class CheckpointTaken(Event, frozen=True):
     files: tuple[FileChanged, ...] = ()
     unlisted: int = 0
     """How many more files changed than `files` names. The snapshots have them all."""
+
+
+class HeadSeen(Event, frozen=True):
+    """Where the user's repository stood before a turn's first command."""
+
+    turn: int
+    head: str = ""
+    """Such as `1a2b3c4d5e on main`. It is empty without a commit."""
 
 
 class TurnChangedFiles(Event, frozen=True):
@@ -71,4 +86,5 @@ def describe_files(changed: CheckpointTaken | TurnChangedFiles, limit: int) -> s
 def changes_note(taken: Iterable[CheckpointTaken]) -> str:
     """Ends the result of a command. An edit's result names its file anyway."""
     changes = (each for each in taken if each.files and each.by != "edit")
-    return "".join(f"\n[Changed {describe_files(each, _FILES_FOR_MODEL)}]" for each in changes)
+    notes = "".join(f"\n[Changed {describe_files(each, _FILES_FOR_MODEL)}]" for each in changes)
+    return notes and f"{notes} ({NOT_COUNTED})"

@@ -85,6 +85,8 @@ def write_saved(folder: Path, saved: Saved) -> Path:
             f"it is over the limit of {format_bytes(LIMIT_BYTES)}. "
             f"`troupe --resume {saved.session}` still resumes it."
         )
+    if not folder.is_dir():
+        raise SavedError(f"the working folder {folder} is gone.")
     place = folder / FOLDER
     if place.is_symlink() or (place.exists() and not place.is_dir()):
         raise SavedError(f"{place} is a link or a file, not a folder. Move it away first.")

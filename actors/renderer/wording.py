@@ -10,7 +10,7 @@ from events.text import one_line
 from events.tools import ToolFinished
 from events.turns import LineWithdrawn, PromptRefined, TurnFinished
 from events.units import format_bytes, format_duration
-from events.workspace import CheckpointTaken, TurnChangedFiles, describe_files
+from events.workspace import NOT_COUNTED, CheckpointTaken, TurnChangedFiles, describe_files
 
 _NAMED_FILES = 5
 
@@ -47,7 +47,8 @@ def notice_of(event: Event | Transient) -> tuple[Level, str] | None:
             return "info", f"changed {one_line(describe_files(event, _NAMED_FILES), 400)}"
         case TurnChangedFiles():
             files = one_line(describe_files(event, _NAMED_FILES), 400)
-            return "info", f"Turn {event.turn} changed {files} · /diff shows it, /rewind undoes it"
+            advice = "/diff shows it, /rewind undoes it"
+            return "info", f"Turn {event.turn} changed {files} ({NOT_COUNTED}) · {advice}"
         case LineWithdrawn():
             return "info", f"Not sent: {one_line(event.text, 200)}"
         case ModelSelected() if event.model.small:

@@ -40,7 +40,7 @@ from events.tools import (
     ToolReturned,
     ToolStopWanted,
 )
-from events.workspace import Author, CheckpointTaken, changes_note
+from events.workspace import Author, CheckpointTaken, FolderLost, changes_note
 from store.config.secrets import Secrets, child_environment
 from store.errors import explain
 from store.memory.folder import Memory
@@ -67,6 +67,9 @@ class _Running:
     progress: tuple[int, str] = (0, "")
     """How many progress lines the tool has reported, and the latest of them."""
 
+    def note_progress(self, line: str) -> None:
+        self.progress = self.progress[0] + 1, line[:_SUMMARY_COLUMNS]
+
 
 class Executor:
     def __init__(self, port: Port, host: Host, tasks: Tasks, views: Views) -> None:
@@ -85,6 +88,7 @@ class Executor:
     async def inspect(self, call: ToolCall, port: Sender, seen: Mapping[str, str]) -> None:
         running = _Running(port, seen)
         try:
+            self._require_folder(port)
             tool = self._tool_of(call)
             if self._views.settings.permission == "sandbox" and not tool.read_only:
                 await self.confiner.probe()  # Even an edit is free only if there is a sandbox.
@@ -117,6 +121,16 @@ class Executor:
             running.refusal = event.refusal
             running.judged.set()
 
+    def _require_folder(self, port: Sender) -> None:
+        """Without this, a write would make the old path again."""
+        if not self._host.folder.is_dir():
+            reason = repair(
+                f"The working folder {self._host.folder} is gone. If it was renamed, run "
+                f"`troupe --resume {self._host.session.id}` in the new one."
+            )
+            port.post(FolderLost(reason))
+            raise ToolError(reason)
+
     def _tool_of(self, call: ToolCall) -> Tool[Any]:
         name = ALIASES.get(call.name, call.name)
         if name not in self.tools:
@@ -135,6 +149,7 @@ class Executor:
                     tool = self._tool_of(call)
                     arguments = parse_arguments(tool, call.arguments)
                     async with self._recorded(call, plan, running):
+                        self._require_folder(running.port)
                         output = await tool.run(arguments, plan, self._context(call, running))
                     ending = "error" if output.failed else "ok", output
                 except Exception as error:
@@ -152,7 +167,8 @@ class Executor:
             yield
             return
         by: Author = "edit" if plan.access == "write" else "command"
-        async with self._host.recorder(self._views).around(running.port, by, call.id) as taken:
+        recorder = self._host.recorder(self._views)
+        async with recorder.around(running.port, by, call.id, running.note_progress) as taken:
             running.checkpoints = taken
             yield
 
@@ -181,9 +197,6 @@ class Executor:
             if running.refusal:
                 raise Denied(running.refusal)
 
-        def progress(line: str) -> None:
-            running.progress = running.progress[0] + 1, line[:_SUMMARY_COLUMNS]
-
         host, settings = self._host, self._endpoints.restore(self._views.settings)
         return ToolContext(
             folder=host.folder,
@@ -201,7 +214,7 @@ class Executor:
             secrets=self._secrets,
             deny_list=host.deny_list(settings),
             troupe_home=host.home.real_places(host.folder),
-            progress=progress,
+            progress=running.note_progress,
             limit_bytes=sent_limit_bytes(self._views.status.latest),
         )
 

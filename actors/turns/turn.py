@@ -42,6 +42,7 @@ from events.turns import (
     TurnStarted,
     TurnStopping,
 )
+from events.workspace import FolderLost
 
 _OfPrompt = TurnStarted | SteeringTaken | PromptRefused | PromptResolved
 _BeforeRequest = RoundFinished | BudgetChanged | QuestionAnswered | ContextReady | HandshakeFinished
@@ -63,6 +64,7 @@ class Turn(Component):
         self._asks = 0
         self._in_round = False
         self._stopping: TurnStopping | None = None
+        self._folder_problem = ""
 
     @applies
     def _track(
@@ -87,6 +89,10 @@ class Turn(Component):
         self, event: RoundStarted | SideRoundStarted | RoundFinished | SideRoundFinished
     ) -> None:
         self._in_round = isinstance(event, RoundStarted | SideRoundStarted)
+
+    @applies
+    def _track_folder(self, event: TurnStarted | FolderLost) -> None:
+        self._folder_problem = event.reason if isinstance(event, FolderLost) else ""
 
     @decides
     def _finish_when_stopped(self, _: _OfStopping) -> Decisions:
@@ -135,7 +141,7 @@ class Turn(Component):
 
     def _go_on(self) -> Decisions:
         budget = self._budget
-        if reason := self._usage.reason_to_stop(self._settings):
+        if reason := self._folder_problem or self._usage.reason_to_stop(self._settings):
             yield TurnStopping(self.number, "failed", reason)
         elif budget.is_low:
             yield from budget.replenish()

@@ -26,7 +26,7 @@ fileMode = true
 symlinks = true
 protectNTFS = false
 protectHFS = false
-sharedCheckpointStore = 0600
+sharedRepository = 0600
 fsync = loose-object,pack,pack-metadata
 fsyncMethod = batch
 [pack]

@@ -25,6 +25,10 @@ class Manifest(msgspec.Struct):
     modes: dict[str, int] = {}
     left_out: list[str] = []
     """The files that are too large, denied or unreadable. Ignored ones are not listed."""
+    bare_folders: list[str] = []
+    """The topmost folders with no recorded file. A slash ends those that hold further folders."""
+    repositories: list[str] = []
+    """Each `.git` beside recorded files. A rewind names one that came or went."""
 
     def expected_mode(self, *, is_executable: bool) -> int:
         return self.usual_mode | ((self.usual_mode & 0o444) >> 2 if is_executable else 0)
@@ -81,6 +85,12 @@ class Snapshots:
             if state := _state(_safe(path), git_mode, oid, manifest):
                 files[path] = state
         return files
+
+    def folders(self, snapshot: Snapshot) -> set[str]:
+        """One that holds unlisted folders is there twice, once with a slash at its end."""
+        listing = self.store.git("ls-tree", "-r", "-d", "-z", "--name-only", tree_of(snapshot))
+        bare = self.manifest(snapshot).bare_folders
+        return {*split(listing), *bare, *(name.rstrip("/") for name in bare)}
 
     def changes(self, before: Snapshot, after: Snapshot) -> list[Change]:
         """In the order of their paths."""

@@ -7,7 +7,7 @@ import trio
 
 from events.session import NoticeRaised
 from events.turns import CancelRequested
-from events.workspace import CheckpointTaken, TurnChangedFiles
+from events.workspace import NOT_COUNTED, CheckpointTaken, TurnChangedFiles
 from store.checkpoints.snapshots import FILE_LIMIT_BYTES
 from store.home import Home
 from tests.kit.files import git, on_disk, recorded
@@ -50,7 +50,8 @@ async def test_each_change_is_logged_with_its_author_and_told_to_the_model(user,
         ("outside", {"mine": "created"}),
         ("command", {"d": "created"}),
     ]
-    assert user.sent()[-1] == ("tool", "(no output)\n[Changed 1 file: d (created)]")
+    note = f"[Changed 1 file: d (created)] ({NOT_COUNTED})"
+    assert user.sent()[-1] == ("tool", f"(no output)\n{note}")
     assert [each.turn for each in user.events(TurnChangedFiles)] == [1, 3]
 
 
@@ -138,5 +139,5 @@ async def test_a_stopped_command_s_changes_are_its_own(user, server):
 def test_the_screen_and_the_model_hear_what_a_shell_line_changed(user):
     done = user.run(input="! touch a\n!! touch b\n")
     assert "changed 1 file: a (created)" in done.err and "Turn 1 changed 1 file: a" in done.err
-    assert user.sent()[-1][1].endswith("[Changed 1 file: a (created)]")
+    assert user.sent()[-1][1].endswith(f"[Changed 1 file: a (created)] ({NOT_COUNTED})")
     assert changes(user) == [("shell", {"a": "created"}), ("private shell", {"b": "created"})]

@@ -56,3 +56,14 @@ async def work(user, *steps, resume=False):
             else:
                 user.server.script(Say(calls=[Call("bash_exec", {"command": step})]), "done")
                 await live.say("go")
+
+
+def crash_after(session, kind):
+    """Leaves the log as if the process had died once its last event of this kind was on disk."""
+    batches = [
+        batch
+        for batch in session.reader().batches()
+        if any(isinstance(r.event, kind) for r in batch)
+    ]
+    lines = session.log.read_bytes().splitlines(keepends=True)
+    session.log.write_bytes(b"".join(lines[: batches[-1][-1].seq]))

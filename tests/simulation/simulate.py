@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 from events.commands import CommandFinished, CommandIssued
@@ -14,6 +15,7 @@ from events.content import TextPart
 from events.model import ModelWanted
 from events.questions import QuestionAnswered
 from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
+from events.rewind import FilesRestored
 from events.session import ActorFailed
 from events.tools import CallInspected, RoundStarted, ToolFinished, ToolStarted
 from events.turns import (
@@ -26,6 +28,7 @@ from events.turns import (
     TurnStarted,
     TurnStopping,
 )
+from events.workspace import CheckpointTaken
 from replay.audit.verify import verify
 from replay.check import check
 from store.views.conversation import Conversation
@@ -33,7 +36,7 @@ from store.views.session import SessionStatus
 from tests.kit.server import ModelServer
 from tests.simulation.model import FILES, SECRET
 from tests.simulation.network import check_connections
-from tests.simulation.world import World
+from tests.simulation.world import SHARED, World
 
 SEEDS_PER_TASK = 50
 ENOUGH_SEEDS = 300
@@ -43,6 +46,7 @@ MUST_HAPPEN = {
     "switches", "tool stalled", "tool unknown", "turn cancelled", "turn crashed",
     "rules_added", "calls in the sandbox", "ways out of the sandbox",
     "connections allowed", "questions about a host",
+    "changes by command", "changes by outside", "commands rewound",
 }  # fmt: skip
 """In enough seeds. A simulator that no longer reaches one of them proves less than it seems to."""
 
@@ -79,6 +83,7 @@ def check_promises(world):
     happened = Counter(record.event.type_name() for record in records)
     happened.update(_check_confinement(records))
     happened.update(check_connections(records))
+    happened += _check_files(world, [record.event for record in records])
     happened.update(f"tool {r.event.outcome}" for r in records if isinstance(r.event, ToolFinished))
     happened.update(f"turn {r.event.outcome}" for r in records if isinstance(r.event, TurnFinished))
     happened["switches"] = sum(
@@ -109,6 +114,19 @@ def _check_confinement(records):
                 is_allowed = event.call in approved or f"unconfined {plan.subject}" in session.rules
                 assert is_free or is_allowed, "a call left the sandbox unasked"
                 yield "ways out of the sandbox"
+
+
+def _check_files(world, events):
+    shared = world.folder / SHARED
+    kept = shared.read_text().count("mine") if shared.exists() else 0
+    assert kept == world.outside_edits, "a rewind took back what the person wrote"
+    taken = [event for event in events if isinstance(event, CheckpointTaken)]
+    for earlier, later in pairwise(taken):
+        assert later.before == earlier.after, "the checkpoints have a gap"
+    restored = (file for e in events if isinstance(e, FilesRestored) for file in e.restored)
+    return Counter(f"changes by {each.by}" for each in taken if each.files) + Counter(
+        "commands rewound" for file in restored if file.by_command
+    )
 
 
 def _check_words(records):

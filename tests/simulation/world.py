@@ -4,6 +4,7 @@ Threads run inline and trio's scheduler is seeded, so that a seed gives the same
 """
 
 import itertools
+import os
 import random
 from collections import Counter
 from contextlib import ExitStack, closing, nullcontext
@@ -59,6 +60,8 @@ COMMANDS = (
     "/permission sandbox", "/permission rules remove 1",
 )  # fmt: skip
 MOMENTS = (ToolStarted, ToolStarted, ChunkReceived, QuestionAsked, RequestSent, SummaryStarted)
+SHARED = "shared.txt"
+"""Commands add lines to this file, and so does the person, in an editor."""
 PATIENCE_S = 10**6
 
 
@@ -109,6 +112,10 @@ class World:
                 for name in ("JUDGES", "HANDSHAKE")
             },
         }
+        self.outside_edits = 0
+        self.has_checkpoints = seed % 5 == 1  # The real git takes most of such a seed's time.
+        if self.has_checkpoints:
+            self.environment |= {"PATH": os.environ["PATH"], "HOME": str(root / "user")}
         server.window_tokens = rng.choice([4096, 131_072])
 
     def run(self):
@@ -121,6 +128,10 @@ class World:
                 stack.enter_context(replacement)
             make_private_folder(self.session.blobs.folder)
             trio.run(self._lives, clock=trio.testing.MockClock(autojump_threshold=0))
+
+    def add_line(self, line):
+        with (self.folder / SHARED).open("a") as file:
+            file.write(f"{line}\n")
 
     def _replacements(self):
         rng, put = self.rng, Blobs.put
@@ -247,6 +258,7 @@ class _Person:
         for _ in range(rng.randint(1, 7)):
             if rng.random() < 0.45:
                 await self.wait_for_idle()
+                self._use_the_editor_and_rewind()
             elif rng.random() < 0.6:
                 await self.wait_for_a_bad_moment()
             else:
@@ -262,8 +274,18 @@ class _Person:
                     line = rng.choice(
                         [rng.choice(COMMANDS)] * 3 + [f"/model {rng.choice(MODELS)} {URL}"]
                     )
-                self.submitted_seq = self.bus.engine.last_seq + 1
-                self.port.post(LineSubmitted(line))
+                self._submit(line)
+
+    def _submit(self, line):
+        self.submitted_seq = self.bus.engine.last_seq + 1
+        self.port.post(LineSubmitted(line))
+
+    def _use_the_editor_and_rewind(self):
+        if self.world.has_checkpoints and self.rng.random() < 0.3:
+            self.world.add_line("mine")
+            self.world.outside_edits += 1
+        if self.world.has_checkpoints and self.rng.random() < 0.4:
+            self._submit(self.rng.choice(["/rewind 1 files", "/rewind 2 both"]))
 
     def _break_an_actor(self):
         """Its task fails at the next event that it takes."""
@@ -304,6 +326,8 @@ class _Shell(BashExec):
         world.runs[arguments.command] += 1
         started = b'"tool":"bash_exec","subject":"%b"' % arguments.command.encode()
         world.unsynced_runs += started not in world.disk.durable
+        if world.has_checkpoints:
+            world.add_line("a command's")
         may_connect = plan.confinement in ("folder", "git")
         with connecting(world, arguments.command, context) if may_connect else nullcontext():
             for _ in range(world.rng.randint(0, 2)):

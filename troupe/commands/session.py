@@ -51,6 +51,7 @@ from troupe.clients.terminal.window import Window
 from troupe.commands.common import environment_with_keys, home, tell_left_out, working_folder
 from troupe.commands.menu import Menu
 from troupe.commands.offers import offers, ways_into
+from troupe.commands.own_folder import enter_own_folder
 from troupe.commands.picker import Picker
 from troupe.commands.progress import progress
 from troupe.fork import fork_session
@@ -61,7 +62,10 @@ Start = Session | Path | Menu | None
 
 def run(arguments: Namespace) -> int:
     launch, options = launch_of(arguments)
-    return open_session(_choose(arguments, options), launch, options)
+    start = _choose(arguments, options)
+    if isinstance(start, Session):
+        launch = replace(launch, folder_notice=enter_own_folder(start, home(), working_folder()))
+    return open_session(start, launch, options)
 
 
 def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:

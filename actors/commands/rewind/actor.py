@@ -5,17 +5,13 @@ CommandIssued -> RewindPreviewed -> (question) -> (branch summary) -> RewindStar
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
-
-import trio
+from dataclasses import dataclass
 
 from actors.base import Actor, Host
-from actors.commands.rewind import files
 from actors.commands.rewind.account import Account
 from events.commands import CommandFinished, CommandIssued
 from events.content import Message, Source, text_part
+from events.logic import UNDO_AFTER_CRASH
 from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.rewind import (
@@ -29,8 +25,7 @@ from events.rewind import (
 )
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
-from events.session import SessionOpened
-from events.tools import FileBackedUp
+from events.session import NoticeRaised, SessionOpened
 from events.turns import NoteAdded
 from events.units import counted
 
@@ -62,7 +57,6 @@ class _Done:
 
     turn: int
     has_chat: bool
-    edits: list[tuple[int, FileBackedUp]] = field(default_factory=list)
     restored: tuple[Restoration, ...] = ()
 
 
@@ -72,29 +66,34 @@ class Rewinder(Actor):
     def __init__(self) -> None:
         self._folder = ""
         self._account = Account()
-        self._edits: list[tuple[int, FileBackedUp]] = []
         self._is_undoing = False
         self._open: _Open | None = None
         self._done: list[_Done] = []
+        self._unfinished: RewindStarted | None = None
 
     @applies
-    def _track_edits(
-        self, event: FileBackedUp | SessionBranched | SessionOpened | FilesRestored
-    ) -> None:
+    def _track_done(self, event: SessionBranched | SessionOpened | FilesRestored) -> None:
         match event:
-            case FileBackedUp():
-                self._edits.append((self._account.turn, event))
             case SessionBranched(is_foreign=True):
-                self._edits, self._done = [], []
+                self._done = []
             case SessionOpened() if event.folder != self._folder:
-                # As in a fork into a copy: the earlier edits are to the original's files.
-                self._folder, self._edits = event.folder, []
+                # As in a fork into a copy: the earlier rewinds were of the original's files.
+                self._folder = event.folder
                 for done in self._done:
-                    done.edits, done.restored = [], ()
-            case FilesRestored() if self._done and self._is_undoing:
-                self._note_undone(self._done[-1], event.restored)
-            case FilesRestored() if self._done:
-                self._note_restored(self._done[-1], event.restored)
+                    done.restored = ()
+            case FilesRestored() if self._is_overtaken(event):
+                pass
+            case FilesRestored():
+                self._unfinished = None
+                if self._done and self._is_undoing:
+                    self._note_undone(self._done[-1], event.restored)
+                elif self._done:
+                    self._done[-1].restored = event.restored
+
+    def _is_overtaken(self, outcome: FilesRestored) -> bool:
+        """A cancelled rewind may end after its undo has started."""
+        is_latest = self._unfinished and self._unfinished.command == outcome.command
+        return not is_latest and self.views.session.has_passed(UNDO_AFTER_CRASH)
 
     def _opened(self, command: CommandIssued) -> _Open:
         numbers = [turn.number for turn in self.views.conversation.turns if turn.number]
@@ -123,10 +122,12 @@ class Rewinder(Actor):
                 current.wants_summary = event.key == "s"
             case RewindStarted():
                 current.started, self._is_undoing = event, event.is_undo
+                self._unfinished = event
                 if event.is_undo:
                     self._done[-1].has_chat = False
                 else:
-                    self._done.append(_Done(event.turn, event.chat))
+                    files = event.files if self.views.session.has_passed(UNDO_AFTER_CRASH) else ()
+                    self._done.append(_Done(event.turn, event.chat, files))
             case CommandFinished(command=current.command.command) if not self._is_asking(current):
                 self._open = None
 
@@ -136,20 +137,12 @@ class Rewinder(Actor):
     def _is_answer(self, current: _Open, answer: QuestionAnswered) -> bool:
         return answer.question == current.id and answer is self.views.questions.timely_answer
 
-    def _note_restored(self, done: _Done, restored: tuple[Restoration, ...]) -> None:
-        paths, done.restored = {file.path for file in restored}, restored
-        done.edits = [
-            edit for edit in self._edits if edit[0] >= done.turn and edit[1].path in paths
-        ]
-        self._edits = [edit for edit in self._edits if edit not in done.edits]
-
     def _note_undone(self, done: _Done, restored: tuple[Restoration, ...]) -> None:
         """A file that met a conflict stays, so that the undo can be tried again."""
-        paths = {file.path for file in restored}
-        back = [edit for edit in done.edits if edit[1].path in paths]
-        self._edits = sorted(self._edits + back, key=lambda edit: edit[0])
-        done.edits = [edit for edit in done.edits if edit not in back]
-        done.restored = tuple(file for file in done.restored if file.path not in paths)
+        paths = {(file.path, file.path_hex) for file in restored}
+        done.restored = tuple(
+            file for file in done.restored if (file.path, file.path_hex) not in paths
+        )
         if not done.restored:
             self._done.pop()
 
@@ -188,12 +181,29 @@ class Rewinder(Actor):
             case ReplyCompleted() | AskFailed() if event.ask == current.id:
                 yield from self._go_with_summary(current, event)
             case FilesRestored(command=command.command) if current.started:
-                yield command.finish(
-                    self._account.report(current.started, current.scope, current.preview, event)
-                )
+                preview = current.preview or RewindPreviewed(command.command)
+                facts = current.started, current.scope, preview, event
+                if note := self._account.note(*facts):
+                    yield NoteAdded(0, note)
+                yield command.finish(self._account.report(*facts))
             case CommandFinished(command=command.command) if self._is_asking(current):
                 yield QuestionWithdrawn(current.id)
                 yield command.finish()
+
+    @decides
+    def _tell_if_cut_short(self, finished: CommandFinished) -> Decisions:
+        """A crash or a cancel ends the command before its files are known to be back."""
+        started = self._unfinished
+        if not (started and started.command == finished.command and started.files):
+            return
+        names = self._account.names("unknown", [file.path for file in started.files])
+        if note := self._account.part("rewind-interrupted", names):
+            yield NoteAdded(0, note)
+            yield NoticeRaised(
+                "The rewind was interrupted, so only some files may be back. "
+                f"/rewind undo {'finishes' if started.is_undo else 'reverses'} it.",
+                "warning",
+            )
 
     def _go(self, current: _Open) -> Decisions:
         if current.wants_summary and current.scope != "files":
@@ -236,24 +246,20 @@ class Rewinder(Actor):
             yield command.fail("There is no rewind to undo.")
             return
         done = self._done[-1]
-        inverse = tuple(
-            Restoration(file.path, file.after_blob, file.before_blob, file.mode)
-            for file in done.restored
-        )
+        inverse = tuple(file.inverse() for file in done.restored)
         yield RewindStarted(command.command, done.turn, done.has_chat, inverse, is_undo=True)
         if done.has_chat:
             yield ChatRewindUndone()
 
     async def run(self, port: Port, host: Host) -> None:
-        blobs = host.session.blobs
-        work: Callable[[], RewindPreviewed | FilesRestored]
         async for event in port:
             match event:
                 case CommandIssued(name="rewind") if (current := self._open) and current.turns:
-                    edits = [edit for turn, edit in self._edits if turn >= current.turns[0]]
-                    work = partial(files.preview, event.command, edits, blobs)
+                    from actors.commands.rewind.work import preview
+
+                    history, turn = self._account.history, current.turns[0]
+                    await preview(port, host, self.views, history, event.command, turn)
                 case RewindStarted():
-                    work = partial(files.restore, event.command, event.files, blobs)
-                case _:
-                    continue
-            await port.publish(await trio.to_thread.run_sync(work))
+                    from actors.commands.rewind.work import restore
+
+                    await restore(port, host, self.views, event)

@@ -1,26 +1,43 @@
 """Takes checkpoints for the actors' tasks, and reports each one that finds a change."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
+from typing import NamedTuple
 
 import trio
 from msgspec.structs import replace
 
 from actors.base import Host, Views
+from actors.world.checkpoints.head import head_of
 from actors.world.checkpoints.scanner import Scanner
 from actors.world.tasks import open_tasks
 from events.content import repair
 from events.model import ProgressMade
 from events.runtime.bus import Sender
 from events.settings import Settings
-from events.workspace import Author, CheckpointTaken, FileChanged, Snapshot, WorkspaceTracked
+from events.workspace import (
+    Author,
+    CheckpointTaken,
+    FileChanged,
+    HeadSeen,
+    Snapshot,
+    WorkspaceTracked,
+)
 from store.checkpoints.git import CheckpointStore
 from store.checkpoints.snapshots import Snapshots
 from store.errors import TroupeError, explain
 
 LISTED_FILES = 1000
 _PROGRESS_INTERVAL_S = 0.25
+_OnWait = Callable[[str], None] | None
+"""Hears each line of progress, so that a call that waits for a checkpoint is not called silent."""
+
+
+class _Writer(NamedTuple):
+    by: Author
+    call: str
+    taken: list[CheckpointTaken]
 
 
 class Recorder:
@@ -33,42 +50,65 @@ class Recorder:
         self._scanner = Scanner(self._store, host.folder, host.home.root, host.environment)
         self._lock = trio.Lock()
         self._stored = 0, 0
+        self._head_turn = 0
+        self._writers: list[_Writer] = []
+        """The calls that may be changing files at this moment."""
 
     @asynccontextmanager
     async def around(
-        self, port: Sender, by: Author, call: str
+        self, port: Sender, by: Author, call: str, on_wait: _OnWait = None
     ) -> AsyncIterator[list[CheckpointTaken]]:
         """What changes during the block is `call`'s doing. The list gets that change at its end."""
-        async with open_tasks() as tasks:
-            tasks.start("progress", partial(self._show_progress, port))
-            await self.take(port)
-        taken: list[CheckpointTaken] = []
+        await self.catch_up(port, on_wait)
+        view = self._views.checkpoints
+        if by in ("command", "shell") and view.is_on and self._head_turn != view.turn:
+            await port.publish(HeadSeen(view.turn, await self.head()))
+            self._head_turn = view.turn
+        self._writers.append(writer := _Writer(by, call, []))
         try:
-            yield taken
+            yield writer.taken
         finally:
             # A command that was stopped has changed files too.
             with trio.CancelScope(shield=True):
-                taken += filter(None, [await self.take(port, by, call)])
+                await self.catch_up(port, on_wait, writer)
 
-    async def take(
-        self, port: Sender, by: Author = "outside", call: str = "", turn: int = 0
-    ) -> CheckpointTaken | None:
+    async def catch_up(
+        self, port: Sender, on_wait: _OnWait = None, ending: _Writer | None = None
+    ) -> None:
+        """Takes a checkpoint that someone waits for, and so shows its progress."""
+        async with open_tasks() as tasks:
+            tasks.start("progress", partial(self._show_progress, port, on_wait))
+            await self._take(port, ending)
+
+    async def head(self) -> str:
+        return await trio.to_thread.run_sync(head_of, self._host.folder, self._host.environment)
+
+    async def take(self, port: Sender, turn: int = 0) -> None:
+        await self._take(port, None, turn)
+
+    async def _take(self, port: Sender, ending: _Writer | None, turn: int = 0) -> None:
         view = self._views.checkpoints
         turn = turn or view.turn
         async with self._lock:
-            if not view.is_on:
-                return None
-            scan = partial(self._scan, view.latest, self._views.settings, turn)
+            # While calls overlap, a change is not an outsider's.
+            writer = ending or next(reversed(self._writers), None)
             try:
+                if not (view.is_on and self._host.folder.is_dir()):
+                    return
+                scan = partial(self._scan, view.latest, self._views.settings, turn)
                 taken = await trio.to_thread.run_sync(scan, abandon_on_cancel=True)
             except (TroupeError, OSError) as error:
                 port.post(WorkspaceTracked(repair(explain(error)), broke_off=True))
-                return None
-            if taken and taken.before:
-                taken = replace(taken, by=by, call=call)
-            if taken:
+                return
+            finally:
+                if ending:
+                    self._writers.remove(ending)
+            if taken and writer:
+                writer.taken.append(taken := replace(taken, by=writer.by, call=writer.call))
+            if taken and ending:
                 port.post(taken)
-            return taken
+            elif taken:
+                await port.publish(taken)  # It must be on disk before a call changes anything.
 
     def _scan(
         self, before: Snapshot | None, settings: Settings, turn: int
@@ -80,9 +120,8 @@ class Recorder:
             return None
         try:
             changes = self._snapshots.changes(before, after) if before else []
-        except (
-            TroupeError
-        ):  # The earlier checkpoint is gone from the store, so history starts anew.
+        except TroupeError:
+            # The earlier checkpoint is gone from the store, so history starts anew.
             return CheckpointTaken(after, turn)
         files = tuple(FileChanged(repair(each.path), each.how) for each in changes[:LISTED_FILES])
         return CheckpointTaken(after, turn, before, files=files, unlisted=len(changes) - len(files))
@@ -90,13 +129,15 @@ class Recorder:
     def _note_progress(self, done: int, total: int) -> None:
         self._stored = done, total
 
-    async def _show_progress(self, port: Sender) -> None:
+    async def _show_progress(self, port: Sender, on_wait: _OnWait) -> None:
         await trio.sleep(_PROGRESS_INTERVAL_S)
         try:
             while True:
                 done, total = self._stored
                 count = f": {done:,} of {total:,} files" if total else ""
-                port.flash(ProgressMade(f"Taking a checkpoint of the folder{count}"))
+                port.flash(ProgressMade(line := f"Taking a checkpoint of the folder{count}"))
+                if on_wait:
+                    on_wait(line)
                 await trio.sleep(_PROGRESS_INTERVAL_S)
         finally:
             port.flash(ProgressMade())

@@ -29,6 +29,8 @@ LIMIT_BYTES = 2_000_000_000
 _BATCH_FILES = 5000
 _PACK_FROM_FILES = 200
 _ATTEMPTS = 3
+_NAMED_FOLDERS = 100
+_OTHERS = "ls-files", "--others", "-z", "--exclude-per-directory=.gitignore"
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _PLACEHOLDER = "troupe-placeholder"
@@ -58,11 +60,14 @@ class Scanner:
     def scan(self, deny_list: DenyList, progress: Callable[[int, int], None]) -> State:
         """`progress` is told how many of the new files are stored, and how many there are."""
         with self._store.locked():
-            scope, is_first = self._scope, self._scope is None
-            if scope is None:
+            scope, is_first = self._scope, False
+            if not (scope and scope.rules_file.exists()):  # The store may have been deleted.
+                is_first = True
                 scope = scope_of(self._folder, self._home, self._environment, self._store.path)
                 self._store.pack_loose_objects(at_least=_PACK_FROM_FILES)
-            key = sha256(ascii((scope.root, deny_list.patterns)).encode()).hexdigest()[:12]
+            key = sha256(
+                ascii((scope.root, scope.exclusions, deny_list.patterns)).encode()
+            ).hexdigest()[:12]
             file = self._store.path / f"state-{key}.json"
             self._deny_list, self._progress = deny_list, progress
             # Git fails on a file that changes under it, and on an index that a power loss spoilt.
@@ -89,18 +94,25 @@ class Scanner:
                 os.link(
                     self._store.path / state.index, index
                 )  # Git replaces it, never rewrites it.
-            gone, touched, new = self._look(scope)
+            gone, touched, new, folders = self._look(scope)
             rewritten = {p for p, ctime in state.recent.items() if self._ctime_ns(p) != ctime}
             tracked = scope.tracked_but_ignored if is_first or not state.index else ()
             found, left_out = self._sort(({*touched, *rewritten, *tracked} - gone) | new)
             # Git would skip a rewritten file whose times look the same, unless it is dropped first.
             dropped = gone | (touched - found.keys()) | (rewritten - touched)
-            if state.index and not (dropped or found) and left_out == state.manifest.left_out:
+            old = state.manifest
+            repositories = self._repositories(old, found)
+            unseen = left_out, self._bare(folders), repositories
+            is_alike = unseen == (old.left_out, old.bare_folders, old.repositories)
+            if state.index and is_alike and not (dropped or found):
                 return state
             if dropped:
                 self._git("update-index", "--force-remove", "-z", "--stdin", paths=dropped)
             self._add(list(found))
             manifest = _with_modes(state, dropped, found, left_out)
+            if dropped or new:
+                folders = [path for path in self._untracked(scope) if path.endswith("/")]
+            manifest.bare_folders, manifest.repositories = self._bare(folders), repositories
             since_ns = started_ns - 1_100_000_000
             recent = {p: ns for p, ns in state.recent.items() if p not in dropped}
             recent |= {path: status.st_ctime_ns for path, status in found.items()}
@@ -125,25 +137,48 @@ class Scanner:
         trio.from_thread.check_cancelled()
         return self._store.git(*arguments, given=joined(paths), cwd=self._folder, **self._variables)
 
-    def _look(self, scope: Scope) -> tuple[set[str], set[str], set[str]]:
-        """The files that are gone, those that may have changed, and the new ones."""
+    def _look(self, scope: Scope) -> tuple[set[str], set[str], set[str], list[str]]:
+        """The files that are gone, may have changed or are new, and folders with no old file."""
         arguments = "diff-files", "--name-status", "--relative", "-z"
         with self._store.start(*arguments, cwd=self._folder, **self._variables) as differing:
-            new = self._new_files(scope)
+            untracked = self._untracked(scope)
             output = split(output_of(differing))
         statuses = dict(zip(output[1::2], output[::2], strict=True))
-        gone = {path for path, status in statuses.items() if status == "D"}
-        return gone, statuses.keys() - gone, new
+        # Git does not list a folder while the index has a file of that name.
+        if swapped := {p for p, s in statuses.items() if s != "M" and self._is_folder(p)}:
+            self._git("update-index", "--force-remove", "-z", "--stdin", paths=swapped)
+            untracked = self._untracked(scope)
+        gone = {path for path, status in statuses.items() if status == "D"} | swapped
+        folders = [path for path in untracked if path.endswith("/")]
+        new = {*untracked} - {*folders} | (self._files_in(scope, folders) if folders else set())
+        if len(new) > LIMIT_FILES:
+            raise TooLarge(f"the folder has over {LIMIT_FILES:,} files that git does not ignore")
+        return gone, statuses.keys() - gone, new, folders
 
-    def _new_files(self, scope: Scope) -> set[str]:
+    def _is_folder(self, path: str) -> bool:
+        whole = self._folder / path
+        return whole.is_dir() and os.path.realpath(whole) == str(whole)
+
+    def _untracked(self, scope: Scope) -> list[str]:
+        """A folder with no recorded file stands for all that it holds, and ends in a slash."""
+        return split(self._git(*_OTHERS, *scope.exclusions, "--directory"))
+
+    def _bare(self, folders: list[str]) -> list[str]:
+        """With these, a rewind can tell a folder that a command made from one that was empty."""
+        subfolders = {path: next(os.walk(self._folder / path), ("", [""]))[1] for path in folders}
+        return [path if subfolders[path] else path[:-1] for path in folders if path != "./"]
+
+    def _repositories(self, known: Manifest, changed: Iterable[str]) -> list[str]:
+        """It looks only around the files that changed, so that the cost follows the changes."""
+        parents = {path.rpartition("/")[0] for path in changed}
+        folders = {each for path in parents for each in (Path(path), *Path(path).parents)}
+        names = {".git", *known.repositories, *(str(folder / ".git") for folder in folders)}
+        return sorted(name for name in names if os.path.lexists(self._folder / name))
+
+    def _files_in(self, scope: Scope, folders: list[str]) -> set[str]:
         """Git lists a nested repository as one folder, unless the index has a file inside it."""
-        listing = (
-            "ls-files",
-            "--others",
-            "-z",
-            "--exclude-per-directory=.gitignore",
-            *scope.exclusions,
-        )
+        within = folders if len(folders) <= _NAMED_FOLDERS else ()
+        listing = "--literal-pathspecs", *_OTHERS, *scope.exclusions, "--", *within
         placeholders: list[str] = []
         while True:
             found = split(self._git(*listing))
@@ -155,8 +190,6 @@ class Scanner:
             placeholders += nested
         if placeholders:
             self._git("update-index", "--force-remove", "-z", "--stdin", paths=placeholders)
-        if len(found) > LIMIT_FILES:
-            raise TooLarge(f"the folder has over {LIMIT_FILES:,} files that git does not ignore")
         return set(found)
 
     def _ctime_ns(self, path: str) -> int:

@@ -19,11 +19,11 @@ class Scope(NamedTuple):
     """Options of `git ls-files` for the rules that are in no .gitignore."""
     tracked_but_ignored: tuple[str, ...]
     """The repository tracks these, so git does not take them for ignored."""
+    rules_file: Path
+    """The further rules, copied so that they stay as they are for a session."""
 
 
 def scope_of(folder: Path, home: Path, environment: Mapping[str, str], store: Path) -> Scope:
-    """The further rules are copied to `store`, so that they stay as they are for a session."""
-
     def ask(*arguments: str) -> str:
         return os.fsdecode(run_git(folder, *arguments, environment=environment, check=False))
 
@@ -47,4 +47,4 @@ def scope_of(folder: Path, home: Path, environment: Mapping[str, str], store: Pa
         )
     tracked = ask("ls-files", "-z", "--cached", "--ignored", "--exclude-standard").split("\0")[:-1]
     prefix = "" if root == folder else f"{folder.relative_to(root)}/"
-    return Scope(root, prefix, tuple(exclusions), tuple(tracked))
+    return Scope(root, prefix, tuple(exclusions), tuple(tracked), rules_file)

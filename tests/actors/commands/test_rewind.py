@@ -28,6 +28,7 @@ def files(user, server):
 
 
 async def test_both_go_back_but_not_a_file_that_the_user_changed_and_it_can_be_undone(user, files):
+    user.env["TROUPE_CHECKPOINTS"] = "off"
     async with user.live() as live:
         await live.say("one", "two")
         user.write("b", "mine")
@@ -40,7 +41,9 @@ async def test_both_go_back_but_not_a_file_that_the_user_changed_and_it_can_be_u
         assert files() == {"a": b"a1\r\n", "b": b"mine", "d": b""}
         assert (user.folder / "a").stat().st_mode & 0o777 == 0o751
         await live.say("three")
-        assert [text for _, text in user.sent()] == ["one", "first answer", "three"]
+        *kept, (_, last) = user.sent()
+        assert [text for _, text in kept] == ["one", "first answer"]
+        assert last.endswith(f"{preview[3]}\n{preview[4]}\n\nthree")
     async with user.live(resume=True) as live:
         await live.say("/rewind undo", "four")
         assert files() == edited

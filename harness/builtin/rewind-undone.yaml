@@ -1,0 +1,4 @@
+kind: standalone
+body: |
+  [The user undid a rewind. Read these files again before you rely on them.]
+  {files}
