@@ -18,6 +18,7 @@ import trio
 from actors.llm.local.header import replacement_template
 from actors.llm.local.messages import Advanced, Failed, Job, Listening, Report, Serve
 from actors.llm.local.model import Endpoint, LocalModel, LocalModelError, Progress
+from actors.world.http.connections import proxy_variables
 
 LOG_TAIL_BYTES = 4096
 LOG_TAIL_LINES = 6
@@ -30,7 +31,7 @@ _BOOT = "import sys; sys.path.insert(0, sys.argv[1]); import actors.llm.local.wo
 # key, whatever its name.
 _BASIC = ("HOME", "PATH", "TMPDIR", "LANG", "LC_", "XDG_", "LD_LIBRARY_PATH", "DYLD_")
 _HARDWARE = ("GGML_", "OMP_", "CUDA_", "HIP_", "HSA_", "ROCR_", "VK_")
-_NETWORK = ("HF_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_NETWORK = ("HF_", "SSL_CERT_")
 
 # By default llama.cpp's threads spin as they wait for each other, which makes it several times
 # slower as soon as another program wants a core.
@@ -91,6 +92,8 @@ async def serve(model: LocalModel) -> AsyncIterator[Endpoint]:
 async def _start(job: Job, log: IO[bytes]) -> trio.Process:
     inherited = _BASIC + (_HARDWARE if isinstance(job, Serve) else _NETWORK)
     environment = {key: os.environ[key] for key in os.environ if key.upper().startswith(inherited)}
+    if not isinstance(job, Serve):
+        environment |= proxy_variables()
     try:
         return await trio.lowlevel.open_process(
             [sys.executable, "-P", "-c", _BOOT, str(_ROOT)],

@@ -100,13 +100,35 @@ def proxy_for(origin: str) -> str | None:
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(parts.netloc):
         return None
+    if usable := _spelled_out(proxy):
+        return usable
+    raise _unusable_proxy(origin)
+
+
+def proxy_variables() -> dict[str, str]:
+    """The same rule, for a child process whose library reads the variables itself."""
+    from urllib.request import getproxies
+
+    proxies = getproxies()
+    variables = {
+        f"{scheme}_proxy": _spelled_out(proxy) or proxy
+        for scheme in ("http", "https", "all")
+        if (proxy := proxies.get(scheme))
+    }
+    direct = proxies.get("no", "")
+    if direct != "*":
+        direct = f"{direct},localhost,127.0.0.1,::1".lstrip(",")
+    return variables | {"no_proxy": direct}
+
+
+def _spelled_out(proxy: str) -> str | None:
     written, _, rest = proxy.rpartition("://")
     with suppress(ValueError):
         address = urlsplit(f"//{rest}")
         if (scheme := _PROXY_SCHEMES.get(written.lower())) and address.hostname:
             needs_port = address.port is None and scheme == "socks5h"
             return f"{scheme}://{address.netloc}{':1080' * needs_port}"
-    raise _unusable_proxy(origin)
+    return None
 
 
 def connection_error(error: Exception, origin: str) -> WebError:

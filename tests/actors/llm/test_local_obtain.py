@@ -15,6 +15,8 @@ import trio
 from actors.llm.local import LocalModelError, obtain, serve
 from actors.llm.local.convert import convert
 from actors.llm.local.names import HubName
+from tests.actors.world.http.site import set_proxies
+from tests.actors.world.http.socks import open_socks
 from tests.kit.real_model import agree, ignore_progress
 
 FALLBACK_STARTER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -237,3 +239,13 @@ SPLIT = ["m-Q6_K-00001-of-00002.gguf", "m-Q6_K-00002-of-00002.gguf"]
 )
 def test_a_name_chooses_one_complete_model(name, files, chosen):
     assert HubName.parse(name).choose(files) == chosen
+
+
+@pytest.mark.parametrize(("host", "proxied"), [("hub.test", True), ("127.0.0.1", False)])
+async def test_a_download_chooses_its_proxy_as_all_else_does(hub, get, monkeypatch, host, proxied):
+    monkeypatch.setenv("HF_ENDPOINT", f"http://{host}:{hub.server_port}")
+    async with open_socks(hub.server_port) as socks:
+        set_proxies(monkeypatch, ALL_PROXY=f"socks://{socks.address}")
+        with pytest.raises(LocalModelError, match="answered 404"):
+            await get("some/model")
+    assert bool(socks.asked) == proxied
