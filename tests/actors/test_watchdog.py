@@ -53,7 +53,8 @@ async def cancel(live):
 
 def assert_killed(user):
     assert user.events(ToolFinished)[0].outcome == "stalled"
-    output, error = user.sent()[-1][1].split("\n")
+    output, error, changed = user.sent()[-1][1].split("\n")
+    assert changed.startswith("[Changed 2 files")
     assert output == "so-far" and "background" in json.loads(error)["advice"]
     pid = (user.folder / "pid").read_text().strip()
     assert os.popen(f"ps -o stat= -p {pid}").read().strip() in ("", "Z")
