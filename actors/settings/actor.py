@@ -10,6 +10,7 @@ import trio
 from msgspec.structs import replace
 
 from actors.base import Actor, Host
+from actors.settings.default_mode import DefaultMode, default_mode
 from actors.settings.layers import saved_layer, settings_loaded, with_endpoint
 from actors.settings.trust import TRUST_QUESTION, TrustDialogue
 from actors.world.endpoints import Endpoints, read_layers
@@ -25,7 +26,7 @@ from events.session import NoticeRaised
 from events.settings import Permission, SettingChanged, Settings, SettingsLoaded, TrustChanged
 from events.turns import CancelRequested, TurnStarted
 from store.config.mcp_servers import Servers
-from store.config.settings import Layer, require_guards, save_setting
+from store.config.settings import Layer, combine, require_guards, save_setting
 from store.config.trust import Repository, load_repository
 from store.errors import TroupeError
 from store.saved_format import SavedSettings
@@ -83,7 +84,12 @@ class SettingsKeeper(Actor):
         resumed = saved_layer(saved, host, repository) if saved else self._resumable
         layers = read_layers(host, repository, resumed)
         require_guards(layers)
-        yield settings_loaded(layers, repository)
+        default = DefaultMode()
+        if host.client.prompts and not any("permission" in layer.values for layer in layers):
+            default = default_mode(combine(layers)[0], host.folder, host.home, host.environment)
+        yield settings_loaded([Layer("default", {"permission": default.mode}), *layers], repository)
+        if default.notice:
+            yield NoticeRaised(default.notice)
         own_servers = Servers()
         own_servers.read(host.home.settings, host.folder)
         for problem in chain(*(layer.problems for layer in layers), own_servers.problems):

@@ -7,11 +7,13 @@ from contextlib import closing
 from importlib.util import find_spec
 
 import trio
+from msgspec.structs import replace
 
 from actors.llm import discovery
 from actors.llm.providers import PROVIDERS
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
+from actors.settings.default_mode import default_mode
 from actors.terminal.colour import detect_depth
 from actors.world.endpoints import fit_for_log
 from actors.world.sandbox.session import Sandbox
@@ -44,6 +46,11 @@ def run(arguments: Namespace) -> int:
     print_table(["sandbox", ""], trio.run(_sandbox, environment))
     print()
     shown = fit_for_log(settings)
+    if "permission" not in origins:
+        default = default_mode(settings, working_folder(), home(), environment)
+        if default.mode != shown.permission:
+            origins["permission"] = f"default at a terminal; scripts get {shown.permission}"
+            shown = replace(shown, permission=default.mode)
     rows = []
     for name, info in setting_fields().items():
         value = format_setting(name, getattr(shown, info.name))
