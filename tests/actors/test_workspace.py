@@ -8,6 +8,7 @@ import trio
 from events.session import NoticeRaised
 from events.turns import CancelRequested
 from events.workspace import NOT_COUNTED, CheckpointTaken, TurnChangedFiles
+from store.checkpoints.git import CheckpointStore
 from store.checkpoints.snapshots import FILE_LIMIT_BYTES
 from store.home import Home
 from tests.kit.files import git, on_disk, recorded
@@ -99,6 +100,26 @@ async def test_a_file_that_was_left_out_before_is_not_taken_for_a_new_one(user, 
     await run("rm .gitignore; echo small > large; touch new")
     how = {".gitignore": "deleted", "large": "modified", "local": "modified", "new": "created"}
     assert changes(user) == [("command", how)]
+
+
+async def test_a_file_that_has_come_to_be_ignored_is_left_out_of_the_next_session(user, run):
+    user.write("local", "private")
+    await run("echo local > .gitignore")
+    await run("echo more >> local; touch a")
+    assert set(recorded(user)) == {".gitignore", "a"}
+
+
+def test_only_a_write_waits_for_the_first_checkpoint_and_it_shows_progress(user, server):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    server.script("hello", Say(calls=[Call("bash_exec", {"command": "touch a"})]), "done")
+    with user.start() as process:
+        with CheckpointStore.of(user.home.project(user.folder)).locked():
+            process.stdin.write(b"hi\nwrite\n")
+            process.stdin.close()
+            assert any(b"Taking a checkpoint" in line for line in process.stderr)
+            assert len(server.requests) == 2 and not (user.folder / "a").exists()
+        assert process.wait(60) == 0
+    assert changes(user) == [("command", {"a": "created"})]
 
 
 async def test_troupe_s_home_inside_the_folder_is_not_recorded(user, run):

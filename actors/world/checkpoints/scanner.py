@@ -30,7 +30,8 @@ _BATCH_FILES = 5000
 _PACK_FROM_FILES = 200
 _ATTEMPTS = 3
 _NAMED_FOLDERS = 100
-_OTHERS = "ls-files", "--others", "-z", "--exclude-per-directory=.gitignore"
+_IGNORE_FILES = "--exclude-per-directory=.gitignore"
+_OTHERS = "ls-files", "--others", "-z", _IGNORE_FILES
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _PLACEHOLDER = "troupe-placeholder"
@@ -95,6 +96,8 @@ class Scanner:
                     self._store.path / state.index, index
                 )  # Git replaces it, never rewrites it.
             gone, touched, new, folders = self._look(scope)
+            if is_first and state.index:
+                gone |= self._ignored_by_now(scope)
             rewritten = {p for p, ctime in state.recent.items() if self._ctime_ns(p) != ctime}
             tracked = scope.tracked_but_ignored if is_first or not state.index else ()
             found, left_out = self._sort(({*touched, *rewritten, *tracked} - gone) | new)
@@ -154,6 +157,11 @@ class Scanner:
         if len(new) > LIMIT_FILES:
             raise TooLarge(f"the folder has over {LIMIT_FILES:,} files that git does not ignore")
         return gone, statuses.keys() - gone, new, folders
+
+    def _ignored_by_now(self, scope: Scope) -> set[str]:
+        """Git goes on tracking these, and the index outlives the session that first saw them."""
+        listing = "ls-files", "--cached", "--ignored", "-z", _IGNORE_FILES, *scope.exclusions
+        return {*split(self._git(*listing))} - {*scope.tracked_but_ignored}
 
     def _is_folder(self, path: str) -> bool:
         whole = self._folder / path
