@@ -66,6 +66,8 @@ class Execution:
                 status = await (self._host.client.pty or self._run_piped)(command)
         except* OSError as errors:
             reason = explain(errors.exceptions[0])
+            if not self._host.folder.is_dir():
+                reason = f"the working folder {self._host.folder} is gone."
             raise TroupeError(f"The command could not start: {reason}") from None
         return await trio.to_thread.run_sync(self._report, status, trio.current_time() - started)
 

@@ -30,8 +30,8 @@ def test_a_renamed_folder_is_not_made_again_and_the_session_goes_on_in_the_new_o
     user.env["TROUPE_PERMISSION"] = "full-access"
     old, new = user.folder, user.folder.with_name("renamed")
     server.script(Say(calls=[Call("bash_exec", {"command": f"mv {old} {new}"})]), writing("a"))
-    done = user.run(input="go\n/save name\n", status=1)
-    assert done.err.count(f"orking folder {old} is gone") >= 2 and not old.exists()
+    done = user.run(input="go\n/save name\n! ls\n", status=1)
+    assert done.err.count(f"orking folder {old} is gone") >= 3 and not old.exists()
     assert len(server.requests) == 2 and user.events(TurnFinished)[-1].outcome == "failed"
     session, user.folder = user.session, new
     server.script(writing("a"), "done")
