@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
-from bench import fixtures, probes
+from bench import checkpoints, fixtures, probes
 from bench.programs import Player
 from bench.report import Row, figure
 from events.requests import ChunkReceived
@@ -149,6 +149,27 @@ def replay(bench: Bench) -> Iterator[Row]:
         yield _alone("Only building the state, as a resume does", cell)
 
 
+def checkpoint(bench: Bench) -> Iterator[Row]:
+    def cell(cpu_ms: float, elapsed_ms: float) -> str:
+        return f"{figure(cpu_ms, 'ms')} ({figure(elapsed_ms, 'ms')})"
+
+    for count in (10_000, 100_000):
+        found = checkpoints.measure(bench.troupe, count, bench.runs or 15)
+        limit = checkpoints.Cost(*(2 * each + 20 for each in found.status))
+        target = f"twice `git status` plus 20 ms: {cell(*limit)}"
+        for work, cost in (
+            (f"A checkpoint of {count:,} files, one changed: CPU (elapsed)", found.changed),
+            ("The same with none changed", found.unchanged),
+        ):
+            yield _alone(work, cell(*cost), target, cost.cpu_ms <= limit.cpu_ms)
+        first = (figure(each / 1000, "s") for each in found.first)
+        yield _alone("The first one, in the background", "{} ({})".format(*first))
+        yield _alone(
+            f"Disk for the first, of {count * checkpoints.FILE_BYTES // 10**6} MB; for each change",
+            f"{figure(found.first_bytes / 1e6, 'MB')}; {found.bytes_per_change / 1000:.1f} KB",
+        )
+
+
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "launch": launch,
     "stream": stream,
@@ -162,4 +183,5 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "resume": resume,
     "list": listing,
     "replay": replay,
+    "checkpoint": checkpoint,
 }
