@@ -163,5 +163,7 @@ class Prompt:
 
 def _for_starter(tool: ToolSpec) -> ToolSpec:
     schema = msgspec.json.decode(tool.schema)
+    if "edits" in schema["properties"]:  # Without it, the single edit is not optional.
+        schema["required"] = STARTER_TOOLS[tool.name]
     schema["properties"] = {name: schema["properties"][name] for name in STARTER_TOOLS[tool.name]}
     return ToolSpec(tool.name, msgspec.json.encode(schema).decode())

@@ -2,20 +2,18 @@
 
 import os
 import stat
-import unicodedata
 from pathlib import Path
 
 from actors.references.limits import Missed, check_size
+from actors.world.lookalike import on_disk
 
 
 def locate(name: str, folder: Path, home: str) -> Path | None:
-    """A keyboard and a file system may compose the same accented name differently."""
+    """A keyboard and a file system may use different characters for a name that looks the same."""
     if name == "~" or name.startswith("~/"):
         folder, name = Path(home or Path.home()), name[1:].lstrip("/")
-    for spelling in (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))):
-        if os.path.lexists(folder / spelling):
-            return folder / spelling
-    return None
+    path = folder / on_disk(name, folder)
+    return path if os.path.lexists(path) else None
 
 
 def read_file(path: Path, label: str, limit_bytes: int) -> bytes:

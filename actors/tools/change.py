@@ -4,7 +4,7 @@ import os
 from abc import abstractmethod
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, ClassVar, TypeVar
 
 import msgspec
 
@@ -30,11 +30,21 @@ ChangeT = TypeVar("ChangeT", bound=ChangeArguments)
 class Target(msgspec.Struct, frozen=True):
     """The file that a change is made to."""
 
+    name: str
     path: str
     before: bytes | None
     """None when it does not exist."""
     was_read: bool
+    is_stale: bool
+    """It has changed since the model read it."""
     secrets: Secrets
+    page_bytes: int
+
+
+class Rewritten(msgspec.Struct, frozen=True):
+    data: bytes
+    note: str = ""
+    """What the model must know about how its change was made."""
 
 
 class _Change(msgspec.Struct, frozen=True):
@@ -42,11 +52,17 @@ class _Change(msgspec.Struct, frozen=True):
     path: Path
     before: bytes | None
     after: bytes
+    is_known: bool
+    """Whether the model knows all that the file will hold."""
+    note: str
 
 
 class ChangeTool(Tool[ChangeT]):
+    creates: ClassVar[bool]
+    """Whether a name that does not exist is likelier a new file's than a slip."""
+
     @abstractmethod
-    def rewrite(self, arguments: ChangeT, target: Target) -> bytes:
+    def rewrite(self, arguments: ChangeT, target: Target) -> Rewritten:
         """The file's new bytes."""
 
     async def inspect(self, arguments: ChangeT, context: ToolContext) -> Plan:
@@ -57,37 +73,50 @@ class ChangeTool(Tool[ChangeT]):
         name = arguments.file_path
         change = await files.in_thread(name, lambda: self._prepare(arguments, context))
         if change.plan != plan:
-            raise _changed_meanwhile(name)
+            raise changed_meanwhile(name)
         if change.after != change.before:
             await context.back_up(change.path, change.before, change.after)
             await files.in_thread(name, lambda: _carry_out(change, context.folder), writes=True)
-        return _report(change, context)
+        return _report(change)
 
     def _prepare(self, arguments: ChangeT, context: ToolContext) -> _Change:
         name = arguments.file_path
         if name.endswith("/"):
             raise ToolError(f"{name} names a folder. Give the path of a file.")
+        context.refuse_if_denied(name)
+        name = files.meant(name, context.folder, must_exist=not self.creates)
+        context.refuse_if_denied(name)
         path = files.resolve(name, context.folder)
         resolved = repair(str(path))
-        context.refuse_if_denied(name)
-        is_unread_outside = not context.is_inside(path) and resolved not in context.seen
-        if is_unread_outside and path.exists() and context.settings.permission != "full-access":
-            # Whether an edit matches would tell what the file holds, before anyone is asked.
-            raise ToolError(f"{name} is outside the working folder. Read it first.")
+        was_read = resolved in context.seen
+        # Whether an edit matches would tell what the file holds, before anyone is asked.
+        is_free = context.is_inside(path) or context.settings.permission == "full-access"
+        if not (is_free or was_read) and path.exists():
+            raise ToolError(f"{arguments.file_path} is outside the working folder. Read it first.")
         before = _present_bytes(path, name)
-        if before is not None:
-            if resolved in context.seen and context.seen[resolved] != files.sha256(before):
-                raise _changed_meanwhile(name)
-            if not os.access(path, os.W_OK):
-                raise ToolError(f"{name} is read-only, so nothing was written.")
-        target = Target(resolved, before, resolved in context.seen, context.secrets)
-        after = self.rewrite(arguments, target)
+        is_stale = (
+            was_read and before is not None and context.seen[resolved] != files.sha256(before)
+        )
+        if is_stale and not is_free:
+            raise changed_meanwhile(name)
+        if before is not None and not os.access(path, os.W_OK):
+            raise ToolError(f"{name} is read-only, so nothing was written.")
+        target = Target(
+            name, resolved, before, was_read, is_stale, context.secrets, context.page_bytes
+        )
+        try:
+            rewritten = self.rewrite(arguments, target)
+        except FileNotFoundError:
+            raise files.missing(name, context, "To create it, use write_file.") from None
+        after = rewritten.data
         if len(after) > files.EDITABLE_BYTES:
             raise ToolError(f"{name} would be over {_LIMIT}.")
         inside = files.is_freely_writable(name, context)
         diff = _diff(name, target, after)
         plan = Plan("write", name, path=resolved, inside=inside, diff=diff)
-        return _Change(plan, path, before, after)
+        # One edit to an unread file does not show the model the rest of it.
+        is_known = before is None or (was_read and not is_stale)
+        return _Change(plan, path, before, after, is_known, rewritten.note)
 
 
 def saved_like(original: DecodedText, text: str) -> bytes:
@@ -125,15 +154,15 @@ def _diff(name: str, target: Target, after: bytes) -> str:
 def _carry_out(change: _Change, folder: Path) -> None:
     name = change.plan.subject
     if _present_bytes(files.approved_path(change.plan, folder), name) != change.before:
-        raise _changed_meanwhile(name)
+        raise changed_meanwhile(name)
     save(change.path, change.after)
 
 
-def _changed_meanwhile(name: str) -> ToolError:
+def changed_meanwhile(name: str) -> ToolError:
     return ToolError(f"{name} has changed meanwhile, so nothing was written. Read it again first.")
 
 
-def _report(change: _Change, context: ToolContext) -> Output:
+def _report(change: _Change) -> Output:
     plan = change.plan
     signs = [line[:1] for line in plan.diff.split("\n")[2:]]
     summary = f"+{signs.count('+')} -{signs.count('-')} lines"
@@ -141,7 +170,5 @@ def _report(change: _Change, context: ToolContext) -> Output:
         text, summary = f"{plan.subject} already has this content.", "unchanged"
     else:
         text = f"{'Created' if change.before is None else 'Changed'} {plan.subject} ({summary})."
-    # One edit to an unread file does not show the model the rest of it.
-    known = change.before is None or plan.path in context.seen
-    seen = ((plan.path, files.sha256(change.after)),) if known else ()
-    return Output(text, summary=summary, seen=seen)
+    seen = ((plan.path, files.sha256(change.after)),) if change.is_known else ()
+    return Output(f"{text} {change.note}".rstrip(), summary=summary, seen=seen)

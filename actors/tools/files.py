@@ -4,12 +4,18 @@ import hashlib
 import os
 import stat
 from collections.abc import Callable
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import BinaryIO, TypeVar
+from urllib.parse import unquote
 
 import trio
 
 from actors.tools.base import ToolContext, ToolError
+from actors.tools.walk import entries, shown
+from actors.world.lookalike import on_disk
+from actors.world.walk import Deadline
 from events.content import repair
 from events.tools import Plan
 from store.textfile import NotText
@@ -17,6 +23,7 @@ from store.textfile import NotText
 EDITABLE_BYTES = 16 * 1024 * 1024
 
 _RUNS_CODE = (".git", ".troupe", ".mcp.json")
+_SUGGESTION_LIMIT_S = 0.5
 
 ResultT = TypeVar("ResultT")
 
@@ -29,6 +36,39 @@ def resolve(name: str, folder: Path) -> Path:
     except RuntimeError:  # Not a user's home but a name, such as `~$report.docx`.
         path = Path(name)
     return Path(os.path.realpath(folder / path))
+
+
+def meant(name: str, folder: Path, *, must_exist: bool = True) -> str:
+    """The name of the file that the model clearly means. One that exists is taken as it is."""
+    if "\0" in name or os.path.lexists(resolve(name, folder)):
+        return name
+    bare = name.strip().strip("'\"`")
+    bare = unquote(bare[len("file://") :]) if bare.startswith("file:///") else bare
+    readings = [name]
+    if must_exist:
+        readings += bare, bare.removeprefix("@"), bare.replace("\\ ", " "), bare.replace("\\", "/")
+        readings += bare.lstrip("/"), bare.removeprefix(f"{folder.name}/")
+    for reading in filter(None, dict.fromkeys(readings)):
+        written = os.path.expanduser(reading)  # noqa: PTH111
+        spelt = on_disk(written, folder, any_case=must_exist)
+        # A name that is not valid UTF-8 cannot be logged.
+        if repair(spelt) == spelt and (not must_exist or os.path.lexists(folder / spelt)):
+            return reading if spelt == written else spelt
+    return name
+
+
+def missing(name: str, context: ToolContext, advice: str = "") -> ToolError:
+    """Names the working folder's files that the model may have meant."""
+    wanted = Path(name).name.casefold()
+    found: dict[str, list[str]] = {}
+    with suppress(OSError):  # Running out of time is one too.
+        for entry in entries(context.folder, context, Deadline(_SUGGESTION_LIMIT_S)):
+            found.setdefault(entry.name.casefold(), []).append(entry.path)
+    close = [wanted] if wanted in found else get_close_matches(wanted, list(found)[:5000], 3, 0.75)
+    paths = [path for each in close for path in found[each][:5]]
+    names = [shown(Path(p), context.folder) for p in paths if not context.deny_list.covers(p)]
+    hint = f"Did you mean {' or '.join(names)}?" if names else "Use list_files to see what does."
+    return ToolError(f"{name} does not exist. {hint} {advice}".rstrip())
 
 
 def is_freely_writable(name: str, context: ToolContext) -> bool:
@@ -52,12 +92,14 @@ def is_freely_writable(name: str, context: ToolContext) -> bool:
 def plan_reading(name: str, context: ToolContext) -> Plan:
     """Learns nothing about the file, since reading it may yet be denied."""
     context.refuse_if_denied(name)
+    name = meant(name, context.folder)
+    context.refuse_if_denied(name)
     path = resolve(name, context.folder)
     return Plan("read", name, path=repair(str(path)), inside=context.is_inside(path))
 
 
 def approved_path(plan: Plan, folder: Path) -> Path:
-    path = resolve(plan.subject, folder)
+    path = resolve(meant(plan.subject, folder, must_exist=plan.access == "read"), folder)
     if repair(str(path)) != plan.path:
         raise ToolError(f"{plan.subject} now leads to another place. Call the tool again.")
     return path

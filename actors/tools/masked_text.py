@@ -1,7 +1,7 @@
 """A file's text as the model sees it, and edits to it that keep the bytes behind each mask."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from actors.tools.base import ToolError
 from store.config.secrets import MASK, Hidden, Secrets, with_masks
@@ -33,13 +33,17 @@ class MaskedText:
         if not is_found:  # The model knows a value that it wrote itself.
             yield from _whole_matches(self._exact, old, self._exact_spans)
 
-    def replaced(self, old: str, new: str) -> str:
-        """The exact text, with `new` in the place of every match."""
-        if not self._hidden:
-            return self._exact.replace(old, new)
+    def exact_span(self, shown: Span) -> Span | None:
+        """None if it starts or ends within a mask."""
+        if any(_is_inside(position, self._shown_spans) for position in shown):
+            return None
+        return self._exact_position(shown[0]), self._exact_position(shown[1])
+
+    def replaced(self, spans: Iterable[Span], new: str) -> str:
+        """The exact text, with `new` in the place of each span."""
         parts: list[str | Hidden] = []
         position = 0
-        for start, end in self.matches(old):
+        for start, end in spans:
             if start >= position:
                 parts += self._parts(position, start)
                 parts += self._restored(new, start, end)
@@ -47,7 +51,8 @@ class MaskedText:
         parts += self._parts(position, len(self._exact))
         texts = [part if isinstance(part, str) else self._value(part) for part in parts]
         after = "".join(texts)
-        self._refuse_to_expose(parts, texts, after)
+        if self._hidden:
+            self._refuse_to_expose(parts, texts, after)
         return after
 
     def _value(self, hidden: Hidden) -> str:

@@ -1,6 +1,8 @@
-"""Reads a text file, a page at a time, or an image."""
+"""Reads a text file, a notebook or a PDF as numbered lines, a page at a time, or an image."""
 
 import io
+import time
+from collections.abc import Callable
 from typing import Annotated, BinaryIO, TextIO
 
 import msgspec
@@ -8,19 +10,25 @@ import trio
 
 from actors.tools import files
 from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError
+from actors.tools.notebook import as_cells
+from actors.tools.pdf import PdfReader
 from actors.world.images import ImageTooLarge, NotAnImage, fit_image
+from events.content import repair
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.tools import Plan
 from events.units import counted, format_bytes
-from store.textfile import decode, decode_stream, encoding_note
+from store.textfile import decode, decode_stream, encoding_note, with_lf
 
 _SKIP_CHARACTERS = 64 * 1024
+_PDF_LIMIT_BYTES = 100 * 1024 * 1024
+_COUNT_LIMIT_S = 2
 
 
 class ReadArguments(Arguments, frozen=True):
     file_path: Annotated[str, msgspec.Meta(min_length=1)]
     offset: Annotated[int, msgspec.Meta(ge=0)] = 1
     limit: Annotated[int, msgspec.Meta(ge=0)] = 0
+    column: Annotated[int, msgspec.Meta(ge=0, le=files.EDITABLE_BYTES)] = 1
 
 
 class ReadFile(Tool[ReadArguments]):
@@ -37,26 +45,59 @@ class ReadFile(Tool[ReadArguments]):
 
 
 def _read(arguments: ReadArguments, plan: Plan, context: ToolContext) -> Output:
+    name = plan.subject
+    try:
+        file = files.open_regular(files.approved_path(plan, context.folder))
+    except FileNotFoundError:
+        raise files.missing(name, context) from None
     seen: tuple[tuple[str, str], ...] = ()
-    with files.open_regular(files.approved_path(plan, context.folder)) as file:
+    with file:
         if is_image(media_type_of(plan.path)):
-            return _read_image(file, plan.subject)
+            return _read_image(file, name)
         data = file.read(files.EDITABLE_BYTES + 1)
-        if len(data) <= files.EDITABLE_BYTES:
+        if data.startswith(b"%PDF-") or (plan.path.lower().endswith(".pdf") and b"%PDF-" in data):
+            whole, note = _pdf_text(data, file, name, context), "the text of a PDF"
+        elif len(data) <= files.EDITABLE_BYTES:
             seen = ((plan.path, files.sha256(data)),)
-            decoded = decode(data)
-            # Masked before it is paged, as a page from the middle of a key looks harmless.
-            stream: TextIO = io.StringIO(context.secrets.mask(decoded.text, plan.path))
-            encoding = decoded.encoding
+            whole, note = _text(data, plan.path)
         else:
             file.seek(0)
             stream = decode_stream(file)
-            encoding = stream.encoding
-        text, line_count = _page(stream, max(arguments.offset, 1), arguments.limit, context)
+            page = _page(stream, arguments, context.page_bytes, context.secrets.mask_excerpt)
+            return _output(*page, encoding_note(stream.encoding), name, arguments, seen)
+    # Masked before it is paged, as a page from the middle of a key looks harmless.
+    masked = io.StringIO(context.secrets.mask(whole, plan.path))
+    return _output(*_page(masked, arguments, context.page_bytes, str), note, name, arguments, seen)
+
+
+def _output(
+    text: str,
+    line_count: int,
+    note: str,
+    name: str,
+    arguments: ReadArguments,
+    seen: tuple[tuple[str, str], ...],
+) -> Output:
     summary = counted(line_count, "line")
-    if note := encoding_note(encoding):
-        text, summary = f"[{plan.subject}, {note}]\n{text}", f"{summary}, {note}"
+    if note:
+        text, summary = f"[{name}, {note}]\n{text}", f"{summary}, {note}"
+    elif name != arguments.file_path:
+        text = f"[The file's name is {name}]\n{text}"
     return Output(text, summary=summary, seen=seen)
+
+
+def _text(data: bytes, path: str) -> tuple[str, str]:
+    decoded = decode(data)
+    if (cells := as_cells(path, decoded.text)) is not None:
+        return with_lf(cells), "a notebook's cells"
+    return decoded.text, encoding_note(decoded.encoding)
+
+
+def _pdf_text(start: bytes, file: BinaryIO, name: str, context: ToolContext) -> str:
+    data = start + file.read(_PDF_LIMIT_BYTES + 1 - len(start))
+    if len(data) > _PDF_LIMIT_BYTES:
+        raise ToolError(f"{name} is over {format_bytes(_PDF_LIMIT_BYTES)}. Use bash_exec.")
+    return with_lf(repair(context.resources.of(PdfReader).text_of(data, name)))
 
 
 def _read_image(file: BinaryIO, name: str) -> Output:
@@ -71,24 +112,51 @@ def _read_image(file: BinaryIO, name: str) -> Output:
     return Output(f"[{name}: {summary}]", summary=summary, images=(image,))
 
 
-def _page(stream: TextIO, first: int, limit: int, context: ToolContext) -> tuple[str, int]:
-    skipped = 0
-    while skipped < first - 1 and _skip_line(stream):
-        skipped += 1
+def _page(
+    stream: TextIO, arguments: ReadArguments, size_bytes: int, mask: Callable[[str], str]
+) -> tuple[str, int]:
+    """The text with its note, and how many lines it has. `mask` is for a line that gets cut."""
+    first, column = max(arguments.offset, 1), max(arguments.column, 1)
+    passed = 0
+    while passed < first - 1 and _skip_line(stream):
+        passed += 1
     lines: list[str] = []
-    room_bytes = context.page_bytes
-    while line := stream.readline(context.page_bytes + 1):
-        room_bytes -= len(line.encode())
-        if room_bytes < 0 and not lines:
-            return _start_of_long_line(line, first, context), 1
-        if room_bytes < 0 or 0 < limit == len(lines):
-            following = first + len(lines)
-            note = f"[Lines {first}-{following - 1}. Read on with offset={following}.]"
-            return "".join(lines) + note, len(lines)
-        lines.append(line)
-    if not lines and skipped:
-        raise ToolError(f"offset={first} is past the end: {counted(skipped, 'line')} in all.")
-    return "".join(lines) or "[The file is empty.]", len(lines)
+    room_bytes, way_on = size_bytes, ""
+    # Reading past the page's end lets a secret that straddles it be seen whole.
+    while not way_on and (line := stream.readline(column + 2 * size_bytes)):
+        passed += 1
+        is_whole = line.endswith("\n") or not _skip_line(stream)
+        if column > 1 or len(line) > size_bytes // 4:
+            line = mask(line)
+        numbered = f"{passed}\t{line[column - 1 :] or chr(10)}"
+        room_bytes -= len(numbered.encode())
+        if not lines and (room_bytes < 0 or not is_whole):
+            start = line[column - 1 :].encode()[:size_bytes].decode(errors="ignore").rstrip("\n")
+            lines.append(f"{passed}\t{start}")
+            column += len(start)
+            way_on = f" Line {passed} is cut. Read on with offset={passed}, column={column}."
+        elif room_bytes < 0 or not is_whole or 0 < arguments.limit == len(lines):
+            way_on = f" Read on with offset={passed}."
+        else:
+            lines.append(numbered)
+        column = 1
+    if not lines and passed:
+        raise ToolError(f"offset={first} is past the end: {counted(passed, 'line')} in all.")
+    text = "".join(lines)
+    if not way_on and first == 1:
+        return text or "[The file is empty.]", len(lines)
+    note = f"[Lines {first}-{first + len(lines) - 1} of {_total(stream, passed)}.{way_on}]"
+    return text.removesuffix("\n") + "\n" * bool(lines) + note, len(lines)
+
+
+def _total(stream: TextIO, passed: int) -> str:
+    end, last = time.monotonic() + _COUNT_LIMIT_S, "\n"
+    while block := stream.read(_SKIP_CHARACTERS):
+        trio.from_thread.check_cancelled()
+        passed, last = passed + block.count("\n"), block[-1]
+        if time.monotonic() > end:
+            return f"at least {passed}"
+    return str(passed + (last != "\n"))
 
 
 def _skip_line(stream: TextIO) -> bool:
@@ -99,12 +167,3 @@ def _skip_line(stream: TextIO) -> bool:
         if piece.endswith("\n"):
             break
     return found
-
-
-def _start_of_long_line(line: str, number: int, context: ToolContext) -> str:
-    size_bytes = context.page_bytes
-    start = context.secrets.mask_excerpt(line.encode()[:size_bytes].decode(errors="ignore"))
-    return (
-        f"{start}\n[Line {number} is cut at {size_bytes:,} bytes; bash_exec can show the"
-        f" rest. Any next line is at offset={number + 1}.]"
-    )

@@ -1,7 +1,7 @@
 """The built-in tools by name, and their arguments to and from JSON."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import msgspec
 
@@ -13,6 +13,7 @@ from actors.tools.http_request import HttpRequest
 from actors.tools.instruct import Instruct
 from actors.tools.list_files import ListFiles
 from actors.tools.load_skill import LoadSkill
+from actors.tools.loose_arguments import as_meant
 from actors.tools.memory_tools import MemoryDelete, MemoryList, MemorySave, MemorySearch
 from actors.tools.read_file import ReadFile
 from actors.tools.recall import Recall
@@ -64,14 +65,19 @@ def offered_tools(environment: Mapping[str, str]) -> dict[str, Tool[Any]]:
 
 def spec_of(tool: Tool[Any]) -> ToolSpec:
     """Names and types only: the schema is in every request, and the harness explains it."""
-    fields = msgspec.structs.fields(tool.arguments)
+    schema = _object_schema(tool.arguments)
+    return ToolSpec(name=tool.name, schema=msgspec.json.encode(schema).decode())
+
+
+def _object_schema(arguments: type[Arguments]) -> dict[str, object]:
+    fields = msgspec.structs.fields(arguments)
     schema: dict[str, object] = {
         "type": "object",
         "properties": {field.name: _schema_of(field.type) for field in fields},
     }
     if required := [field.name for field in fields if field.required]:
         schema["required"] = required
-    return ToolSpec(name=tool.name, schema=msgspec.json.encode(schema).decode())
+    return schema
 
 
 def parse_arguments(tool: Tool[ArgumentsT], text: str) -> ArgumentsT:
@@ -88,7 +94,7 @@ def parse_arguments(tool: Tool[ArgumentsT], text: str) -> ArgumentsT:
         raise _refusal(tool, "The arguments are not a JSON object")
     if tool.arguments is OpenArguments:
         given = {"json": msgspec.json.encode(given).decode()}
-    present = {name: value for name, value in given.items() if value is not None}
+    present = as_meant(given, tool.arguments)
     try:
         return msgspec.convert(present, tool.arguments, strict=False)
     except msgspec.ValidationError as error:
@@ -96,6 +102,8 @@ def parse_arguments(tool: Tool[ArgumentsT], text: str) -> ArgumentsT:
 
 
 def _schema_of(annotation: object) -> dict[str, object]:
+    if get_origin(annotation) is tuple and issubclass(item := get_args(annotation)[0], Arguments):
+        return {"type": "array", "items": _object_schema(item)}
     schema = msgspec.json.schema(annotation)
     # An optional argument is simply left out, and some providers reject unions.
     choices = [choice for choice in schema.get("anyOf", [schema]) if choice != {"type": "null"}]

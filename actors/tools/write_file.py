@@ -3,7 +3,15 @@
 from msgspec.structs import replace
 
 from actors.tools.base import ToolError
-from actors.tools.change import ChangeArguments, ChangeTool, Target, saved_like
+from actors.tools.change import (
+    ChangeArguments,
+    ChangeTool,
+    Rewritten,
+    Target,
+    changed_meanwhile,
+    saved_like,
+)
+from actors.tools.notebook import breaks_notebook
 from store.textfile import decode
 
 
@@ -14,14 +22,19 @@ class WriteArguments(ChangeArguments, frozen=True):
 class WriteFile(ChangeTool[WriteArguments]):
     name = "write_file"
     arguments = WriteArguments
+    creates = True
 
-    def rewrite(self, arguments: WriteArguments, target: Target) -> bytes:
+    def rewrite(self, arguments: WriteArguments, target: Target) -> Rewritten:
         if target.before is None:
-            return arguments.content.encode()
+            return Rewritten(arguments.content.encode())
         if not target.was_read:
-            raise ToolError(f"{arguments.file_path} exists. Read it before replacing it.")
+            raise ToolError(f"{target.name} exists. Read it before replacing it.")
+        if target.is_stale:
+            raise changed_meanwhile(target.name)
         original = decode(target.before)
+        if breaks_notebook(target.path, original.text, arguments.content):
+            raise ToolError(f"{target.name} is a notebook, saved as JSON. Use edit_file on a cell.")
         # The model reads only LF, so a CR in its text is deliberate and is written as given.
         if "\r" in arguments.content:
             original = replace(original, line_ends=())
-        return saved_like(original, arguments.content)
+        return Rewritten(saved_like(original, arguments.content))

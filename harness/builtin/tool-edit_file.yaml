@@ -1,4 +1,4 @@
 kind: standalone
 body: >-
-  Replace old_string with new_string in a file. It must match exactly,
-  and only once unless replace_all.
+  Replace old_string, copied without line numbers, with new_string in a file.
+  It must match once unless replace_all. Or give edits: all are made, in order, or none.

@@ -1,3 +1,4 @@
 kind: standalone
 body: >-
-  Read the text file or image at file_path. offset is the first line, from 1; limit counts lines.
+  Read a text file, notebook, PDF or image. Lines come numbered.
+  offset is the first line, from 1; limit counts lines.

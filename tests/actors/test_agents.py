@@ -68,8 +68,8 @@ def test_cancelling_one_agent_leaves_the_other_whole_under_100_scheduler_seeds(
         slow = seed % 2
         trio.run(session, slow)
         assert outcomes(user) == {slow: "cancelled", 1 - slow: "answered"}
-        assert said(user, 1 - slow) == ["quick.txt", "apple", "It says apple"]
-        assert said(user, slow) == ["slow.txt", "pear", "never"]
+        assert said(user, 1 - slow) == ["quick.txt", "1\tapple", "It says 1\tapple"]
+        assert said(user, slow) == ["slow.txt", "1\tpear", "never"]
         assert len({record.event.call for record in records(user, ToolFinished)}) == 2
 
 

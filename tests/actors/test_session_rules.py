@@ -251,7 +251,7 @@ async def test_an_interrupted_call_keeps_its_output_and_later_ones_never_start(u
 
 async def test_bad_calls_come_back_as_errors(user, server):
     server.script(
-        Say(calls=[Call("nope"), Call("read_file", "{oops"), Call("read_file", {"path": "a"})])
+        Say(calls=[Call("nope"), Call("read_file", "{oops"), Call("read_file", {"size": "a"})])
     )
     async with user.live() as live:
         await live.say("go")

@@ -96,7 +96,7 @@ async def test_all_text_has_a_source_and_is_shown_with_it(user, server, protocol
         "PASTED TEXT",
         "== message 2: assistant",
         ', turn 1] call read_file\n    {"file_path"',
-        "[tool result read_file, turn 1]\n    RESULT TEXT",
+        "[tool result read_file, turn 1]\n    1\tRESULT TEXT",
         "== left out",
     ]
     assert re.search(".*".join(map(re.escape, in_order)), text, re.DOTALL), text

@@ -305,7 +305,7 @@ async def test_an_actor_s_failure_during_compact_does_not_hold_up_the_next_turn(
 async def test_compaction_goes_by_the_count_that_the_provider_reports(user, server):
     server.window_tokens = 12_000
     user.env["TROUPE_CONTEXT"] = "keep"
-    user.write("escapes.txt", '"\n' * 1200)  # Twice as long in the body as in the estimate.
+    user.write("escapes.txt", '"' * 2400)  # Twice as long in the body as in the estimate.
     read = Say(calls=[Call("read_file", {"file_path": "escapes.txt"})])
     server.respond = lambda request: "SHORT" if is_summary(request) else read
     async with user.live() as live:

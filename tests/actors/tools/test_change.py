@@ -57,12 +57,10 @@ async def test_an_edit_keeps_extended_attributes(bench):
     assert os.getxattr(path, "user.tag") == b"red"
 
 
-@pytest.mark.parametrize("moment", ["after reading", "while asking", "while backing up"])
+@pytest.mark.parametrize("moment", ["while asking", "while backing up"])
 async def test_a_change_by_hand_is_never_overwritten(bench, moment):
     text = "two\n" + "filler\n" * 10
     path, plan = bench.put("a", text), None
-    if moment == "after reading":
-        await bench.call("read_file", file_path="a")
     if moment == "while asking":
         plan = await bench.inspect("edit_file", **EDIT)
     bench.during_backup = lambda: path.write_text(text + "mine")
@@ -83,19 +81,37 @@ async def test_only_a_read_file_can_be_replaced(bench):
     assert path.read_text() == "new"
 
 
+async def test_after_a_change_a_unique_match_is_enough_but_a_whole_write_is_not(bench):
+    path = bench.put("a", "one two")
+    await bench.call("read_file", file_path="a")
+    path.write_text("1 two")
+    assert "had changed since" in (await bench.call("edit_file", **EDIT)).text
+    with pytest.raises(ToolError, match="Read it again"):
+        await bench.call("write_file", file_path="a", content="new")
+    assert path.read_text() == "1 2"
+
+
+async def test_a_file_outside_is_shown_only_as_it_was_read(bench):
+    path = bench.put("../a", "one")
+    await bench.call("read_file", file_path="../a")
+    path.write_text("private")
+    with pytest.raises(ToolError, match=r"Read it again first\.$"):
+        await bench.call("edit_file", **EDIT | {"file_path": "../a"})
+
+
 async def test_misses_say_how_to_succeed(bench):
     path = bench.put("a", "two\n\treturn café\ntwo\n".encode("cp1252"))
-    with pytest.raises(ToolError, match="Read the file first"):
-        await bench.call("edit_file", **EDIT, replace_all=True)
-    await bench.call("read_file", file_path="a")
-    with pytest.raises(ToolError, match=r"lines 1, 3.*replace_all"):
+    with pytest.raises(ToolError, match=r"lines 1, 3.*replace_all.\n1\ttwo\n2\t\treturn"):
         await bench.call("edit_file", **EDIT)
-    with pytest.raises(ToolError, match="line 2:\n\treturn café"):
-        await bench.call("edit_file", file_path="a", old_string="  return café", new_string="")
+    with pytest.raises(ToolError, match="holds:\ntwo\n\treturn café\ntwo\n"):
+        await bench.call("edit_file", file_path="a", old_string="return tea", new_string="")
     with pytest.raises(ToolError, match=r"cp125[02], which has no '東'"):
         await bench.call("edit_file", file_path="a", old_string="café", new_string="東")
     await bench.call("edit_file", **EDIT, replace_all=True)
     assert path.read_text("cp1252") == "2\n\treturn café\n2\n"
+    bench.put("a", "filler\n" * 999 + "timeout = 30\n" + "filler\n" * 999)
+    with pytest.raises(ToolError, match=r"lines 997-1003.*\n(filler\n){3}timeout = 30\n"):
+        await bench.call("edit_file", file_path="a", old_string="timeout = 60", new_string="")
 
 
 @pytest.mark.parametrize(("repeats", "new"), [(1, "2\n3"), (6000, "2"), (6000, "2\n3")])

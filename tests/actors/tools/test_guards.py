@@ -158,7 +158,7 @@ async def test_one_always_settles_the_calls_that_wait_for_the_same_rule(user, se
         first, _ = await live.until(QuestionAsked), await live.until(QuestionAsked)
         live.post(QuestionAnswered(first.question, "a"))
         await live.idle()
-    assert results(user) == ["out", "out"]
+    assert results(user) == ["1\tout"] * 2
 
 
 async def test_nothing_leaks_through_a_guessed_edit_or_a_cut_line(user, server):

@@ -1,5 +1,6 @@
 """Secrets in the folder's files: they reach no request and no log, and edits keep them."""
 
+import re
 import zipfile
 
 import pytest
@@ -52,7 +53,9 @@ def test_no_path_takes_a_secret_to_the_model_the_log_or_the_bundle(user, server)
     server.script(Say(calls=calls), Say("done"))
     user.run(input="!cat .env\nlook at @.env and @deploy\n")
     assert dotenv.read_text() == DOTENV.replace("API_KEY", "NEW_KEY")
-    shown = "HOST=localhost\nAPI_KEY=[masked:API_KEY]\ndb_password = '[masked:db_password]'\n"
+    shown = (
+        "1\tHOST=localhost\n2\tAPI_KEY=[masked:API_KEY]\n3\tdb_password = '[masked:db_password]'\n"
+    )
     assert ("tool", shown) in user.sent(1)
     user.run("export", "--format", "bundle", "-o", "out.zip")
     with zipfile.ZipFile(user.folder / "out.zip") as bundle:
@@ -83,6 +86,12 @@ async def test_a_kept_mask_keeps_the_bytes(bench, encoding):
     assert path.read_bytes() == after.encode(encoding)
 
 
+async def test_a_loose_match_keeps_the_bytes_too(bench):
+    path = bench.put(".env", DOTENV)
+    await edit(bench, "2\t API_KEY=[masked:API_KEY]", "2\t NEW_KEY=[masked:API_KEY]")
+    assert path.read_text() == DOTENV.replace("API_KEY", "NEW_KEY")
+
+
 async def test_a_replaced_secret_shows_as_a_change_in_the_diff(bench):
     path = bench.put(".env", DOTENV)
     arguments = {"file_path": ".env", "old_string": "[masked:API_KEY]", "new_string": noise(12)}
@@ -105,6 +114,7 @@ async def test_each_match_and_each_line_keeps_its_own_value(bench):
 async def test_a_key_can_be_moved_through_its_masks(bench):
     path = bench.put("both.txt", private_key() + "note\n")
     shown = (await bench.call("read_file", file_path="both.txt")).text
+    shown = re.sub(r"(?m)^\d+\t", "", shown)
     await edit(bench, shown, "note\n" + shown.removesuffix("note\n"), "both.txt")
     assert path.read_text() == "note\n" + private_key()
 
@@ -116,7 +126,9 @@ async def test_a_key_can_be_moved_through_its_masks(bench):
         ("API_KEY=", "SHOWN=", "no longer be known as a secret"),
         (f"API_KEY={VALUE[:5]}", "A_KEY=", "is not in"),
         ("[masked:API", "x", "is not in"),
-        ("API_KEY =[masked:API_KEY]", "x", r"line 2:\nAPI_KEY=\[masked:API_KEY\]$"),
+        ("API_KEY =[masked:API_KEY]", "x", r"localhost\nAPI_KEY=\[masked:API_KEY\]\n"),
+        (f"  API_KEY={VALUE[:5]}", "A_KEY=", "is not in"),
+        ("  API_KEY=[masked:API_KEY]", "  SHOWN=[masked:API_KEY]", "no longer be known"),
     ],
 )
 async def test_an_edit_that_would_lose_or_show_a_secret_is_refused(bench, old, new, reason):

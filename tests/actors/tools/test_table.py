@@ -32,7 +32,28 @@ def test_common_slips_are_forgiven():
 
 
 @pytest.mark.parametrize(
-    "text", ["", "{", "[]", '{"path": "a"}', '{"file_path": 1}', '{"file_path": "\\ud800"}']
+    ("tool", "given", "meant"),
+    [
+        ("bash_exec", {"cmd": "ls", "description": "List"}, {"command": "ls"}),
+        ("read_file", {"arguments": {"path": "a"}}, {"file_path": "a"}),
+        ("read_file", {"filePath": "a", "startLine": 5, "end_line": 7}, {"offset": 5, "limit": 3}),
+        ("edit_file", {"file": "a", "old_str": 80, "newText": "x"}, {"old_string": "80"}),
+        ("list_files", {"directory": "src", "recursive": True}, {"path": "src"}),
+    ],
+)
+def test_other_names_and_remarks_are_forgiven(tool, given, meant):
+    parsed = parse_arguments(TOOLS[tool], json.dumps(given))
+    assert {name: getattr(parsed, name) for name in meant} == meant
+
+
+@pytest.mark.parametrize("more", [{"append": True}, {"path": "b"}, {"encoding": "utf-16"}])
+def test_an_argument_that_could_change_the_meaning_is_refused(more):
+    with pytest.raises(ToolError, match=f"unknown field `{next(iter(more))}`"):
+        parse_arguments(TOOLS["write_file"], json.dumps({"file_path": "a", "content": ""} | more))
+
+
+@pytest.mark.parametrize(
+    "text", ["", "{", "[]", '{"size": "a"}', '{"file_path": 1}', '{"file_path": "\\ud800"}']
 )
 def test_bad_arguments_name_the_expected_ones(text):
     with pytest.raises(ToolError, match=r"takes: file_path \(string\), offset \(integer, optional"):
