@@ -10,8 +10,8 @@ import pytest
 
 from replay.files.bisect import find_break
 from tests.kit.files import on_disk, work
+from tests.kit.sandbox import needs_sandbox
 
-needs_sandbox = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 CHECK = ".venv/bin/python", "-I", "-c", "import app; app.LIMIT == 1 or exit('wrong limit')"
 
 
