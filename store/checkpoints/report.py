@@ -60,7 +60,7 @@ def report_changes(
         "Changed, but left out of the patch": [c.path for c in changes if not c.is_whole],
         "A patch cannot carry the new permissions of": [c.path for c in changes if _loses_mode(c)],
         "The patch includes what someone else changed meanwhile in": sorted(mixed),
-        "No checkpoints were taken in turn": (
+        "There are no checkpoints of turn": (
             [] if turn else list(map(str, sorted(checkpoints.untracked_turns)))
         ),
     }
@@ -86,7 +86,7 @@ def _check_turn(checkpoints: RecordedCheckpoints, turn: int) -> None:
         has = f"the last is {last}" if last else "none has ended yet"
         raise UsageError(f"There is no turn {turn}; {has}.")
     if turn in checkpoints.untracked_turns:
-        raise CheckpointError(f"Checkpoints were off in turn {turn}, so its changes are not known.")
+        raise CheckpointError(f"Turn {turn} has no checkpoints, so its changes are not known.")
 
 
 def _unbroken_runs(taken: Iterable[CheckpointTaken]) -> Iterator[list[CheckpointTaken]]:

@@ -69,6 +69,24 @@ async def test_the_copy_s_code_is_imported_and_the_real_folder_stays(user):
     assert "\nturn 4: " in user.run("bisect", "s.troupe", "--", "test ! -e c").out
 
 
+@needs_sandbox
+async def test_a_bubblewrap_without_overlays_lends_read_only_and_a_broken_one_is_named(user):
+    await break_an_installed_package(user)
+    real = shutil.which("bwrap")
+    hide_bubblewrap(user)
+    old = user.write(
+        "../bin/bwrap", f'#!/bin/sh\ncase "$*" in *-overlay*) exit 1;; esac\n{real} "$@"'
+    )
+    old.chmod(0o755)
+    done = user.run("bisect", "--", "echo 2 > build/kept; test -e build/kept -a ! -e b")
+    assert "\nturn 2: " in done.out and "borrows today's, read-only" in done.err
+    assert (user.folder / "build/kept").read_text() == "1"
+    old.write_text("#!/bin/sh\necho no namespaces >&2; exit 1")
+    assert (
+        "(no namespaces). So it cannot be ensured" in user.run("bisect", "--", *CHECK, status=1).err
+    )
+
+
 async def test_without_bubblewrap_it_says_what_it_cannot_ensure(user):
     await break_an_installed_package(user)
     hide_bubblewrap(user)

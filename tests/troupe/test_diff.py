@@ -83,7 +83,7 @@ async def test_the_slash_command_s_patch_stays_private(user, server):
         ("/diff x", "Usage: /diff [N]"),
         ("/diff 0", "There is no turn 0; the last is 2."),
         ("/diff 3", "There is no turn 3; the last is 2."),
-        ("/diff", "Checkpoints were off in turn 2, so its changes are not known."),
+        ("/diff", "Turn 2 has no checkpoints, so its changes are not known."),
     ],
 )
 async def test_a_turn_whose_changes_are_unknown_is_an_error(user, line, problem):
