@@ -45,7 +45,9 @@ class RewindPreviewed(Event, frozen=True):
     outside: tuple[str, ...] = ()
     """The files that others changed meanwhile, between two calls. Those changes stay."""
     private: tuple[str, ...] = ()
-    """Likewise for `!!`. The model is not told of these."""
+    """No longer written, since a bundle holds the log."""
+    private_count: int = 0
+    """How many files `!!` changed meanwhile. Their names are private, and the model is not told."""
     head_was: str = ""
     """The HEAD of the user's repository before the turns' first command, and below, now."""
     head: str = ""

@@ -9,7 +9,7 @@ from events.stalls import StallTimeoutRaised
 from events.text import one_line
 from events.tools import ToolFinished
 from events.turns import LineWithdrawn, PromptRefined, TurnFinished
-from events.units import format_bytes, format_duration
+from events.units import counted, format_bytes, format_duration
 from events.workspace import NOT_COUNTED, CheckpointTaken, TurnChangedFiles, describe_files
 
 _NAMED_FILES = 5
@@ -43,7 +43,9 @@ def notice_of(event: Event | Transient) -> tuple[Level, str] | None:
             )
         case ShellReturned():
             return "info", _shell_ending(event)
-        case CheckpointTaken(by="command" | "shell" | "private shell") if event.files:
+        case CheckpointTaken(by="private shell") if event.unlisted:
+            return "info", f"changed {counted(event.unlisted, 'file')}"
+        case CheckpointTaken(by="command" | "shell") if event.files:
             return "info", f"changed {one_line(describe_files(event, _NAMED_FILES), 400)}"
         case TurnChangedFiles():
             files = one_line(describe_files(event, _NAMED_FILES), 400)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from events.workspace import Snapshot
 from store.checkpoints.git import CheckpointError
-from store.checkpoints.snapshots import FileState, Snapshots
+from store.checkpoints.snapshots import FileState, Snapshots, safe_path
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 _SET_ID = stat.S_ISUID | stat.S_ISGID
@@ -26,11 +26,16 @@ def write_files(snapshots: Snapshots, snapshot: Snapshot, folder: Path) -> list[
     """
     check_vacant(folder)
     files, was_there = snapshots.files(snapshot), folder.exists()
+    # Such as an empty `logs`. One that held further folders is more likely a cache, or `.venv`.
+    bare = [safe_path(p) for p in snapshots.manifest(snapshot).bare_folders if not p.endswith("/")]
     folder.mkdir(parents=True, exist_ok=True)
     try:
+        for path in bare:  # First, while there is no link to follow.
+            (folder / path).mkdir(parents=True, exist_ok=True)
         return _write_all(snapshots, files, folder)
     except BaseException:  # Half of the files would pass for all of them.
-        for top in {folder / path.partition("/")[0] for path in files} if was_there else [folder]:
+        tops = {folder / path.partition("/")[0] for path in (*bare, *files)}
+        for top in tops if was_there else [folder]:
             with suppress(OSError):
                 shutil.rmtree(top) if top.is_dir() and not top.is_symlink() else top.unlink()
         raise

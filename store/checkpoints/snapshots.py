@@ -82,7 +82,7 @@ class Snapshots:
         for entry in split(self.store.git("ls-tree", "-r", "-z", tree_of(snapshot))):
             fields, _, path = entry.partition("\t")
             git_mode, _, oid = fields.split()
-            if state := _state(_safe(path), git_mode, oid, manifest):
+            if state := _state(safe_path(path), git_mode, oid, manifest):
                 files[path] = state
         return files
 
@@ -100,7 +100,7 @@ class Snapshots:
         sides = {}
         for fields, path in zip(output[::2], output[1::2], strict=True):
             old_mode, new_mode, old_oid, new_oid, _ = fields[1:].split()
-            sides[_safe(path)] = (
+            sides[safe_path(path)] = (
                 _state(path, old_mode, old_oid, old),
                 _state(path, new_mode, new_oid, new),
             )
@@ -137,7 +137,7 @@ def tree_of(snapshot: Snapshot) -> str:
     return snapshot.tree
 
 
-def _safe(path: str) -> str:
+def safe_path(path: str) -> str:
     if not {"", ".", "..", ".git"}.isdisjoint(path.casefold().split("/")):
         raise CheckpointError(f"A checkpoint names the path {path[:200]!r}, which is not allowed.")
     return path

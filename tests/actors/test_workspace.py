@@ -161,4 +161,5 @@ def test_the_screen_and_the_model_hear_what_a_shell_line_changed(user):
     done = user.run(input="! touch a\n!! touch b\n")
     assert "changed 1 file: a (created)" in done.err and "Turn 1 changed 1 file: a" in done.err
     assert user.sent()[-1][1].endswith(f"[Changed 1 file: a (created)] ({NOT_COUNTED})")
-    assert changes(user) == [("shell", {"a": "created"}), ("private shell", {"b": "created"})]
+    assert changes(user) == [("shell", {"a": "created"}), ("private shell", {})]
+    assert "changed 1 file\n" in done.err

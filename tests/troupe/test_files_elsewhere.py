@@ -26,6 +26,7 @@ def move_to_another_machine(user):
 async def test_a_fork_works_in_a_new_folder_with_the_files_of_its_turn(user, server):
     user.write(".gitignore", "ignored\n")
     user.write(os.fsdecode(b"sub/odd \xff"), b"caf\xe9\r\n")
+    (user.folder / "logs").mkdir()
     then = {}
     await work(
         user,
@@ -40,7 +41,7 @@ async def test_a_fork_works_in_a_new_folder_with_the_files_of_its_turn(user, ser
     del then["ignored"], then["big"]
     assert on_disk(new) == then | {"copy": then["a"]} and on_disk(user.folder) == now
     assert "leave out ignored files" in done.err and "so not written: big" in done.err
-    assert len(list_sessions(user.home, new)) == 1
+    assert len(list_sessions(user.home, new)) == 1 and (new / "logs").is_dir()
 
 
 async def test_a_fork_that_cannot_have_its_files_leaves_nothing_behind(user):

@@ -13,6 +13,7 @@ from events.shell import ShellReturned
 from events.text import one_line
 from events.tools import ToolReturned, ToolStarted
 from events.turns import TurnStarted
+from events.units import counted
 from store.checkpoints.snapshots import LEFT_OUT
 
 _LISTED_TURNS = 8
@@ -150,7 +151,8 @@ class Account(Component):
         return self.names("changed by a turn that left the chat", paths)
 
     def _private(self, preview: RewindPreviewed) -> list[str]:
-        return self.names("`!!` change kept", preview.private)
+        count = preview.private_count + len(preview.private)
+        return [f"`!!` changes kept: {counted(count, 'file')}"] if count else []
 
     def _head(self, preview: RewindPreviewed) -> Iterator[str]:
         if preview.head_was != preview.head:

@@ -89,7 +89,7 @@ class Planner:
             tuple(planned.values()),
             tuple(self._conflicts),
             outside=tuple(path for path, is_private in others.items() if not is_private),
-            private=tuple(path for path, is_private in others.items() if is_private),
+            private_count=sum(others.values()),
         )
 
     def _ends_as_it_began(self, path: Path, planned: Restoration | None) -> bool:

@@ -103,6 +103,9 @@ class Recorder:
             finally:
                 if ending:
                     self._writers.remove(ending)
+            if taken and writer and writer.by == "private shell":
+                # A bundle holds the log, so the names stay in the snapshots, which are private.
+                taken = replace(taken, files=(), unlisted=len(taken.files) + taken.unlisted)
             if taken and writer:
                 writer.taken.append(taken := replace(taken, by=writer.by, call=writer.call))
             if taken and ending:

@@ -87,7 +87,7 @@ async def test_the_user_s_changes_stay_and_are_named_to_the_user_and_the_model(u
         await turn(live, "sed -i s/old/new/ *")
         user.write("after", "mine")
         user.write("untouched", "mine")
-        await live.say("!! touch hidden")
+        await live.say("!! touch hushed")
         live.submit("/rewind")
         question = await live.until(QuestionAsked)
         user.write("late", "mine")
@@ -96,8 +96,9 @@ async def test_the_user_s_changes_stay_and_are_named_to_the_user_and_the_model(u
         note = await told(user, live)
     contents = {name: data for name, (_, data) in on_disk(user.folder).items()}
     mine = dict.fromkeys(("after", "late", "untouched"), b"mine")
-    assert contents == mine | {"plain": b"old", "hidden": b""}
-    assert "`!!` change kept: hidden" in question.detail and "hidden" not in note
+    assert contents == mine | {"plain": b"old", "hushed": b""}
+    assert "`!!` changes kept: 1 file" in question.detail
+    assert b"hushed" not in user.session.log.read_bytes().replace(b"touch hushed", b"")
     assert all(f": {name}" in note for name in mine) and "plain" not in note
 
 
