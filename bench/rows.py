@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
-from bench import checkpoints, fixtures, probes
+from bench import checkpoints, fixtures, probes, searching
 from bench.programs import Player
 from bench.report import Row, figure
 from events.requests import ChunkReceived
@@ -170,6 +170,18 @@ def checkpoint(bench: Bench) -> Iterator[Row]:
         )
 
 
+def search(bench: Bench) -> Iterator[Row]:
+    tree = searching.big_repository()
+    runs = {probe.__name__: partial(probe, tree) for probe in (searching.tool_s, searching.rg_s)}
+    tool_s, rg_s = bench.medians(runs, 7).values()
+    yield _alone(
+        f"`search_local` in {searching.FILE_COUNT:,} files, with a deny list",
+        figure(tool_s, "s"),
+        f"twice `rg`: {figure(2 * rg_s, 's')}",
+        tool_s <= 2 * rg_s,
+    )
+
+
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "launch": launch,
     "stream": stream,
@@ -183,5 +195,6 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "resume": resume,
     "list": listing,
     "replay": replay,
+    "search": search,
     "checkpoint": checkpoint,
 }

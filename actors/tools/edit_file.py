@@ -8,7 +8,6 @@ from actors.tools import notebook
 from actors.tools.base import Arguments, ToolError
 from actors.tools.change import ChangeArguments, ChangeTool, Rewritten, Target, saved_like
 from actors.tools.edit_hints import around, nearest, whole_or_start
-from actors.tools.loose_match import UnclearIndentation, loose_matches, restyled
 from actors.tools.masked_text import MaskedText, Span
 from store.textfile import decode, with_lf
 
@@ -152,6 +151,8 @@ def _unnumbered(edit: Edit, shown: str) -> Edit | None:
 
 
 def _replace(edit: Edit, exact: str, text: MaskedText, target: Target) -> tuple[str, str]:
+    from actors.tools.loose_match import UnclearIndentation, loose_matches, restyled
+
     old, new = edit.old_string, edit.new_string
     if spans := list(islice(text.matches(old), None if edit.replace_all else _LISTED_MATCHES)):
         if len(spans) > 1 and not edit.replace_all:

@@ -224,6 +224,8 @@ class Executor:
         limit_bytes = sent_limit_bytes(self._views.status.latest)
         blobs = self._host.session.blobs
         source = Source("tool result", call.name)
+        model = self._views.status.latest
+        can_recall = not (model and model.small)
 
         def reduce() -> ToolReturned:
             mask = (secrets := self._secrets).mask
@@ -233,7 +235,7 @@ class Executor:
             streamed = head_and_tail(whole, limit_bytes)
             if output.text:
                 whole += b"\n" * bool(whole) + mask(repair(output.text)).encode()
-            text = head_and_tail(whole, limit_bytes) or "(no output)"
+            text = head_and_tail(whole, limit_bytes, call.id if can_recall else "") or "(no output)"
             return ToolReturned(
                 call.id,
                 outcome,

@@ -66,7 +66,7 @@ def missing(name: str, context: ToolContext, advice: str = "") -> ToolError:
             found.setdefault(entry.name.casefold(), []).append(entry.path)
     close = [wanted] if wanted in found else get_close_matches(wanted, list(found)[:5000], 3, 0.75)
     paths = [path for each in close for path in found[each][:5]]
-    names = [shown(Path(p), context.folder) for p in paths if not context.deny_list.covers(p)]
+    names = [shown(p, context.folder) for p in paths if not context.deny_list.covers(p)]
     hint = f"Did you mean {' or '.join(names)}?" if names else "Use list_files to see what does."
     return ToolError(f"{name} does not exist. {hint} {advice}".rstrip())
 

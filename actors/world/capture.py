@@ -115,12 +115,15 @@ def sent_limit_bytes(model: Model | None) -> int:
     return min(SENT_LIMIT_BYTES, model.window_tokens) if model else SENT_LIMIT_BYTES
 
 
-def head_and_tail(text: str | bytearray, limit_bytes: int) -> str:
-    """Cut the middle out, so that the rest and a marker fit. The marker itself is never cut."""
+def head_and_tail(text: str | bytearray, limit_bytes: int, call: str = "") -> str:
+    """Cut the middle out, so that the rest and a marker fit. The marker itself is never cut.
+
+    Given the id of the `call` whose result this is, the marker says how to recall the middle.
+    """
     data = text.encode(errors="replace") if isinstance(text, str) else text
     if len(data) <= limit_bytes:
         return data.decode()
-    half_bytes = max(0, limit_bytes - len(_marker(_uncut_bytes(data)))) // 2
+    half_bytes = max(0, limit_bytes - len(_marker(_uncut_bytes(data), call, limit_bytes))) // 2
     head, tail = data[:half_bytes], data[len(data) - half_bytes :]
     # Whole lines read better, unless they cost most of the room.
     if (end := head.rfind(b"\n")) > half_bytes // 2:
@@ -129,7 +132,7 @@ def head_and_tail(text: str | bytearray, limit_bytes: int) -> str:
         tail = tail[start + 1 :]
     first, last = head.decode(errors="ignore"), tail.decode(errors="ignore")
     middle = memoryview(data)[len(first.encode()) : len(data) - len(last.encode())]
-    return first + _marker(_uncut_bytes(middle)) + last
+    return first + _marker(_uncut_bytes(middle), call, len(first)) + last
 
 
 def _uncut_bytes(data: bytes | bytearray | memoryview) -> int:
@@ -138,8 +141,9 @@ def _uncut_bytes(data: bytes | bytearray | memoryview) -> int:
     return len(data) + sum(int(count.replace(b",", b"")) - len(marker) for marker, count in cuts)
 
 
-def _marker(left_out_bytes: int) -> str:
-    return f"\n[... {left_out_bytes:,} bytes left out ...]\n"
+def _marker(left_out_bytes: int, call: str = "", offset: int = 0) -> str:
+    way_on = f'; recall(query="{call}+{offset}") reads them' if call else ""
+    return f"\n[... {left_out_bytes:,} bytes left out{way_on} ...]\n"
 
 
 def as_displayed(text: str) -> str:

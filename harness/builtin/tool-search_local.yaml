@@ -1,4 +1,4 @@
 kind: standalone
 body: >-
-  Find query in the files under path. It is text or a regex;
-  lower case matches any case. Honours .gitignore.
+  Find query, text or a regex, in the files under path that fit glob.
+  Lower case matches any case. context adds lines around. Honours .gitignore.

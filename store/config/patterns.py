@@ -38,7 +38,7 @@ def split_patterns(written: str | list[str]) -> list[str]:
         for low, high in re.findall(r"(\w)-(\w)", "".join(re.findall(r"\[.*?\]", pattern))):
             if low > high and re.search(r"[*?]", pattern):
                 raise ValueError(f"The pattern `{pattern}` has the backward range {low}-{high}")
-        if len(list(islice(_without_braces(pattern), _MOST_READINGS + 1))) > _MOST_READINGS:
+        if len(list(islice(without_braces(pattern), _MOST_READINGS + 1))) > _MOST_READINGS:
             raise ValueError(f"The pattern `{pattern}` has over {_MOST_READINGS} alternatives")
     return list(dict.fromkeys(patterns))
 
@@ -48,7 +48,7 @@ def readings(pattern: str, home: str) -> set[str]:
     if pattern.startswith("!"):
         return set()
     visible = "".join(letter for letter in pattern if unicodedata.category(letter) != "Cf")
-    spellings = {pattern, *islice(_without_braces(visible.strip(_QUOTES)), _MOST_READINGS)}
+    spellings = {pattern, *islice(without_braces(visible.strip(_QUOTES)), _MOST_READINGS)}
     spellings |= {re.sub(r"\\(?=[\w.])", "/", each) for each in spellings}
     # A name such as `[id].ts` holds brackets of its own.
     spellings |= {re.sub(r"(?<!\\)[\[\]]", r"\\\g<0>", each) for each in spellings}
@@ -64,12 +64,12 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
 
 
-def _without_braces(pattern: str) -> Iterator[str]:
+def without_braces(pattern: str) -> Iterator[str]:
     if not (found := _BRACES.search(pattern)):
         yield pattern
         return
     for choice in found[1].split(","):
-        yield from _without_braces(
+        yield from without_braces(
             pattern[: found.start()] + choice.strip() + pattern[found.end() :]
         )
 

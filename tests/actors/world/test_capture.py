@@ -76,3 +76,10 @@ def test_a_second_cut_counts_what_the_first_left_out():
     head, count, tail = re.split(r"\n\[\.\.\. (\S+) bytes left out \.\.\.\]\n", cut)
     assert len(head) + int(count.replace(",", "")) + len(tail) == capture.size_bytes
     assert len(cut) <= 500
+
+
+def test_the_marker_of_a_calls_result_gives_the_call_that_reads_on():
+    text = "".join(f"línea {number}\n" for number in range(5000))
+    cut = head_and_tail(text, 1000, "call_7")
+    head, offset = re.match(r'(?s)(.*)\n\[.*recall\(query="call_7\+(\d+)"\)', cut).groups()
+    assert head == text[: int(offset)] and len(cut.encode()) <= 1000
