@@ -3,6 +3,11 @@
 from events.base import Event, SessionEvent, Transient, Value
 from events.units import format_count
 
+REVISION = 1
+"""What `Model.revision` is for a model found today. Since 1, tool schemas are made portable,
+reasoning goes back to any server of Chat Completions, Claude streams a call's arguments, and
+OpenAI's calls go back with a status."""
+
 
 class Prices(Value, frozen=True):
     """In US dollars for a million tokens."""
@@ -14,6 +19,12 @@ class Prices(Value, frozen=True):
     long_from_tokens: int = 0
     long: "Prices | None" = None
     """For a request with more input than `long_from_tokens`."""
+    by_time: "tuple[tuple[int, Prices], ...]" = ()
+    """Where they change in the course of a day: each with its start, in seconds of the UTC day."""
+
+    def at(self, unix_time: float) -> "Prices":
+        begun = (prices for start_s, prices in self.by_time[::-1] if start_s <= unix_time % 86_400)
+        return next(begun, self)
 
 
 class Model(Value, frozen=True, cache_hash=True):
@@ -39,6 +50,20 @@ class Model(Value, frozen=True, cache_hash=True):
     reasoning: str = ""
     """How it is asked to reason, in its protocol's own word; `none` if it cannot."""
     prices: Prices | None = None
+    revision: int = 0
+    """Of the rules that its requests follow. Each recorded model keeps the bytes that it had."""
+    efforts: tuple[str, ...] = ()
+    """The levels of reasoning that it takes, in its provider's words. Empty is unknown."""
+    binds_prefix: bool = False
+    """Whether its signatures hold only while all before them is unchanged, in any protocol."""
+    refused: tuple[str, ...] = ()
+    """The optional parts of a request that its server does not take."""
+    doubt: str = ""
+    """Why its window and abilities are a guess, if its server failed to tell them."""
+
+    @property
+    def route(self) -> str:
+        return f"{self.label} at {self.base_url}"
 
     @property
     def label(self) -> str:
@@ -50,7 +75,7 @@ class Model(Value, frozen=True, cache_hash=True):
         )
         abilities = ["tools" if self.tools else "no tools", *kinds]
         window = f"{format_count(self.window_tokens)} window"
-        return f"{self.label} at {self.base_url} ({', '.join([window, *abilities])})"
+        return f"{self.route} ({', '.join([window, *abilities])})"
 
 
 class ModelWanted(Event, frozen=True):
@@ -72,6 +97,13 @@ class ModelSelected(SessionEvent, frozen=True):
 
 class ModelUnavailable(SessionEvent, frozen=True):
     reason: str
+
+
+class OptionRefused(SessionEvent, frozen=True):
+    """Later requests to this model leave it out."""
+
+    route: str
+    option: str
 
 
 class SideModelWanted(Event, frozen=True):

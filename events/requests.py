@@ -18,10 +18,12 @@ class Usage(Value, frozen=True):
     output_tokens: int = 0
     """With the reasoning."""
     cache_write_tokens: int = 0
+    billed_usd: float | None = None
+    """What the server says that it charged."""
 
     def cost_usd(self, prices: Prices | None) -> float | None:
-        if prices is None:
-            return None
+        if self.billed_usd is not None or prices is None:
+            return self.billed_usd
         if prices.long and self.input_tokens > prices.long_from_tokens:
             prices = prices.long
         plain_tokens = max(self.input_tokens - self.cached_tokens - self.cache_write_tokens, 0)
@@ -44,6 +46,8 @@ class Failure(Value, frozen=True):
     message: str
     status: int = 0
     retry_after_s: float = 0
+    suspects: tuple[str, ...] = ()
+    """The optional parts of a request that the server's words point at."""
 
 
 class Span(Value, frozen=True):
@@ -128,6 +132,12 @@ class ChunkReceived(Event, frozen=True):
     reasoning: str = ""
 
 
+class AnswerRestarted(Event, frozen=True):
+    """The text of this request's chunks so far was reasoning. The answer starts after this."""
+
+    request: int
+
+
 class CallArriving(Transient, frozen=True):
     """How much of its tool calls a reply has written. A long file can take minutes."""
 
@@ -142,6 +152,8 @@ class ReplyCompleted(Event, frozen=True):
     usage: Usage = Usage()
     finish: str = "stop"
     """`stop`, `length`, or the provider's own word for anything else."""
+    finish_detail: str = ""
+    """The provider's reason for a refusal."""
 
     @property
     def text(self) -> str:

@@ -1,12 +1,22 @@
 """Atomic file writes: after a crash, a file has either its old content or its new content."""
 
+import fcntl
 import os
 import secrets
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+
+def sync_to_disk(descriptor: int) -> None:
+    """On macOS `fsync` stops at the drive's cache, and only `F_FULLFSYNC` goes further."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # Some file systems lack it. A real fault fails `fsync` too.
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)
 
 
 @contextmanager
@@ -28,7 +38,7 @@ def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
             file.flush()
             if mode is not None:
                 os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
+            sync_to_disk(descriptor)
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)
@@ -45,6 +55,6 @@ def sync_folder(path: Path) -> None:
     """Make the folder's new, renamed and removed entries survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_to_disk(descriptor)
     finally:
         os.close(descriptor)

@@ -52,6 +52,7 @@ class Home(Struct, frozen=True):
     themes = _UnderRoot("themes")
     credentials = _UnderRoot("credentials.yaml")
     price_cache = _UnderRoot("cache/prices.json")
+    refusal_cache = _UnderRoot("cache/refused.json")
     models = _UnderRoot("models")
     vault = _UnderRoot("vault")
 

@@ -18,7 +18,7 @@ import msgspec
 from events.base import Event, Record
 from events.runtime.engine import with_chunks_joined
 from events.session import FORMAT_VERSION
-from store.atomic import sync_folder, write_atomically
+from store.atomic import sync_folder, sync_to_disk, write_atomically
 from store.errors import TroupeError
 from store.lines import chained_hash, decode_line, encode_batch
 
@@ -206,7 +206,7 @@ class LogWriter:
         return os.pwrite(self._fd, data, offset)
 
     def _sync(self) -> None:
-        os.fsync(self._fd)
+        sync_to_disk(self._fd)
 
     def _truncate(self, size_bytes: int) -> None:
         os.ftruncate(self._fd, size_bytes)

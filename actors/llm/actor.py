@@ -13,6 +13,7 @@ from actors.llm.pieces import RequestBuilder
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Parameters
+from actors.llm.wire.options import MANY_TOOLS, TOOL_LIMIT, refusal_name
 from actors.world.tasks import Tasks, open_tasks
 from events.base import Event, Transient
 from events.content import Message, native_of
@@ -23,6 +24,7 @@ from events.model import (
     ModelSelected,
     ModelUnavailable,
     ModelWanted,
+    OptionRefused,
     SearchOutcome,
     SideModelFound,
     SideModelWanted,
@@ -35,6 +37,7 @@ from events.requests import (
     AskWithdrawn,
     Failure,
     ModelAsked,
+    Piece,
     ReplyCompleted,
     RequestFailed,
     RequestPrepared,
@@ -51,6 +54,7 @@ from events.session import (
     TimerFired,
     TimerSet,
 )
+from events.settings import Thinking
 from events.turns import CancelRequested, TurnStopping
 from harness.prompt import Composed
 from store.pieces import Layout
@@ -65,6 +69,7 @@ class _Ask:
     attempts: int = 0
     retries: int = 0
     in_flight: RequestPrepared | None = None
+    latest: RequestPrepared | None = None
     backing_off: bool = False
 
     def is_for_another(self, model: Model) -> bool:
@@ -80,6 +85,7 @@ class Llm(Actor):
         self._signed_from: dict[str, int] = {}
         self._has_lost_model = False
         """Whether the embedded model's server may have died, so that a retry must start another."""
+        self._tool_limit_told: object = None
         self._builder_cache: defaultdict[str, RequestBuilder] = defaultdict(RequestBuilder)
 
     @property
@@ -108,7 +114,9 @@ class Llm(Actor):
                 self._asks[event.ask] = _Ask(event)
             case RequestPrepared():
                 ask = self._asks[event.ask]
-                ask.attempts, ask.in_flight = event.attempt, event
+                ask.attempts, ask.in_flight, ask.latest = event.attempt, event, event
+                if event.purpose == "turn":
+                    self._tool_limit_told = self._tool_limit(event.model)
                 self._signed_from[event.purpose] = event.signed_from
             case RequestFailed() if event.ask in self._asks:
                 self._asks[event.ask].in_flight = None
@@ -178,7 +186,23 @@ class Llm(Actor):
         elif offers_server_tools and self.views.tools.is_listing:
             yield ListingAwaited(asked.ask)
         else:
+            if offers_server_tools:
+                yield from self._warn_of_tool_limit(self._status.with_refusals(model))
             yield self._prepare(ask, model)
+
+    def _tool_limit(self, model: Model) -> object:
+        """All that decides which tools are left out."""
+        return MANY_TOOLS in model.refused and (model.route, self.views.tools.listed)
+
+    def _warn_of_tool_limit(self, model: Model) -> Decisions:
+        if (limit := self._tool_limit(model)) and limit != self._tool_limit_told:
+            tools = self.views.prompt.fixed(model).tools
+            if len(tools) > TOOL_LIMIT:
+                yield NoticeRaised(
+                    f"{model.label} takes {TOOL_LIMIT} of the {len(tools)} tools, so those from"
+                    f" {tools[TOOL_LIMIT].name} on are left out. Turn off an MCP server to choose.",
+                    "warning",
+                )
 
     def _attempt_on_side_model(self, ask: _Ask, own: Model) -> Decisions:
         name = ask.asked.model
@@ -191,7 +215,7 @@ class Llm(Actor):
     def _prepare(self, ask: _Ask, model: Model) -> RequestPrepared:
         asked, wire = ask.asked, wire_for(model.protocol)
         system, tools, messages, left_out = self._compose(asked, model)
-        thinking = self._settings.thinking if asked.purpose == "turn" else "auto"
+        model, thinking = self._status.with_refusals(model), self._thinking(asked)
         parameters = Parameters(
             model, system, tools, thinking, asked.may_call, only_reads=asked.purpose == WARM_UP
         )
@@ -202,7 +226,7 @@ class Llm(Actor):
             return requests.pieces.lay_out(pieces, asked.purpose, self.views.agent)
 
         layout = lay_out(signed_from := self._signed_from.get(asked.purpose, 0))
-        if wire.binds_prefix and not requests.pieces.extends(layout):
+        if (wire.binds_prefix or model.binds_prefix) and not requests.pieces.extends(layout):
             signed_from = requests.last_number + 1
             if any(native_of(part) for message in messages for part in message.parts):
                 layout = lay_out(signed_from)
@@ -211,13 +235,16 @@ class Llm(Actor):
             asked.ask,
             asked.turn,
             asked.purpose,
-            model,
+            replace(model, prices=model.prices.at(self.now)) if model.prices else model,
             wire.url(model),
             ask.attempts + 1,
             *layout,
             left_out,
             signed_from,
         )
+
+    def _thinking(self, asked: ModelAsked) -> Thinking:
+        return self._settings.thinking if asked.purpose == "turn" else "auto"
 
     def _compose(self, asked: ModelAsked, model: Model) -> Composed:
         if not asked.messages:
@@ -236,6 +263,11 @@ class Llm(Actor):
         if failure.kind == "no-tools" and (model := self._model) and model.tools:
             yield NoticeRaised(f"{model.label} cannot call tools, so it will only chat.", "warning")
             yield ModelSelected(replace(model, tools=False))
+        elif ask.latest and (option := self._refused_option(ask.asked, ask.latest.model, failure)):
+            refuser = ask.latest.model
+            yield NoticeRaised(f"{refuser.label} does not take {option}, so it is asked without.")
+            yield OptionRefused(refuser.route, option)
+            yield AskResumed(name)
         elif failure.kind == "transient" and ask.asked.may_retry and ask.retries < settings.retries:
             backoff_s = settings.retry_delay_s * 2 ** min(ask.retries, _DOUBLINGS_LIMIT)
             delay_s = float(max(backoff_s, failure.retry_after_s))
@@ -249,6 +281,22 @@ class Llm(Actor):
             return set()
         return {tool.name for tool in self.views.prompt.fixed(request.model).tools}
 
+    def _refused_option(self, asked: ModelAsked, model: Model, failure: Failure) -> str:
+        """The first that the error points at and that the request really held, if any."""
+        if not failure.suspects:
+            return ""
+        system, tools, messages, _ = self._compose(asked, model)
+        thinking = self._thinking(asked)
+
+        def build(*refused: str) -> list[Piece]:
+            changed = replace(model, refused=(*model.refused, *refused))
+            parameters = Parameters(changed, system, tools, thinking, asked.may_call)
+            return RequestBuilder().build(parameters, messages)
+
+        sent = build()
+        names = (refusal_name(suspect, thinking) for suspect in failure.suspects)
+        return next((name for name in names if build(name) != sent), "")
+
     def _is_wanted(self, request: RequestPrepared, agent: int) -> bool:
         ask = self.peers[agent]._asks.get(request.ask) if agent in self.peers else None
         return ask is not None and ask.in_flight == request
@@ -256,7 +304,8 @@ class Llm(Actor):
     async def run(self, port: Port, host: Host) -> None:
         async with Transport() as transport, open_tasks() as tasks:
             finder = Finder(port, host, transport, tasks)
-            caller = Caller(host.session.blobs, transport, finder.api_key, self.views.requests)
+            blobs, requests = host.session.blobs, self.views.requests
+            caller = Caller(blobs, transport, finder.api_key, requests, host.home.refusal_cache)
             async for event in port:
                 match event:
                     case RequestPrepared() if self._is_wanted(event, port.agent):

@@ -5,10 +5,12 @@ import re
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
+from pathlib import Path
 
 import trio
 from msgspec.structs import replace
 
+from actors.llm import refusals
 from actors.llm.providers import PROVIDERS
 from actors.llm.text_calls import with_text_as_calls
 from actors.llm.transport import Transport
@@ -17,6 +19,7 @@ from actors.llm.wire.base import Block, Delta, ModelError, Reply
 from events.content import CallPart, Content, Native, Part, ReasoningPart, Source, TextPart
 from events.model import Model
 from events.requests import (
+    AnswerRestarted,
     CallArriving,
     ChunkReceived,
     Failure,
@@ -44,9 +47,10 @@ class _Chunks:
         self._deltas: list[Delta] = []
         self._call_chars = 0
         self._arrived = trio.Event()
+        self._has_shown_text = False
 
     def add(self, delta: Delta) -> Awaitable[None] | None:
-        if self._is_shown and (delta.text or delta.reasoning):
+        if self._is_shown and (delta.text or delta.reasoning or delta.restarts):
             self._deltas.append(delta)
             self._arrived.set()
         if self._is_shown and delta.call_chars:
@@ -56,8 +60,15 @@ class _Chunks:
 
     async def flush(self) -> None:
         deltas, self._deltas = self._deltas, []
+        if (at := next((i for i, each in enumerate(deltas) if each.restarts), None)) is not None:
+            musing = "".join(each.reasoning + each.text for each in deltas[:at])
+            self._port.post(ChunkReceived(self._request, reasoning=musing + deltas[at].reasoning))
+            if self._has_shown_text:
+                self._port.post(AnswerRestarted(self._request))
+            deltas = [Delta(deltas[at].text), *deltas[at + 1 :]]
         if deltas:
             joined = Delta.joined(deltas)
+            self._has_shown_text |= bool(joined.text)
             await self._port.publish(ChunkReceived(self._request, joined.text, joined.reasoning))
 
     async def flush_regularly(self) -> None:
@@ -76,6 +87,9 @@ class Caller:
     _transport: Transport
     _api_key: Callable[[Model], str]
     _requests: RequestHistory
+    _refusal_cache: Path
+    _opens_in_reasoning: dict[str, bool] = field(default_factory=dict)
+    """For each model, whether its last reply began with reasoning that no tag opened."""
     _joiners: dict[str, Joiner] = field(default_factory=dict)
     _claimed_ids: set[str] = field(default_factory=set)
     """Another agent's reply may be on its way to the log, with the same ids for its calls."""
@@ -94,7 +108,11 @@ class Caller:
                 reply = with_text_as_calls(reply, tools) if tools else reply
                 blocks = list(self._with_unique_ids(number, reply))
                 parts = await trio.to_thread.run_sync(tuple, self._parts(request, blocks))
-                outcome = ReplyCompleted(number, ask, parts, reply.usage, reply.finish)
+                ending = reply.finish, reply.finish_detail
+                outcome = ReplyCompleted(number, ask, parts, reply.usage, *ending)
+                if request.model.refused:
+                    cache = self._refusal_cache
+                    await trio.to_thread.run_sync(refusals.remember, request.model, cache)
             except ModelError as error:
                 outcome = RequestFailed(number, ask, _with_key_advice(error.failure, request.model))
             except BlobError as error:
@@ -118,19 +136,28 @@ class Caller:
         await port.publish(RequestSent(request.request, digest, len(body)))
         wire = wire_for(request.model.protocol)
         headers = wire.headers(self._api_key(request.model))
-        return await self._transport.stream(
+        parser, route = wire.parser(), request.model.route
+        if self._opens_in_reasoning.get(route):
+            parser.expect_unopened_reasoning()
+        reply = await self._transport.stream(
             request.url,
             headers,
             body,
-            wire.parser(),
+            parser,
             idle_timeout_s=idle_timeout_s or math.inf,
             on_delta=chunks.add,
         )
+        self._opens_in_reasoning[route] = parser.had_unopened_reasoning
+        return reply
 
     def _with_unique_ids(self, request: int, reply: Reply) -> Iterator[Block]:
         """Some servers give a call no id, the same one every time, or one that others refuse."""
+        seen = set()
         for index, block in enumerate(reply.in_order()):
             if call := block.call:
+                if call.id and call in seen:  # The server sent one call twice.
+                    continue
+                seen.add(call)
                 is_repeated = call.id in self._claimed_ids or call.id in self._requests.call_ids
                 if is_repeated or not _PORTABLE_ID.fullmatch(call.id):
                     call = replace(call, id=f"call_r{request}_{index}")

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import trio
 
-from actors.llm import prices
-from actors.llm.probes import ModelFacts, ProbedServer
+from actors.llm import families, prices
+from actors.llm.probes import PATIENT_TIMEOUT_S, ModelFacts, ProbedServer
 from actors.llm.provider import Environment
 from actors.llm.providers import PROVIDERS, api_key, unknown_provider
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import ModelError
 from events.content import repair
-from events.model import Model
+from events.model import REVISION, Model
 
 
 async def resolve(
@@ -35,6 +35,8 @@ async def resolve(
     if provider not in PROVIDERS:
         raise ModelError.rejected(unknown_provider(name) or f"{name} is not reached over HTTP.")
     server = _server(provider, base_url, environment, transport)
+    if name or provider != "ollama":
+        server.timeout_s = PATIENT_TIMEOUT_S
     asked = PROVIDERS[provider]
     if facts := await (asked.describe(server, model_name) if model_name else asked.choose(server)):
         return await _model(provider, server, facts, price_cache)
@@ -99,7 +101,8 @@ def _server(
     for suffix in provider.pasted_suffixes:
         if address.partition("://")[2].endswith(suffix):
             address = address.removesuffix(suffix)
-    return ProbedServer(transport, address, wire_for(provider.protocol).headers(key))
+    headers = wire_for(provider.protocol).headers(key)
+    return ProbedServer(transport, address, headers, environment=environment)
 
 
 async def _model(
@@ -110,6 +113,7 @@ async def _model(
         listed = await trio.to_thread.run_sync(
             prices.look_up, name, facts.name, price_cache, abandon_on_cancel=True
         )
+    is_claude = families.is_claude(facts.name)
     return Model(
         name,
         facts.name,
@@ -119,9 +123,14 @@ async def _model(
         facts.tools,
         media=facts.media,
         media_limit_bytes=facts.media_limit_bytes,
-        caches=provider.caches,
+        caches=provider.caches or is_claude or families.is_openai(facts.name),
         cheap=provider.cheap,
         max_output_tokens=facts.max_output_tokens,
         reasoning=facts.reasoning,
-        prices=listed.prices,
+        prices=facts.prices or listed.prices,
+        revision=REVISION,
+        efforts=facts.efforts,
+        binds_prefix=is_claude,
+        refused=facts.refused,
+        doubt=server.doubt,
     )

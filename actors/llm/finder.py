@@ -5,7 +5,7 @@ from functools import partial
 import trio
 
 from actors.base import Host
-from actors.llm import discovery, local, providers
+from actors.llm import discovery, local, providers, refusals
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
 from actors.world.endpoints import Endpoints
@@ -117,13 +117,14 @@ class Finder:
         self._port.post(SideModelFound(wanted.name, model, problem))
 
     async def _resolve(self, name: str, base_url: str) -> Model | None:
-        return await discovery.resolve(
+        model = await discovery.resolve(
             name,
             self._endpoints.as_written(base_url),
             self._host.environment,
             self._transport,
             self._host.home.price_cache,
         )
+        return model and refusals.recall(model, self._host.home.refusal_cache)
 
     async def _obtain(self, name: str, downloads_agreed: bool) -> local.LocalModel:
         async def consent(repo: str, size_bytes: int) -> bool:

@@ -6,6 +6,7 @@ import msgspec
 
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Json, Parameters, Quoted
+from actors.llm.wire.options import without_refused
 from events.content import Message, Part, ReasoningPart, native_of, without_native
 from events.model import Model
 from events.requests import Piece, Span
@@ -51,7 +52,9 @@ class RequestBuilder:
 
 def _fields(parameters: Parameters) -> Iterator[Piece]:
     wire = wire_for(parameters.model.protocol)
-    for index, (key, value) in enumerate(wire.fields(parameters).items()):
+    for index, (key, value) in enumerate(
+        without_refused(wire.fields(parameters), parameters).items()
+    ):
         yield _piece(f"{',' if index else '{'}{_encode(key)}:", [value])
     yield _piece(f",{_encode(wire.messages_key)}:[", wire.opening(parameters))
 

@@ -33,6 +33,11 @@ _PAGE_LIMIT_BYTES = 16 * 2**20
 _STREAM_LIMIT_MB = 256
 _LINGER_S = 0.5
 _DEADLINE_STEP_S = 0.01
+_KEEP_ALIVE_PATIENCE = 4
+"""For how many idle time-outs a reply that has begun may send nothing but keep-alives.
+
+A server may hold back a tool call until it is whole, which takes minutes for a long file.
+"""
 
 Chunks = AsyncIterator[bytes]
 OnDelta = Callable[[Delta], Awaitable[None] | None]
@@ -76,10 +81,17 @@ class Transport(Pools, trio.abc.AsyncResource):
                             idle.relative_deadline, moved = idle_timeout_s, trio.current_time()
                     if parser.done:
                         break
+                    if (now := trio.current_time()) - moved > _DEADLINE_STEP_S:
+                        last_chance = moved + idle_timeout_s * _KEEP_ALIVE_PATIENCE
+                        if now < last_chance:
+                            idle.deadline = min(now + idle_timeout_s, last_chance)
             except ModelError:
                 await _linger(chunks, idle)
                 raise
             await _linger(chunks, idle)
+            for delta in parser.read_rest():
+                if catching_up := on_delta(delta):
+                    await catching_up
             return parser.finish()
 
     async def fetch(

@@ -15,7 +15,7 @@ from events.content import Content, Message, ResultPart, TextPart
 from events.history import TurnsImported
 from events.model import ModelSelected, ModelUnavailable
 from events.questions import QuestionAnswered, QuestionAsked, QuestionEvent, track_open_questions
-from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
+from events.requests import AnswerRestarted, ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.sandbox import ConnectionEvent
 from events.session import AppendFailed, SessionOpened
@@ -189,6 +189,9 @@ class Transcript:
                     self._prose.retelling.start_attempt()
             case ReplyCompleted() if event.request == self._request:
                 self.end_prose()
+            case AnswerRestarted() if event.request == self._request:
+                self.end_prose()
+                self.divide("that was reasoning; the answer follows")
             case TurnFinished():
                 self.end_prose()
                 self._request, self._in_turn = 0, False

@@ -53,6 +53,12 @@ def notice_of(event: Event | Transient) -> tuple[Level, str] | None:
             return "info", f"Turn {event.turn} changed {files} ({NOT_COUNTED}) · {advice}"
         case LineWithdrawn():
             return "info", f"Not sent: {one_line(event.text, 200)}"
+        case ModelSelected() if event.model.doubt:
+            model = event.model
+            return "warning", (
+                f"{model.doubt} So the limits of {model.label} are a guess, with a window of"
+                f" {model.window_tokens:,} tokens. /model {model.label} asks again."
+            )
         case ModelSelected() if event.model.small:
             return (
                 "info",

@@ -194,4 +194,4 @@ def _about_finish(reply: ReplyCompleted) -> str:
         return "The answer was cut off at the model's output limit. Say `continue` for the rest."
     if reply.finish == "stop":
         return "The model's answer was empty."
-    return f"The model stopped early: {reply.finish}."
+    return f"The model stopped early: {reply.finish}. {reply.finish_detail}".rstrip()

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 _LIMIT_BYTES = 7_000_000
-_LIMIT_SIDE_PIXELS = 8000
-"""With `_LIMIT_BYTES`, the strictest provider's limit. It counts 10 MB of base64."""
-_SCALED_SIDES_PIXELS = (4096, 2048, 1024, 512, 256)
+"""The strictest provider takes 10 MB of base64."""
+_LIMIT_SIDE_PIXELS = 2000
+"""Claude's limit once a request has over 20 images, which any conversation may come to."""
+_SCALED_SIDES_PIXELS = (_LIMIT_SIDE_PIXELS, 1024, 512, 256)
 _PIXELS_PER_TOKEN = 750
 _MOST_TOKENS = 1600
 _ORIENTATION_TAG = 0x0112
@@ -55,8 +56,7 @@ def fit_image(
     # A photograph would grow as a PNG, and a drawing would blur as a JPEG.
     formats = ("JPEG",) if image.format in ("JPEG", "MPO") else ("PNG", "JPEG")
     image = _upright_in_eight_bits(image)
-    full_size = [max(image.size)] if max(image.size) <= _LIMIT_SIDE_PIXELS else []
-    for side in (*full_size, *_SCALED_SIDES_PIXELS):
+    for side in _SCALED_SIDES_PIXELS:
         image.thumbnail((side, side))
         for name in formats:
             if len(encoded := _encode(image, name)) <= limit_bytes:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from actors.world.streams import write_all
-from store.atomic import replacing, write_atomically
+from store.atomic import replacing, sync_to_disk, write_atomically
 
 
 def save(path: Path, data: bytes) -> None:
@@ -58,7 +58,7 @@ def _write_in_place(path: Path, data: bytes) -> None:
             raise
         _write_at(descriptor, data[:old_size_bytes], 0)
         os.ftruncate(descriptor, len(data))
-        os.fsync(descriptor)
+        sync_to_disk(descriptor)
     finally:
         os.close(descriptor)
 

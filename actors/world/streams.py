@@ -3,11 +3,11 @@
 import os
 import select
 import stat
-from contextlib import suppress
 
 import trio
 
 _READ_BYTES = 2**16
+_POLL_S = 0.1
 
 
 async def read_some(fd: int) -> bytes:
@@ -16,11 +16,18 @@ async def read_some(fd: int) -> bytes:
         if stat.S_ISREG(os.fstat(fd).st_mode):
             await trio.lowlevel.checkpoint()
         else:
-            with suppress(PermissionError):  # /dev/null cannot be polled.
-                await trio.lowlevel.wait_readable(fd)
+            await _wait_readable(fd)
         return os.read(fd, _READ_BYTES)
     except OSError:
         return b""
+
+
+async def _wait_readable(fd: int) -> None:
+    try:
+        await trio.lowlevel.wait_readable(fd)
+    except OSError:  # epoll refuses /dev/null, and kqueue on macOS refuses /dev/tty too.
+        while not (await trio.to_thread.run_sync(select.select, [fd], [], [], _POLL_S))[0]:
+            pass
 
 
 def write_all(fd: int, data: bytes) -> None:

@@ -8,7 +8,13 @@ import msgspec
 from events.base import Event, Record
 from events.content import CallPart, MediaPart, Part, ReasoningPart, ResultPart
 from events.history import SummaryAdopted, TurnsImported
-from events.requests import ChunkReceived, ReplyCompleted, RequestFailed, RequestPrepared
+from events.requests import (
+    AnswerRestarted,
+    ChunkReceived,
+    ReplyCompleted,
+    RequestFailed,
+    RequestPrepared,
+)
 from events.tools import ToolFinished, ToolReturned
 from events.turns import NoteAdded, PromptResolved, SteeringTaken, TurnFinished, TurnStarted
 from events.units import format_bytes
@@ -52,6 +58,8 @@ class Chat:
             case ChunkReceived():
                 if event.request == self._request:
                     self._partial.append(event.text)
+            case AnswerRestarted() if event.request == self._request:
+                self._partial = []
             case RequestPrepared(purpose="turn"):
                 self._request, self._partial = event.request, []
             case ReplyCompleted() if event.request == self._request:

@@ -8,7 +8,7 @@ from events.harness import HarnessLoaded, InstructionsLoaded, SkillsListed
 from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone
 from events.mcp import ServerToolsListed
 from events.memory import MemoryIndexed
-from events.model import ModelSelected
+from events.model import ModelSelected, OptionRefused
 from events.rewind import ChatRewindUndone, ChatRewound
 from events.settings import SettingChanged, SettingsLoaded
 from events.tools import ToolsOffered
@@ -40,6 +40,10 @@ CAUSES: dict[type[Event], Callable[[Any], Cause]] = {
     SettingChanged: _setting_changed,
     SettingsLoaded: lambda _: (["parameters", "harness"], "the settings were loaded again"),
     ModelSelected: lambda e: (["parameters", "tools"], f"{e.model.label} was selected again"),
+    OptionRefused: lambda e: (
+        ["parameters", "tools", "messages"],
+        f"the server refused {e.option}",
+    ),
     InstructionsLoaded: lambda _: (["project"], "the project's instructions changed"),
     SkillsListed: lambda _: (["project", "tools"], "the list of skills changed"),
     MemoryIndexed: lambda _: (["memory"], "the memory index changed"),

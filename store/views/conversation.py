@@ -21,7 +21,13 @@ from events.content import (
     without_native,
 )
 from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone, TurnsImported
-from events.requests import AskWithdrawn, ChunkReceived, ReplyCompleted, RequestPrepared
+from events.requests import (
+    AnswerRestarted,
+    AskWithdrawn,
+    ChunkReceived,
+    ReplyCompleted,
+    RequestPrepared,
+)
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.runtime.routing import Listener, applies
 from events.tools import CallEnding, RoundFinished, ToolFinished, ToolReturned
@@ -200,6 +206,11 @@ class Conversation(Listener):
             if self._partial_of is not self._request:
                 self._partial, self._partial_of = [], self._request
             self._partial.append(event.text)
+
+    @applies
+    def _restart_answer(self, event: AnswerRestarted) -> None:
+        if self._is_awaited(event.request) and self._partial_of is self._request:
+            self._partial = []
 
     @applies
     def _add_reply(self, reply: ReplyCompleted) -> None:

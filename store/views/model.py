@@ -1,10 +1,13 @@
 """Which model the session has, and which it is looking for."""
 
+from msgspec.structs import replace
+
 from events.model import (
     Model,
     ModelSelected,
     ModelUnavailable,
     ModelWanted,
+    OptionRefused,
     SideModelFound,
     SideModelWanted,
 )
@@ -25,6 +28,16 @@ class ModelStatus(Listener):
         """The label of the model that was selected before `latest`."""
         self.side_models: dict[str, Model | None] = {}
         """Other models that side calls use. One is None while it is being looked for."""
+        self._refused: dict[str, tuple[str, ...]] = {}
+
+    def with_refusals(self, model: Model) -> Model:
+        """The model, with all that its server has refused in this session."""
+        learned = [name for name in self._refused.get(model.route, ()) if name not in model.refused]
+        return replace(model, refused=(*model.refused, *learned)) if learned else model
+
+    @applies
+    def _note_refusal(self, event: OptionRefused) -> None:
+        self._refused[event.route] = (*self._refused.get(event.route, ()), event.option)
 
     @applies
     def _note_search(self, event: ModelWanted | ModelUnavailable) -> None:
@@ -50,3 +63,4 @@ class ModelStatus(Listener):
         """Searches and embedded servers end with the llm actor's task."""
         if isinstance(event, SessionOpened) or (event.failed, event.stage) == ("llm", "run"):
             self.model, self.finding, self.side_models = None, False, {}
+            self._refused = {}  # A model is found again with those that proved right.

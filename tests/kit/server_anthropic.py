@@ -1,10 +1,14 @@
 """The model server's Messages dialect. A signature is a digest of all that preceded it."""
 
+import base64
 import hashlib
+import io
 import json
 import re
 
-from tests.kit.server_rules import Entry, Malformed, require
+from PIL import Image
+
+from tests.kit.server_rules import Entry, Malformed, check_schema, require
 from tests.kit.server_steps import Fail
 
 CONTENT_TYPE = "text/event-stream"
@@ -52,6 +56,7 @@ def discover(server, request):
 def entries(request):
     body = request.json
     _check_fields(body)
+    _check_images(body["messages"])
     found = []
     for index, message in enumerate(body["messages"]):
         role, blocks = message["role"], _blocks(message["content"])
@@ -81,7 +86,15 @@ def _check_fields(body):
         _check_block("user", block)
     for tool in body.get("tools", ()):
         require(re.fullmatch(r"[\w-]{1,128}", tool["name"], re.ASCII), "invalid tool name")
-        require(tool["input_schema"]["type"] == "object", "input_schema must be an object")
+        check_schema(tool["input_schema"])
+
+
+def _check_images(messages):
+    blocks = (block for message in messages for block in _blocks(message["content"]))
+    images = [block["source"]["data"] for block in blocks if block["type"] == "image"]
+    for data in images if len(images) > 20 else ():
+        side = max(Image.open(io.BytesIO(base64.b64decode(data))).size)
+        require(side <= 2000, "an image exceeds 2000 pixels, the most for many-image requests")
 
 
 def _check_block(role, block):

@@ -1,12 +1,18 @@
-"""The model server's Chat Completions dialect."""
+"""The model server's Chat Completions dialect.
 
+A model named after Kimi, Gemini or Claude has that vendor's rules for reasoning, and the path
+`/openai/v1` has Groq's.
+"""
+
+import hashlib
 import json
 
-from tests.kit.server_rules import Entry, Malformed
+from tests.kit.server_rules import Entry, Malformed, check_schema, require
 from tests.kit.server_steps import Fail
 
 CONTENT_TYPE = "text/event-stream"
 KEEP_ALIVE = b": keep-alive\n\n"
+_CALL_SIGNATURE = {"google": {"thought_signature": "c2lnbmVk"}}
 
 
 def serves(path):
@@ -21,7 +27,27 @@ def discover(server, request):
 
 
 def entries(request):
-    return [_entry(message) for message in request.json["messages"]]
+    body, is_groq = request.json, request.path.startswith("/openai/v1")
+    model, tools = body.get("model", ""), body.get("tools", ())
+    require(len(tools) <= 128 or not is_groq, "'tools' : maximum number of items is 128")
+    for tool in tools:
+        check_schema(tool["function"]["parameters"])
+    for index, message in enumerate(body["messages"]):
+        is_echoed = "reasoning_content" in message
+        require(not (is_groq and is_echoed), "property 'reasoning_content' is unsupported")
+        if calls := message.get("tool_calls"):
+            require(is_echoed or "kimi" not in model, "reasoning_content is missing")
+            is_signed = calls[0].get("extra_content") == _CALL_SIGNATURE
+            require(is_signed or "gemini" not in model, "a thought_signature is missing")
+        for detail in message.get("reasoning_details", ()):
+            if detail.get("format") == "bound":
+                is_bound = detail["signature"] == _sign(body, body["messages"][:index])
+                require(is_bound, "thinking is bound to a different conversation")
+    return [_entry(message) for message in body["messages"]]
+
+
+def _sign(body, messages):
+    return hashlib.sha256(json.dumps([body.get("tools"), messages]).encode()).hexdigest()
 
 
 def _entry(message):
@@ -64,11 +90,20 @@ def _delta(delta, finish=None):
     return frame({"object": "chat.completion.chunk", "choices": [choice]})
 
 
+def _detail(**fields):
+    return {"type": "reasoning.text", "index": 0, "format": "bound", **fields}
+
+
 class Writer:
     def __init__(self, request):
-        """No frame depends on the request."""
+        self._body = request.json
+        self._model = self._body.get("model", "")
+        self._has_details = False
 
     def reasoning(self, chunk):
+        if "claude" in self._model:
+            self._has_details = True
+            return _delta({"reasoning": chunk, "reasoning_details": [_detail(text=chunk)]})
         return _delta({"reasoning_content": chunk})
 
     def text(self, chunk):
@@ -77,6 +112,8 @@ class Writer:
     def call(self, index, call, chunk_chars):
         function = {"name": call.name, "arguments": ""}
         opening = {"index": index, "type": "function", "function": function}
+        if "gemini" in self._model and not index:
+            opening["extra_content"] = _CALL_SIGNATURE
         yield _delta({"tool_calls": [opening | ({"id": call.id} if call.id else {})]})
         for fragment in call.fragments(chunk_chars):
             yield _delta({"tool_calls": [{"index": index, "function": {"arguments": fragment}}]})
@@ -88,4 +125,10 @@ class Writer:
             "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
         }
         finish = say.finish or ("tool_calls" if say.calls else "stop")
-        return _delta({}, finish) + frame({"choices": [], "usage": counts}) + b"data: [DONE]\n\n"
+        if usage.billed_usd is not None:
+            counts["cost"] = usage.billed_usd
+        last = {}
+        if self._has_details:
+            signature = _sign(self._body, self._body["messages"])
+            last = {"reasoning_details": [_detail(signature=signature)]}
+        return _delta(last, finish) + frame({"choices": [], "usage": counts}) + b"data: [DONE]\n\n"

@@ -7,12 +7,17 @@ import hashlib
 import itertools
 import json
 
-from tests.kit.server_rules import Entry, Malformed
+from tests.kit.server_rules import Entry, Malformed, check_schema, require
 from tests.kit.server_steps import Fail
 
 CONTENT_TYPE = "text/event-stream"
 KEEP_ALIVE = b": keep-alive\n\n"
 _PAYLOAD_KEYS = {"input_image": "image_url", "input_file": "file_data"}
+_REFUSED_EFFORTS = {
+    "gpt-6.2-sol": ("none",),
+    "gpt-6.1-sol": ("none",),
+    "gpt-5-pro": ("none", "low", "medium"),
+}
 _REPLY_NUMBERS = itertools.count(1)
 
 
@@ -30,6 +35,11 @@ def entries(request):
         raise Malformed("'reasoning' is not supported with this model")
     if not all("name" in tool for tool in body.get("tools", ())):
         raise Malformed("a tool's definition must be flat")
+    for tool in body.get("tools", ()):
+        check_schema(tool["parameters"])
+    effort = body.get("reasoning", {}).get("effort")
+    is_taken = effort not in _REFUSED_EFFORTS.get(body["model"], ())
+    require(is_taken, f"reasoning.effort: {effort!r} is not supported with this model")
     _check_reasoning(body["model"], body["input"])
     found = []
     for entry in (_entry(item) for item in body["input"] if item.get("type") != "reasoning"):

@@ -23,6 +23,13 @@ def require(condition, complaint):
         raise Malformed(complaint)
 
 
+def check_schema(schema):
+    """Anthropic and OpenAI refuse the whole request over one tool's schema."""
+    require(schema.get("type") == "object", "a tool's schema must have the type object")
+    refused = schema.keys() & {"oneOf", "anyOf", "allOf", "enum", "not"}
+    require(not refused, f"a tool's schema does not support {sorted(refused)} at the top level")
+
+
 def check_conversation(entries):
     if not entries or entries[-1].role in ("system", "assistant"):
         raise Malformed("the conversation must end with a user message or a tool result")

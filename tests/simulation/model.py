@@ -89,6 +89,8 @@ class Model:
             "reasoning": rng.choice(["", "Hm."]),
             "chunk_chars": 20 + len(text) // 3,
         }
+        if rng.random() < 0.05:
+            prose |= {"text": f"Let me see.</think>{text}", "reasoning": "", "chunk_chars": 9}
         roll = rng.random()
         if roll < 0.12:
             return rng.choice(
@@ -96,6 +98,7 @@ class Model:
                     Fail(500),
                     Fail(429, headers={"retry-after": "30"}),
                     Fail(401),
+                    Fail(400, "Unknown: stream_options, cache_control, prompt_cache_key"),
                     Fail(529, in_stream=True),
                 ]
             )

@@ -154,6 +154,7 @@ class World:
             patch("tests.kit.server_responses._REPLY_NUMBERS", itertools.count(1)),
             patch("os.fsync", lambda fd: None),
             patch("store.log.os", self.disk),
+            patch("store.log.sync_to_disk", self.disk.fsync),
             patch("actors.prompter.files.load_builtins", _builtins),
             patch("actors.llm.prices.look_up", _look_up),
             patch("actors.world.http.connections._new_pool", lambda origin: self.model),

@@ -1,6 +1,6 @@
 import pytest
 
-from store.atomic import replacing, write_atomically
+from store.atomic import replacing, sync_to_disk, write_atomically
 
 
 def test_a_replaced_file_keeps_its_mode(tmp_path):
@@ -17,3 +17,19 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
         file.write(b"new")
         raise OSError("disk full")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize("is_supported", [True, False])
+def test_macos_is_asked_for_a_full_sync(monkeypatch, is_supported):
+    asked = []
+
+    def control(descriptor, command):
+        asked.append(command)
+        if not is_supported:
+            raise OSError
+
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr("fcntl.fcntl", control)
+    monkeypatch.setattr("os.fsync", lambda descriptor: asked.append("fsync"))
+    sync_to_disk(0)
+    assert asked == ([51] if is_supported else [51, "fsync"])

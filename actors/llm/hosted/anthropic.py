@@ -109,6 +109,7 @@ async def _local_facts(server: ProbedServer, name: str) -> ModelFacts:
     """Other servers that speak Messages describe their models as for Chat Completions."""
     versioned = replace(server, base_url=f"{server.base_url}/v1")
     facts = await COMPAT.describe(versioned, name)
+    server.failure = versioned.failure
     return replace(facts, media=tuple(kind for kind in facts.media if kind in _MEDIA))
 
 

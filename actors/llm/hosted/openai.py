@@ -17,8 +17,9 @@ _NOT_FOR_CHAT = re.compile(
 )
 _REASONING = (
     (r"gpt-[34]|chatgpt|gpt-.*-chat", "none"),
+    (r"gpt-5-pro", "only-high"),
     (r"gpt-.*-pro", "from-medium"),
-    (r"o\d|gpt-5(-|$)|gpt-.*-(codex|astra)", "from-low"),
+    (r"o\d|gpt-5(-|$)|gpt-.*-(codex|astra|cyber)|gpt-(6\.\d+|[7-9].*)-sol", "from-low"),
     (r"gpt-\d", "optional"),
 )
 """The first match wins. Where it is in doubt that reasoning can be off, it is only lowered."""

@@ -1,5 +1,6 @@
 """Hosted servers of Chat Completions. Their rules for reasoning are in `wire.chat.variants`."""
 
+import math
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -13,8 +14,10 @@ from actors.llm.probes import (
     media_for,
 )
 from actors.llm.provider import Provider
+from actors.llm.wire.options import MANY_TOOLS
 from events.content import repair
 from events.media import GIF, JPEG, MP3, PDF, PNG, WAV, WEBP
+from events.model import Prices
 
 _OPENROUTER_MEDIA = {"image": (PNG, JPEG, GIF, WEBP), "file": (PDF,), "audio": (MP3, WAV)}
 _GROQ_REASONING = {"gpt-oss": "levels", "qwen3": "switch"}
@@ -25,12 +28,24 @@ class _Architecture(Struct, frozen=True):
     input_modalities: tuple[str, ...] | None = None
 
 
+class _Reasoning(Struct, frozen=True):
+    mandatory: bool | None = None
+    supported_efforts: tuple[str, ...] | None = None
+
+    @property
+    def efforts(self) -> tuple[str, ...]:
+        levels = self.supported_efforts or ("low", "medium", "high")
+        return tuple(each for each in levels if each != "none") + ("none",) * (not self.mandatory)
+
+
 class _Listed(Struct):
     id: str
     context_length: int | None = None
     context_window: int | None = None
     architecture: _Architecture | None = None
     supported_parameters: tuple[str, ...] | None = None
+    reasoning: _Reasoning | bool | None = None
+    pricing: dict[str, object] | None = None
 
 
 class _Catalogue(Struct, frozen=True):
@@ -68,6 +83,8 @@ async def _list_names(server: ProbedServer) -> list[str]:
 
 
 def _openrouter_abilities(facts: ModelFacts, listed: _Listed) -> ModelFacts:
+    efforts = listed.reasoning.efforts if isinstance(listed.reasoning, _Reasoning) else ()
+    facts = replace(facts, efforts=efforts, prices=_listed_prices(listed.pricing or {}))
     inputs = (listed.architecture or _Architecture()).input_modalities
     media = UNKNOWN_MEDIA if inputs is None else media_for(_OPENROUTER_MEDIA, inputs)
     if (supported := listed.supported_parameters) is None:
@@ -76,10 +93,36 @@ def _openrouter_abilities(facts: ModelFacts, listed: _Listed) -> ModelFacts:
     return replace(facts, media=media, tools="tools" in supported, reasoning=reasoning)
 
 
+def _listed_prices(pricing: dict[str, object]) -> Prices | None:
+    taken, given, read, written = (
+        _per_million(pricing.get(key))
+        for key in ("prompt", "completion", "input_cache_read", "input_cache_write")
+    )
+    return None if taken is None or given is None else Prices(taken, given, read, written)
+
+
+def _per_million(per_token: object) -> float | None:
+    """A router, whose price depends on the model that it picks, is listed at -1."""
+    try:
+        price = float(str(per_token)) * 1e6
+    except ValueError:
+        return None
+    return round(price, 9) if 0 <= price < math.inf else None
+
+
+def _deepseek_abilities(facts: ModelFacts, listed: _Listed) -> ModelFacts:
+    if "flash" in listed.id:
+        return replace(facts, media=(PNG, JPEG, GIF, WEBP), efforts=("low", "high"))
+    return replace(facts, efforts=("high",))
+
+
 def _groq_abilities(facts: ModelFacts, listed: _Listed) -> ModelFacts:
     """Its list tells no abilities. A model without vision is left to refuse an image itself."""
     kinds = (kind for family, kind in _GROQ_REASONING.items() if family in listed.id)
-    return replace(facts, media=(PNG, JPEG, WEBP), reasoning=next(kinds, "none"))
+    # Qwen's reasoning was only on or off until the versions with a dot.
+    efforts = ("none", "low", "medium", "high") if "qwen3." in listed.id else ()
+    facts = replace(facts, reasoning=next(kinds, "none"), efforts=efforts)
+    return replace(facts, media=(PNG, JPEG, WEBP), refused=(MANY_TOOLS,))
 
 
 def _preset(address: str, key_variable: str, catalogue: _Catalogue, cheap: str) -> Provider:
@@ -105,7 +148,7 @@ OPENROUTER = _preset(
 DEEPSEEK = _preset(
     "https://api.deepseek.com",
     "DEEPSEEK_API_KEY",
-    _Catalogue("deepseek-v4-pro"),
+    _Catalogue("deepseek-v4-pro", _deepseek_abilities),
     cheap="deepseek-flash",
 )
 GROQ = _preset(

@@ -1,7 +1,6 @@
 """Lists and downloads a Hugging Face repository. Imported by the child process only."""
 
 import io
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 from actors.llm.local.messages import Download, Fetch
 from actors.llm.local.model import LocalModelError, Progress
 from actors.llm.local.names import CONVERTED_QUANT, HubName, is_model
+from store.atomic import sync_to_disk
 
 MAX_LISTED_FILES = 12
 _NEEDED_SETTINGS = ("config.json", "tokenizer.json")
@@ -67,7 +67,7 @@ def fetch(job: Fetch, progress: Progress) -> None:
         convert(repo, staging, staging / plan.name.converted_file, progress)
     for file in plan.results:
         with (staging / file).open("rb") as result:
-            os.fsync(result.fileno())
+            sync_to_disk(result.fileno())
 
 
 def _bar(progress: Progress, label: str, earlier_bytes: int, total_bytes: int) -> type[tqdm]:

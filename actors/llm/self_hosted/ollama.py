@@ -10,8 +10,8 @@ from actors.llm.provider import Provider
 from events.content import repair
 from events.media import JPEG, PNG, WAV, WEBP
 
-OLLAMA_WINDOW_TOKENS = 32_768
-"""The largest window asked for by default, since Ollama reserves memory for all of it."""
+OLLAMA_WINDOW_TOKENS = 65_536
+"""What Ollama advises for agents, and no more, since it reserves memory for all of it."""
 _MEDIA = {"vision": (PNG, JPEG, WEBP), "audio": (WAV,)}
 _ARCHITECTURES_WITH_LEVELS = ("gptoss", "gpt-oss")
 _CANDIDATE_LIMIT = 20
@@ -87,7 +87,9 @@ async def _facts(server: ProbedServer, name: str, shown: _Shown) -> ModelFacts:
     """The window is never a guess, since each request sets it."""
     running = await _tags(server, "ps")
     loaded = [tag.context_length for tag in running if tag.name in (name, f"{name}:latest")]
-    wanted_tokens = shown.configured_tokens or max([OLLAMA_WINDOW_TOKENS, *loaded])
+    variable = re.fullmatch(r"\W*(\d{1,9})\W*", server.environment.get("OLLAMA_CONTEXT_LENGTH", ""))
+    chosen_tokens = shown.configured_tokens or (int(variable[1]) if variable else 0)
+    wanted_tokens = chosen_tokens or max([OLLAMA_WINDOW_TOKENS, *loaded])
     window_tokens = min(wanted_tokens, shown.trained_tokens or wanted_tokens)
     media = media_for(_MEDIA, shown.capabilities)
     tools = "tools" in shown.capabilities

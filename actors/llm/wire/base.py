@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from actors.llm.wire.options import MANY_TOOLS, TOOL_LIMIT
+from actors.llm.wire.schemas import portable_schema
 from events.base import Value
 from events.content import Message, TextPart, ToolCall, ToolSpec
 from events.model import Model
@@ -42,7 +45,12 @@ class Parameters(Value, frozen=True, cache_hash=True):
 
     @property
     def usable_tools(self) -> tuple[ToolSpec, ...]:
-        return self.tools if self.model.tools else ()
+        if not self.model.tools:
+            return ()
+        if not self.model.revision:
+            return self.tools
+        taken = self.tools[:TOOL_LIMIT] if MANY_TOOLS in self.model.refused else self.tools
+        return tuple(replace(tool, schema=portable_schema(tool.schema)) for tool in taken)
 
 
 class Delta(Value, frozen=True):
@@ -52,6 +60,8 @@ class Delta(Value, frozen=True):
     reasoning: str = ""
     call_chars: int = 0
     """How many characters of a tool call's arguments arrived. The call is used only when whole."""
+    restarts: bool = False
+    """The text before this delta was reasoning."""
 
     @classmethod
     def joined(cls, deltas: Sequence["Delta"]) -> "Delta":
@@ -77,6 +87,7 @@ class Reply(Value, frozen=True):
     finish: str = "stop"
     blocks: tuple[Block, ...] = ()
     """The reply in order, from a protocol where order or native data matter."""
+    finish_detail: str = ""
 
     def in_order(self) -> tuple[Block, ...]:
         calls = (Block("call", call=call) for call in self.calls)

@@ -17,6 +17,7 @@ from events.requests import Failure, Usage
 T = TypeVar("T")
 
 _CUT_SHORT = Failure("transient", "The connection closed before the answer ended. Try again.")
+_CUT_EVENT = Failure("transient", "The server sent a broken or cut-off event. Try again.")
 _NAMELESS_CALL = Failure("transient", "The model called a tool without naming it. Try again.")
 
 
@@ -24,10 +25,11 @@ def decode_json(payload: bytes, shape: type[T]) -> T:
     """Raises `ValueError`. Strings may hold lone surrogates, so repair those that are kept."""
     try:
         try:
-            return msgspec.json.decode(payload, type=shape)
+            return msgspec.json.decode(payload, type=shape, strict=False)
         except ValueError:
             # msgspec refuses broken UTF-8 and lone surrogates, both of which models produce.
-            return msgspec.convert(json.loads(payload.decode(errors="replace")), shape)
+            value = json.loads(payload.decode(errors="replace"))
+            return msgspec.convert(value, shape, strict=False)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 
@@ -65,6 +67,7 @@ class CallDraft:
     id: str = ""
     name: str = ""
     fragments: list[str] = field(default_factory=list)
+    native: str = ""
 
     def complete(self) -> ToolCall:
         if not self.name:
@@ -86,6 +89,8 @@ class EventParser(ABC):
         self.calls: list[CallDraft] = []
         self.usage = Usage()
         self.finish_reason = ""
+        self.had_unopened_reasoning = False
+        """Whether the reply began with reasoning that only a closing tag marked."""
         self._splitter = self.splitter()
         self._text = _Prose()
         self._reasoning = _Prose()
@@ -95,6 +100,15 @@ class EventParser(ABC):
     def read(self, payload: bytes) -> Delta | None:
         """Gives None for an event that shows no progress. Raises `ValueError` if unreadable."""
 
+    def expect_unopened_reasoning(self) -> None:  # noqa: B027
+        """Called before a reply from a model whose last one `had_unopened_reasoning`."""
+
+    def recast_text_as_reasoning(self) -> bool:
+        """Whether there was any text."""
+        text, self._text = self._text.whole(), _Prose()
+        self._reasoning.add(text)
+        return bool(text)
+
     def prose(self, text: str | None, reasoning: str | None, call_chars: int = 0) -> Delta:
         return Delta(self._text.add(text or ""), self._reasoning.add(reasoning or ""), call_chars)
 
@@ -103,10 +117,14 @@ class EventParser(ABC):
             if delta := self._read_checked(payload):
                 yield delta
 
+    def read_rest(self) -> list[Delta]:
+        """What the end of the body brings. Only an event that it ends in can have been cut."""
+        deltas = (self._read_checked(each, may_be_cut=True) for each in self._splitter.finish())
+        return [delta for delta in deltas if delta]
+
     def finish(self) -> Reply:
         """Called at the end of the body; fails if the stream's terminal event never came."""
-        for payload in self._splitter.finish():
-            self._read_checked(payload)
+        self.read_rest()
         if not (self.done or self.finish_reason):
             raise ModelError(_CUT_SHORT)
         finish = repair(self.finish_reason) or "stop"
@@ -115,18 +133,22 @@ class EventParser(ABC):
         calls = tuple(draft.complete() for draft in drafts)
         return Reply(self._text.whole(), self._reasoning.whole(), calls, self.usage, finish)
 
-    def _read_checked(self, payload: bytes) -> Delta | None:
+    def _read_checked(self, payload: bytes, *, may_be_cut: bool = False) -> Delta | None:
         if self.done:
             return None
         try:
             delta = self.read(payload)
-        except ValueError:
-            raise ModelError(self._unreadable(payload)) from None
+        except (ValueError, RecursionError) as error:
+            raise ModelError(self._unreadable(payload, error, may_be_cut)) from None
         self._understood = True
         return delta
 
-    def _unreadable(self, payload: bytes) -> Failure:
-        if self._understood or payload.startswith(b"{"):
-            return Failure("transient", "The server sent a broken or cut-off event. Try again.")
+    def _unreadable(self, payload: bytes, error: Exception, may_be_cut: bool) -> Failure:
         sample = excerpt(payload.decode(errors="replace"))
-        return Failure("rejected", f"The server sent no model stream: {sample}. Check --base-url.")
+        if not (self._understood or payload.startswith(b"{")):
+            message = f"The server sent no model stream: {sample}. Check --base-url."
+        elif may_be_cut and not isinstance(error, msgspec.ValidationError):
+            return _CUT_EVENT
+        else:
+            message = f"The server sent an event that cannot be read ({error}): {sample}"
+        return Failure("rejected", message)

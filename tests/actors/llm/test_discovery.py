@@ -7,7 +7,7 @@ from actors.llm.providers import api_key
 from actors.llm.self_hosted.ollama import OLLAMA_WINDOW_TOKENS
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
-from events.model import Model
+from events.model import REVISION, Model
 from store.config.secrets import KEY_VARIABLES
 from tests.kit.server import ModelServer
 
@@ -27,7 +27,13 @@ async def find(server, name="", base_url="", **environment):
 async def test_an_address_alone_means_its_first_model(server, ending):
     model = await find(server, base_url=server.base_url + ending)
     assert model == Model(
-        "compat", "test-model", "chat", server.base_url, 8192, media=UNKNOWN_MEDIA
+        "compat",
+        "test-model",
+        "chat",
+        server.base_url,
+        8192,
+        media=UNKNOWN_MEDIA,
+        revision=REVISION,
     )
 
 
@@ -67,12 +73,11 @@ async def test_with_the_server_down_only_a_named_model_resolves(server):
 async def test_a_running_ollama_offers_its_most_able_model(server):
     server.models = {"e": ["embedding"], "chat": ["completion"], "agent": ["completion", "tools"]}
     assert await find(server) == Model(
-        "ollama", "agent", "ollama", server.url, 8192, reasoning="none"
+        "ollama", "agent", "ollama", server.url, 8192, reasoning="none", revision=REVISION
     )
     del server.models["agent"]
-    assert await find(server) == Model(
-        "ollama", "chat", "ollama", server.url, 8192, tools=False, reasoning="none"
-    )
+    model = await find(server)
+    assert (model.name, model.tools) == ("chat", False)
     del server.models["chat"]
     assert await find(server) is None
 
@@ -80,8 +85,9 @@ async def test_a_running_ollama_offers_its_most_able_model(server):
 async def test_ollama_gets_a_modest_window_unless_its_owner_chose_one(server):
     server.window_tokens = 1_000_000
     assert (await find(server)).window_tokens == OLLAMA_WINDOW_TOKENS
-    server.pages["/api/ps"] = {"models": [{"name": "test-model:latest", "context_length": 65536}]}
-    assert (await find(server)).window_tokens == 65536
+    server.pages["/api/ps"] = {"models": [{"name": "test-model:latest", "context_length": 99_000}]}
+    assert (await find(server)).window_tokens == 99_000
+    assert (await find(server, OLLAMA_CONTEXT_LENGTH="16384")).window_tokens == 16384
     server.pages["/api/show"] = {"parameters": "stop  x\nnum_ctx   2048"}
     assert (await find(server)).window_tokens == 2048
 

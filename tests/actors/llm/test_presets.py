@@ -42,7 +42,7 @@ async def switches(user, server):
     ("model", "key", "off", "high"),
     [
         ("openrouter/a/b", "reasoning", {"effort": "none"}, {"effort": "high"}),
-        ("deepseek/deepseek-v4-pro", "thinking", {"type": "disabled"}, {"type": "enabled"}),
+        ("groq/qwen/qwen3.8-27b", "reasoning_effort", "none", "high"),
         ("groq/openai/gpt-oss-20b", "reasoning_effort", "low", "high"),
         ("groq/qwen/qwen3-32b", "reasoning_effort", "none", "default"),
     ],
@@ -52,6 +52,20 @@ async def test_each_preset_has_its_own_switch_and_key(user, server, model, key, 
     assert await switches(user, server) == [{key: off}, {key: high}]
     assert server.requests[0].headers["authorization"] == f"Bearer key-of-{model.split('/')[0]}"
     assert "cache_control" not in server.requests[0].json
+
+
+async def test_deepseek_gets_an_effort(user, server):
+    connect(user, "deepseek/deepseek-v4-pro")
+    high = {"thinking": {"type": "enabled"}, "reasoning_effort": "high"}
+    assert await switches(user, server) == [{"thinking": {"type": "disabled"}}, high]
+
+
+async def test_openrouter_is_asked_only_for_an_effort_that_it_lists(user, server):
+    connect(user, "openrouter/a/b")
+    reasoning = {"mandatory": True, "supported_efforts": ["medium", "minimal"]}
+    server.pages["/v1/models"] = {"data": [{"id": "a/b", "reasoning": reasoning}]}
+    efforts = [each["reasoning"]["effort"] for each in await switches(user, server)]
+    assert efforts == ["minimal", "medium"]
 
 
 @pytest.mark.parametrize("model", ["groq/llama-3.3-70b-versatile", "ollama/test-model"])
@@ -129,6 +143,8 @@ async def test_abilities_come_from_the_list_and_a_missing_window_is_a_guess(serv
         ("<think>cut at </thi", "", "cut at </thi"),
         ("Write <think>x</think>.", "Write <think>x</think>.", ""),
         (" <thin", " <thin", ""),
+        ("End it with `</think>`, or x</think>", "End it with `</think>`, or x</think>", ""),
+        ("```\n</think>\n```", "```\n</think>\n```", ""),
     ],
 )
 @given(cuts=st.sets(st.integers(0, 45)))

@@ -161,6 +161,17 @@ async def test_keep_alives_do_not_hold_off_the_idle_clock(client):
     assert "idle for 0.1s" in failure.message
 
 
+async def test_keep_alives_buy_a_reply_that_has_begun_a_bounded_time(client):
+    if client.model.protocol == "ollama":
+        pytest.skip("Ollama sends no keep-alives")
+    started = trio.current_time()
+    held = Say("ab", hold_after_chars=1, keep_alive_s=0.01)
+    with trio.fail_after(20):
+        failure = await client.failure(held, idle_timeout_s=0.3)
+    assert failure.kind == "transient"
+    assert trio.current_time() - started >= 1.2
+
+
 async def test_the_idle_clock_restarts_at_each_event_and_ignores_a_slow_reader(client, mock_clock):
     async def dawdle(delta):
         mock_clock.jump(60)

@@ -49,7 +49,7 @@ def test_a_photograph_is_turned_upright():
 
 
 def test_a_wide_or_heavy_image_is_scaled():
-    assert fit_image(saved(Image.new("L", (9000, 9)), "PNG")).width == 4096
+    assert fit_image(saved(Image.new("L", (9000, 9)), "PNG")).width == 2000
     noise = Image.frombytes("L", (600, 600), random.Random(0).randbytes(360_000))
     assert len(fit_image(saved(noise, "PNG"), limit_bytes=100_000).data) <= 100_000
 

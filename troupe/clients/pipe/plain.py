@@ -15,7 +15,7 @@ from events.commands import CommandFinished
 from events.content import Content
 from events.model import ProgressMade
 from events.questions import QuestionAnswered, QuestionAsked
-from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
+from events.requests import AnswerRestarted, ChunkReceived, ReplyCompleted, RequestPrepared
 from events.sandbox import ConnectionEvent
 from events.shell import ShellReturned
 from events.text import one_line, printable, visible
@@ -68,6 +68,9 @@ class PlainView:
         match event:
             case ChunkReceived() if event.request == self._request:
                 yield from self._chunk(printable(event.text))
+            case AnswerRestarted() if event.request == self._request:
+                yield from self._end_text()
+                self._request, self._held = event.request, ""
             case RequestPrepared(purpose="turn"):
                 yield from self._release(STDERR)
                 self._request = event.request

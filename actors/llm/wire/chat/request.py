@@ -10,6 +10,7 @@ from actors.llm.wire.chat.variants import cache_switch, reasoning_echo, reasonin
 from events.content import CallPart, MediaPart, Message, ResultPart
 from events.media import MP3, MP4, PDF, WAV
 from events.model import Model
+from events.requests import Span
 
 _AUDIO_FORMATS = {MP3: "mp3", WAV: "wav"}
 
@@ -35,7 +36,8 @@ class ChatWire(Wire):
     def items(self, message: Message, model: Model) -> list[Json]:
         if message.role == "user":
             return bodies.user_items(message, _result, "text", _media_block)
-        return [bodies.assistant_item(message, _call, partial(reasoning_echo, model))]
+        has_calls = any(isinstance(part, CallPart) for part in message.parts)
+        return [bodies.assistant_item(message, _call, partial(reasoning_echo, model, has_calls))]
 
 
 WIRE = ChatWire()
@@ -58,4 +60,5 @@ def _media_block(part: MediaPart) -> Json:
 
 def _call(part: CallPart) -> Json:
     function = {"name": bodies.call_name(part), "arguments": bodies.arguments_as_string(part)}
-    return {"id": part.call.id, "type": "function", "function": function}
+    signed = {"extra_content": Span(part.native.data, source=part.source)} if part.native else {}
+    return {"id": part.call.id, "type": "function", "function": function, **signed}

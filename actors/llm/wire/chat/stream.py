@@ -1,49 +1,41 @@
 """Reads a Chat Completions stream."""
 
 import json
+from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.llm.wire import bodies
-from actors.llm.wire.base import Delta, ModelError, Reply
+from actors.llm.wire.base import Block, Delta, ModelError, Reply
+from actors.llm.wire.chat.calls import CallAssembler, CallFragment, Function
 from actors.llm.wire.chat.think_tags import ThinkTags
 from actors.llm.wire.errors import stream_failure
-from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
+from actors.llm.wire.parsing import EventParser, decode_json
 from events.requests import Usage
 
-_ORDINARY_FINISHES = ("tool_calls", "function_call", "eos")
+_FINISHES = {
+    **dict.fromkeys(("stop", "tool_calls", "tool_call", "function_call", "tool_use"), "stop"),
+    **dict.fromkeys(("eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+}
 _STREAMED_KEYS = ("text", "summary")
+_BILL_LIMIT_USD = 1e6
+"""A larger figure is not in dollars, or not a number at all."""
 
 _Detail = dict[str, object]
 """An entry of OpenRouter's `reasoning_details`. It is untyped so that every key goes back."""
 
 
-class _Function(Struct, frozen=True):
-    name: str | None = None
-    arguments: object = None
-
-
-class _CallFragment(Struct):
-    index: int | None = None
-    id: str | None = None
-    function: _Function | None = None
-
-
 class _Said(Struct):
-    content: str | None = None
+    content: object = None
+    """A string, or a list of parts."""
     refusal: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
+    reasoning_content: object = None
+    reasoning: object = None
+    reasoning_text: object = None
     reasoning_details: list[_Detail] | None = None
-    tool_calls: list[_CallFragment] | None = None
-
-
-class _Choice(Struct):
-    delta: _Said | None = None
-    message: _Said | None = None
-    """A server that ignores `stream` sends this in place of `delta`."""
-    finish_reason: str | None = None
+    tool_calls: list[CallFragment] | None = None
+    function_call: Function | None = None
 
 
 class _PromptDetails(Struct):
@@ -51,17 +43,40 @@ class _PromptDetails(Struct):
     cache_write_tokens: int | None = None
 
 
+class _CostDetails(Struct):
+    upstream_inference_cost: float | None = None
+
+
 class _Counts(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_tokens_details: _PromptDetails | None = None
     prompt_cache_hit_tokens: int | None = None
+    cost: object = None
+    cost_details: _CostDetails | None = None
+    is_byok: bool | None = None
 
     def usage(self) -> Usage:
         details = self.prompt_tokens_details or _PromptDetails()
         cached = details.cached_tokens or self.prompt_cache_hit_tokens
-        written = details.cache_write_tokens or 0
-        return Usage(self.prompt_tokens or 0, cached or 0, self.completion_tokens or 0, written)
+        counts = self.prompt_tokens or 0, cached or 0, self.completion_tokens or 0
+        return Usage(*counts, details.cache_write_tokens or 0, self._billed_usd())
+
+    def _billed_usd(self) -> float | None:
+        cost = self.cost.get("total_cost") if isinstance(self.cost, dict) else self.cost
+        if not isinstance(cost, int | float) or not 0 <= cost < _BILL_LIMIT_USD:
+            return None
+        # With the user's own key at OpenRouter, `cost` is only the fee, and the vendor bills too.
+        upstream = self.is_byok and self.cost_details and self.cost_details.upstream_inference_cost
+        return float(cost) + (upstream if upstream and 0 < upstream < _BILL_LIMIT_USD else 0)
+
+
+class _Choice(Struct):
+    delta: _Said | None = None
+    message: _Said | None = None
+    """A server that ignores `stream` sends this in place of `delta`. Some end a stream with it."""
+    finish_reason: str | None = None
+    usage: _Counts | None = None
 
 
 class _Chunk(Struct):
@@ -73,45 +88,104 @@ class _Chunk(Struct):
 class ChatParser(EventParser):
     def __init__(self) -> None:
         super().__init__()
-        self._latest_by_index: dict[int | None, CallDraft] = {}
-        self._by_id: dict[tuple[int | None, str], CallDraft] = {}
+        self._assembler = CallAssembler()
         self._tags = ThinkTags()
         self._details: list[_Detail] = []
+        self._reasoning_field = ""
+        self._has_content = self._has_calls = False
+
+    def expect_unopened_reasoning(self) -> None:
+        self._tags.expects_lone_tag = True
 
     def read(self, payload: bytes) -> Delta | None:
         if payload == b"[DONE]":
             self.done = True
-            held = self._tags.flush()
-            return self.prose(*held) if any(held) else None
+            return self._flush()
         chunk = decode_json(payload, _Chunk)
         choice = chunk.choices[0] if chunk.choices else _Choice()
         if chunk.error or choice.finish_reason == "error":
             raise ModelError(stream_failure(payload))
-        if chunk.usage:
-            self.usage = chunk.usage.usage()
+        if counts := chunk.usage or choice.usage:
+            self.usage = counts.usage()
         if reason := choice.finish_reason:
-            self.finish_reason = "stop" if reason in _ORDINARY_FINISHES else reason
-        said = choice.delta or choice.message or _Said()
-        call_chars = sum(map(self._add, said.tool_calls)) if said.tool_calls else 0
+            self.finish_reason = _FINISHES.get(reason.lower(), reason)
+        said = choice.delta or self._news_in(choice.message or _Said())
+        fragments = said.tool_calls or ()
+        if said.function_call and not fragments:
+            fragments = [CallFragment(function=said.function_call)]
+        call_chars = sum(map(self._assembler.add, fragments))
         for detail in said.reasoning_details or ():
             self._add_detail(detail)
-        content = said.content or said.refusal or ""
-        reasoning = said.reasoning_content or said.reasoning or ""
-        if not (content or reasoning or said.tool_calls or said.reasoning_details):
+        content, reasoning = self._words_in(said)
+        if not (content or reasoning or fragments or said.reasoning_details):
             return None
+        self._has_content |= bool(content)
+        self._has_calls |= bool(fragments)
         text, tagged = self._tags.split(content)
+        if self._tags.found_lone_tag and not self.had_unopened_reasoning:
+            self.had_unopened_reasoning = True
+            restarts = self.recast_text_as_reasoning()
+            return replace(self.prose(text, reasoning + tagged, call_chars), restarts=restarts)
         return self.prose(text, reasoning + tagged, call_chars)
 
+    def read_rest(self) -> list[Delta]:
+        deltas = super().read_rest()
+        is_whole = self.done or self.finish_reason
+        return [*deltas, held] if is_whole and (held := self._flush()) else deltas
+
     def finish(self) -> Reply:
-        for payload in self._splitter.finish():
-            self._read_checked(payload)
-        self.prose(*self._tags.flush())
+        self.read_rest()
+        self.calls = list(self._assembler.drafts())
         reply = super().finish()
-        if not self._details:
+        if (
+            self._tags.expects_lone_tag
+            and reply.reasoning
+            and reply.text.startswith(reply.reasoning)
+        ):
+            reply = replace(reply, reasoning="")  # The tag never came, so it was all the answer.
+        native = self._native_reasoning() if reply.reasoning or self._details else ""
+        if not (native or any(draft.native for draft in self.calls)):
             return reply
-        reasoning, *others = reply.in_order()
-        native = json.dumps(self._details, separators=(",", ":"))
-        return replace(reply, blocks=(replace(reasoning, native=native), *others))
+        calls = [
+            Block("call", call=call, native=draft.native)
+            for call, draft in zip(reply.calls, self.calls, strict=False)
+        ]
+        prose = Block("reasoning", reply.reasoning, native=native), Block("text", reply.text)
+        return replace(reply, blocks=(*prose, *calls))
+
+    def _flush(self) -> Delta | None:
+        held = self._tags.flush()
+        return self.prose(*held) if any(held) else None
+
+    def _news_in(self, whole: _Said) -> _Said:
+        """A whole message, without what the stream has told already."""
+        calls = _Said() if self._has_calls else whole
+        words = _Said() if self._has_content or self._reasoning_field else whole
+        content = None if self._has_content else whole.content
+        return replace(
+            words, content=content, tool_calls=calls.tool_calls, function_call=calls.function_call
+        )
+
+    def _words_in(self, said: _Said) -> tuple[str, str]:
+        """The text and the reasoning. Some servers send the same reasoning under two names."""
+        content, reasoning = said.content or said.refusal or "", ""
+        if not isinstance(content, str):
+            parts = list(_parts(content))
+            content = "".join(text for text, is_reasoning in parts if not is_reasoning)
+            reasoning = "".join(text for text, is_reasoning in parts if is_reasoning)
+        for name in ("reasoning_content", "reasoning", "reasoning_text"):
+            if value := getattr(said, name):
+                self._reasoning_field = name
+                self._tags.rule_out_lone_tag()
+                return content, reasoning + "".join(text for text, _ in _parts(value))
+        return content, reasoning
+
+    def _native_reasoning(self) -> str:
+        """The signed details, or else the name of the field, unless that is the usual one."""
+        if self._details:
+            return json.dumps(self._details, separators=(",", ":"))
+        is_usual = self._reasoning_field in ("", "reasoning_content")
+        return "" if is_usual else json.dumps(self._reasoning_field)
 
     def _add_detail(self, fragment: _Detail) -> None:
         """A signature covers an entry's whole text, so its fragments are joined again."""
@@ -125,29 +199,21 @@ class ChatParser(EventParser):
             elif not detail.get(key):
                 detail[key] = value
 
-    def _add(self, fragment: _CallFragment) -> int:
-        """Gives the length of its arguments."""
-        function = fragment.function or _Function()
-        arguments = arguments_text(function.arguments)
-        call = self._continued_by(fragment)
-        # With one index and no ids, only a name and a second object show where a call starts.
-        if call is None or (function.name and _starts_second_object(call, arguments)):
-            call = CallDraft()
-            self.calls.append(call)
-        call.id = call.id or fragment.id or ""
-        call.name = call.name or function.name or ""
-        if arguments:
-            call.fragments.append(arguments)
-        self._latest_by_index[fragment.index] = self._latest_by_index[None] = call
-        self._by_id[fragment.index, call.id] = self._by_id[None, call.id] = call
-        return len(arguments)
 
-    def _continued_by(self, fragment: _CallFragment) -> CallDraft | None:
-        """Servers omit the index, or repeat 0 for parallel calls, so an id outranks it."""
-        latest = self._latest_by_index.get(fragment.index)
-        if fragment.id and latest and latest.id:
-            return self._by_id.get((fragment.index, fragment.id))
-        return latest
+def _parts(value: object, *, is_reasoning: bool = False) -> Iterator[tuple[str, bool]]:
+    """Each text in a string, a part or a list of them. A part with no text is passed over."""
+    match value:
+        case str():
+            yield value, is_reasoning
+        case list():
+            for each in value:
+                yield from _parts(each, is_reasoning=is_reasoning)
+        case dict():
+            is_reasoning |= str(value.get("type")).startswith(("thinking", "reasoning", "summary"))
+            for key in ("text", "thinking", "reasoning", "summary", "content", "refusal"):
+                yield from _parts(value.get(key), is_reasoning=is_reasoning)
+        case int() | float():
+            yield json.dumps(value), is_reasoning
 
 
 def _continues(detail: _Detail, fragment: _Detail) -> bool:
@@ -156,7 +222,3 @@ def _continues(detail: _Detail, fragment: _Detail) -> bool:
         and not detail.get("signature")
         and all(detail.get(key) == fragment.get(key) for key in ("type", "index"))
     )
-
-
-def _starts_second_object(call: CallDraft, arguments: str) -> bool:
-    return arguments.startswith("{") and bodies.is_json_object("".join(call.fragments))

@@ -8,6 +8,7 @@ from actors.llm.wire.base import Json, Parameters, Wire
 from actors.llm.wire.bodies import quote
 from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, NO_REASONING
 from actors.llm.wire.messages.stream import MessagesParser
+from actors.llm.wire.options import EAGER_INPUT
 from events.content import CallPart, MediaPart, Message, Part, ReasoningPart, ResultPart, TextPart
 from events.media import PDF
 from events.model import Model
@@ -78,6 +79,9 @@ def _tools(parameters: Parameters) -> dict[str, Json]:
     tools = [bodies.declaration(tool, "input_schema") for tool in parameters.usable_tools]
     if not tools:
         return {}
+    if parameters.model.revision and EAGER_INPUT not in parameters.model.refused:
+        # Otherwise the server is silent until a call's arguments are whole.
+        tools = [{**tool, EAGER_INPUT: True} for tool in tools]
     if parameters.may_call:
         return {"tools": tools}
     return {"tools": tools, "tool_choice": {"type": "none"}}

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
-from actors.llm.wire.errors import stream_failure
+from actors.llm.wire.errors import excerpt, stream_failure
 from actors.llm.wire.parsing import CallDraft, EventParser, arguments_text, decode_json
 from events.content import repair
 from events.requests import Failure, Usage
@@ -39,6 +39,14 @@ class _Counts(Struct, frozen=True):
         return Usage(total, read, self.output_tokens or 0, written)
 
 
+class _StopDetails(Struct, frozen=True):
+    category: str | None = None
+    explanation: str | None = None
+
+    def describe(self) -> str:
+        return excerpt(": ".join(filter(None, (self.category, self.explanation))))
+
+
 class _Fragment(Struct, frozen=True):
     """The start of a block, an addition to one, or the end of the message."""
 
@@ -52,6 +60,7 @@ class _Fragment(Struct, frozen=True):
     input: object = None
     partial_json: str | None = None
     stop_reason: str | None = None
+    stop_details: _StopDetails | None = None
 
 
 class _Opening(Struct, frozen=True):
@@ -102,6 +111,7 @@ class MessagesParser(EventParser):
         self._by_index: dict[int, _Draft] = {}
         self._counts = _Counts()
         self._stop_reason = ""
+        self._stop_details = _StopDetails()
 
     def read(self, payload: bytes) -> Delta | None:
         event = decode_json(payload, _Event)
@@ -123,6 +133,7 @@ class MessagesParser(EventParser):
             case "message_delta":
                 self._count(event.usage)
                 self._stop_reason = event.delta.stop_reason or self._stop_reason
+                self._stop_details = event.delta.stop_details or self._stop_details
             case "message_stop":
                 if self._stop_reason == "schema_enforcement_failed":
                     raise ModelError(_OFF_SCHEMA)
@@ -135,7 +146,8 @@ class MessagesParser(EventParser):
         # After any other ending, a call may be incomplete.
         kept = [d for d in self._drafts if reply.finish == "stop" or d.start.type != "tool_use"]
         blocks = tuple(block for draft in kept if (block := draft.block()))
-        return replace(reply, blocks=blocks, calls=tuple(b.call for b in blocks if b.call))
+        calls, detail = tuple(b.call for b in blocks if b.call), self._stop_details.describe()
+        return replace(reply, blocks=blocks, calls=calls, finish_detail=detail)
 
     def _count(self, counts: _Counts | None) -> None:
         self._counts = self._counts.updated(counts or _Counts())

@@ -9,6 +9,7 @@ import msgspec
 from actors.llm.wire import bodies
 from actors.llm.wire.base import Json, Parameters, Wire
 from actors.llm.wire.bodies import quote
+from actors.llm.wire.options import CALL_STATUS
 from actors.llm.wire.responses.stream import Label, ResponsesParser
 from events.content import (
     CallPart,
@@ -27,6 +28,7 @@ from events.requests import Span
 _EFFORTS = {
     "from-low": {"off": "low"},
     "from-medium": {"off": "medium", "low": "medium"},
+    "only-high": {"off": "high", "low": "high", "medium": "high"},
 }
 """By `Model.reasoning`: the nearest effort to each level that such a model refuses."""
 
@@ -57,7 +59,10 @@ class ResponsesWire(Wire):
     def items(self, message: Message, model: Model) -> list[Json]:
         if message.role == "user":
             return bodies.user_items(message, _result, "input_text", _media)
-        return _assistant_items(message)
+        items = _assistant_items(message)
+        if model.revision and CALL_STATUS not in model.refused:
+            return [_with_status(item) for item in items]
+        return items
 
 
 WIRE = ResponsesWire()
@@ -98,6 +103,12 @@ def _assistant_items(message: Message) -> list[Json]:
         parts = list(group)
         items += _unlabelled(parts) if request is None else _replayed(parts)
     return items or [_message(bodies.SILENCE)]
+
+
+def _with_status(item: Json) -> Json:
+    if isinstance(item, dict) and item["type"] == "function_call":
+        return {**item, "status": "completed"}
+    return item
 
 
 def _request_of(part: Part) -> int | None:

@@ -11,7 +11,14 @@ from actors.llm.wire.errors import http_failure
         (408, "timeout", "transient"),
         (529, {"type": "overloaded_error"}, "transient"),
         (429, {"message": "Slow down, or see your billing page"}, "transient"),
-        (413, {"code": "rate_limit_exceeded", "message": "reduce the length"}, "transient"),
+        (413, {"code": "rate_limit_exceeded", "message": "reduce the length"}, "rejected"),
+        (400, "ThrottlingException: Too many tokens, please wait", "transient"),
+        (403, "Your API key lacks this scope", "auth"),
+        (403, "Country, region, or territory not supported", "rejected"),
+        (400, "This model's maximum prompt length is 131072 but", "overflow"),
+        (400, "Your request exceeded model token limit: 262144", "overflow"),
+        (400, "Range of input length should be [1, 129024]", "overflow"),
+        (400, "Input is too long for requested model", "overflow"),
         (401, "no", "auth"),
         (400, {"message": "API key not valid"}, "auth"),
         (402, "pay", "billing"),
@@ -45,6 +52,27 @@ def test_errors_are_sorted_by_what_the_user_can_do(status, error, kind):
 )
 def test_retry_after_is_read_in_all_its_forms(headers, delay_s):
     assert http_failure(429, headers, b"", now=10).retry_after_s == delay_s
+
+
+RAW = json.dumps({"error": {"message": "tools.3: bad name"}})
+INVALID = {"loc": ["body", "store"], "msg": "Extra inputs", "input": "stream_options"}
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "ending"),
+    [
+        (400, {"error": {"message": "Failed", "metadata": {"raw": RAW}}}, "tools.3: bad name."),
+        (400, {"error": {"message": "Too hot", "param": "heat"}}, "heat: Too hot."),
+        (422, {"detail": [INVALID]}, "(HTTP 422): body.store: Extra inputs."),
+        (403, {"error": "Flagged by moderation"}, "Flagged by moderation."),
+        (400, {"error": "x is not a valid model ID"}, "/model lists them."),
+        (404, {"error": "no route"}, "Check the model name and --base-url."),
+    ],
+)
+def test_the_cause_is_shown_and_advice_only_where_it_fits(status, body, ending):
+    failure = http_failure(status, {}, json.dumps(body).encode(), now=0)
+    assert failure.message.endswith(ending)
+    assert failure.suspects == ()
 
 
 def test_the_server_may_overrule_a_retry():

@@ -101,6 +101,21 @@ def test_call_fragments_are_joined_however_a_server_marks_them(fragments, ids):
     assert reply.finish == "stop"
 
 
+def test_content_may_be_a_list_of_parts():
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    parts = [thought, {"type": "reference", "ids": [1]}, {"type": "text", "text": "Hi"}]
+    _, reply = parse(event(content=parts), event("STOP", content="!"))
+    assert (reply.text, reply.reasoning, reply.finish) == ("Hi!", "Hm.", "stop")
+
+
+def test_a_closing_copy_of_the_whole_message_adds_nothing():
+    call = {"function": {"name": "f", "arguments": "{}"}}
+    whole = {"choices": [{"message": {"content": "hi", "tool_calls": [call]}}]}
+    closing = b"data: %b\n\n" % json.dumps(whole).encode()
+    _, reply = parse(event(content="hi", tool_calls=[call]), closing, DONE)
+    assert (reply.text, len(reply.calls)) == ("hi", 1)
+
+
 def test_keep_alives_and_empty_events_show_no_progress():
     assert parse(b": ping\n\n", event(content=""), b'data: {"type":"ping"}\n\n', DONE)[0] == []
 
@@ -118,11 +133,13 @@ def test_a_finish_reason_or_a_whole_completion_is_enough():
         (event(content="a"), "transient", "closed before"),
         (event(content="a") + b'data: {"cho', "transient", "cut-off"),
         (b'{\n "error": {"message": "busy", "code": 503}\n}', "transient", "busy"),
+        (event(content="a") + b"data: {oops}\n\n", "rejected", "{oops}"),
+        (event(tool_calls="yes"), "rejected", "tool_calls"),
         (b"<html>Welcome</html>", "rejected", "--base-url"),
         (b"data: " + b'{"error":' * 5000, "transient", "broken"),
         (fragment(None, "{}") + DONE, "transient", "without naming"),
     ],
-    ids=["empty", "no ending", "half an event", "bare error", "html", "deep", "nameless call"],
+    ids=lambda value: repr(value)[-20:],
 )
 def test_a_broken_stream_fails_with_its_cause(body, kind, words):
     failure = failure_of(body)
