@@ -54,7 +54,7 @@ def meant(name: str, folder: Path, *, must_exist: bool = True) -> str:
         # A name that is not valid UTF-8 cannot be logged.
         if repair(spelt) == spelt and (not must_exist or os.path.lexists(folder / spelt)):
             return reading if spelt == written else spelt
-    return name
+    return meant(name, folder, must_exist=False) if must_exist else name
 
 
 def missing(name: str, context: ToolContext, advice: str = "") -> ToolError:

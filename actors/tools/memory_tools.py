@@ -66,7 +66,10 @@ class MemorySearch(_MemoryTool[MemorySearchArguments]):
         share = context.page_bytes // (len(matches) + 1)
         found = (f"--- {key} ---\n{excerpt(text, query, share)}" for key, text in matches)
         summary = counted(len(matches), "match", "matches")
-        return Output("\n".join(found) or "Nothing in memory matches.", summary=summary)
+        return Output(
+            "\n".join(found) or "Nothing in memory matches. Try one word, or memory_list.",
+            summary=summary,
+        )
 
 
 class MemoryList(_MemoryTool[Arguments]):

@@ -114,7 +114,7 @@ class _Search:
         unseen += ["denied files"] * bool(self._ignores and self._context.deny_list.patterns)
         note = f" Not searched: {', '.join(unseen)}."
         if self._globs and self._ignores:
-            note += f" Only {' and '.join(self._globs).lstrip('/')} was; **/ reaches subfolders."
+            note += " Nor were files outside the glob; in a path, **/ reaches subfolders."
         if not self._query.any_case:
             note += " A query in lower case matches any case."
         if not self._ignores:

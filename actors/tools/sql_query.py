@@ -120,5 +120,5 @@ def _cell(value: object, context: ToolContext) -> str:
         return f"[blob of {format_bytes(len(value))}]"
     text = "NULL" if value is None else context.secrets.mask(str(value))
     if len(text) > _CELL_CHARACTERS:
-        return f"{text[:_CELL_CHARACTERS]}… [{len(text):,} characters]"
+        return f"{text[:_CELL_CHARACTERS]}… [{len(text):,} characters; substr() reads on]"
     return text

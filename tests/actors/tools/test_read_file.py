@@ -136,6 +136,15 @@ async def test_the_only_file_that_looks_the_same_is_used_unless_it_is_denied(ben
             await bench.call(tool, file_path=name, **more)
 
 
+@pytest.mark.parametrize(
+    ("tool", "more"), [("write_file", {"content": "x"}), ("edit_file", {"old": "", "new": "x"})]
+)
+async def test_a_new_file_goes_in_the_folder_that_looks_the_same(bench, tool, more):
+    folder = bench.put(SHOT, "").parent
+    await bench.call(tool, file_path="café/new", **more)
+    assert (folder / "new").read_text() == "x"
+
+
 async def test_there_is_no_guess_between_two_names(bench):
     bench.put("a\u2013b.txt", "")
     bench.put("a\u2014b.txt", "")

@@ -39,7 +39,7 @@ async def test_rows_come_as_csv(bench):
         ("select * from notes where notes match 'otter'", "sea otter"),
         ("select value from json_each('[41]')", "41"),
         (f"{NUMBERS} select i from n", "\n200\n[The first 200 rows only."),
-        ("select hex(zeroblob(9000))", "0… [18,000 characters]"),
+        ("select hex(zeroblob(9000))", "0… [18,000 characters; substr() reads on]"),
         (f"{NUMBERS} select hex(zeroblob(400)) from n", "[The first 17 rows only."),
     ],
 )
