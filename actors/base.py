@@ -113,7 +113,8 @@ class Views:
         self.of_session = [view for view in vars(self).values() if isinstance(view, Listener)]
         self.prompt = Prompt(self.session, self.harness, self.tools, self.status)
         self.conversation = self.prompt.conversation
-        self.of_agent = self.conversation, self.prompt.system, self.prompt.attachments
+        prompt = self.prompt
+        self.of_agent = self.conversation, prompt.system, prompt.attachments, prompt.situations
 
     def for_agent(self, agent: int) -> Self:
         return type(self)(agent, self)
@@ -173,6 +174,10 @@ class Actor(Component, Decider):
 
     def survey(self, host: Host) -> Iterator[Event]:
         """Observations that must be in the log before the session opens."""
+        yield from ()
+
+    def glance(self, host: Host) -> Iterator[Event]:
+        """Observations that must precede each submitted line. The line waits, so be quick."""
         yield from ()
 
     async def run(self, port: Port, host: Host) -> None:

@@ -10,6 +10,8 @@ from events.runtime.bus import Port, Sender
 from events.runtime.routing import applies
 from events.session import SessionOpened, TimerCancelled, TimerFired, TimerSet
 
+_LATE_S = 0.25
+
 
 class Clock(Actor):
     name = "clock"
@@ -40,6 +42,6 @@ class Clock(Actor):
                         tasks.cancel(event.timer)
 
     async def _wait(self, timer: TimerSet, sender: Sender) -> None:
-        await trio.sleep(timer.delay_s)
+        await trio.sleep_until(due := trio.current_time() + timer.delay_s)
         if (pending := self._pending.get(timer.timer)) and pending[0] is timer:
-            sender.post(TimerFired(timer.timer))
+            sender.post(TimerFired(timer.timer, trio.current_time() - due > _LATE_S))

@@ -48,6 +48,7 @@ class Stage:
             bus.open_port(actor.name, actor.watches, all_agents=actor.serves != "the main agent")
             for actor in self._actors
         ]
+        bus.before_line = self._glance
         if not resumed:
             bus.post(LogStarted(FORMAT_VERSION, host.session.id, folder), "bus")
         if set_aside:
@@ -62,6 +63,11 @@ class Stage:
             ),
             "bus",
         )
+
+    def _glance(self) -> None:
+        for actor in self._actors:
+            for observation in actor.glance(self.host):
+                self.bus.post(observation, actor.name)
 
     def actor(self, kind: type[ActorT]) -> ActorT:
         """For a client in this process, which may read an actor's state but never change it."""

@@ -24,6 +24,7 @@ from events.units import format_duration
 
 WARNING_S = 120.0
 _SLACK_S = 0.01
+_EXCUSE_S = 1.5
 _Started = ToolStarted | WorkStarted
 _Ended = ToolStopWanted | ToolFinished | WorkFinished
 _CHOICES = (Choice("i", "(i)ncrease"), Choice("k", "(k)ill"))
@@ -37,6 +38,7 @@ class _Watch:
     extra_s: float = 0
     increases: int = 0
     warned: bool = False
+    is_excused: bool = False
 
     @property
     def id(self) -> str:
@@ -84,6 +86,12 @@ class Watchdog(Actor):
             self._timers.add(event.timer)
         else:
             self._timers.discard(event.timer)
+
+    @applies
+    def _excuse(self, fired: TimerFired) -> None:
+        """After a late timer, output may be waiting unread. It gets a moment to arrive."""
+        if watch := self._watches.get(fired.timer):
+            watch.is_excused = fired.is_late and not watch.is_excused
 
     def _clock(self) -> float:
         """The time by which silence is measured. It stands still while a question waits."""
@@ -142,7 +150,9 @@ class Watchdog(Actor):
         if silence_s >= WARNING_S and not watch.warned:
             yield SilenceNoticed(watch.call, watch.quiet_since)
         if timeout_s and silence_s >= timeout_s:
-            yield self._stalled(watch)
+            verdict = self._stalled(watch)
+            can_wait = watch.is_excused and not isinstance(verdict, StallTimeoutRaised)
+            yield TimerSet(stall, _EXCUSE_S) if can_wait else verdict
         else:
             # Output may come at any moment, and the next warning is due that long after it.
             waits = (WARNING_S - silence_s, timeout_s - silence_s, WARNING_S)

@@ -28,7 +28,7 @@ class Instructions(Value, frozen=True):
     """One AGENTS.md or CLAUDE.md."""
 
     path: str
-    """From the repository's root."""
+    """From the repository's root. The user's own have their whole path."""
     text: str
 
 
@@ -36,6 +36,16 @@ class InstructionsLoaded(Event, frozen=True):
     """From the repository's root down to the working folder."""
 
     files: tuple[Instructions, ...] = ()
+
+
+class SituationSeen(SessionEvent, frozen=True):
+    """Where and when the work takes place. It is looked at before each line."""
+
+    date: str
+    system: str
+    shell: str
+    branch: str = ""
+    """Empty outside a repository."""
 
 
 class Skill(Value, frozen=True):

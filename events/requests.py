@@ -38,7 +38,7 @@ class Usage(Value, frozen=True):
         )
 
 
-FailureKind = Literal["transient", "auth", "billing", "overflow", "no-tools", "rejected"]
+FailureKind = Literal["transient", "auth", "billing", "overflow", "no-tools", "rejected", "endless"]
 
 
 class Failure(Value, frozen=True):
@@ -87,6 +87,8 @@ class ModelAsked(Event, frozen=True):
     model: str = ""
     """`PROVIDER/NAME`, if it is not for the session's model."""
     may_retry: bool = True
+    limit_tokens: int = 0
+    """How many tokens the reply may have before its stream is cut, if the turn has a limit."""
 
 
 class AskResumed(Event, frozen=True):

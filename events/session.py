@@ -80,6 +80,8 @@ class TimerCancelled(Event, frozen=True):
 
 class TimerFired(Event, frozen=True):
     timer: str
+    is_late: bool = False
+    """troupe was stopped or starved meanwhile, so it may not have heard what came in time."""
 
 
 class AppendFailed(Transient, frozen=True):

@@ -3,6 +3,11 @@
 from events.base import Event
 
 
+def activity_interval_s(stall_timeout_s: float) -> float:
+    """How often output is reported. Between two reports, busy work looks silent."""
+    return min(max(stall_timeout_s / 10, 0.02), 1) if stall_timeout_s else 1
+
+
 class WorkStarted(Event, frozen=True):
     """Slow work that is not a tool call: a `!` command, or a reference. It gets a monitor line.
 

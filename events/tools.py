@@ -3,7 +3,7 @@
 from typing import Literal
 
 from events.base import Event, Value
-from events.content import Content, MediaPart, ToolCall, ToolSpec
+from events.content import Content, MediaPart, TextPart, ToolCall, ToolSpec
 from events.sandbox import Confinement
 
 Outcome = Literal["ok", "error", "denied", "not started", "interrupted", "stalled", "unknown"]
@@ -100,7 +100,7 @@ class FileBackedUp(Event, frozen=True):
 
 
 class ToolActive(Event, frozen=True):
-    """At most one a second for each running call."""
+    """A running call has had output since the last of these. See `activity_interval_s`."""
 
     call: str
     size_bytes: int
@@ -150,6 +150,8 @@ class ToolReturned(Event, frozen=True):
     """A few lines for the screen."""
     seen: tuple[tuple[str, str], ...] = ()
     """Path and hash of each file whose present state the model now knows."""
+    instructions: tuple[TextPart, ...] = ()
+    """Those of a subfolder that the call is the first to work in."""
 
 
 class ToolFinished(Event, frozen=True):

@@ -1,6 +1,7 @@
-"""A project's own rules: AGENTS.md, or else CLAUDE.md."""
+"""The rules that every request holds: AGENTS.md, or else CLAUDE.md, and what they import."""
 
 import os
+import re
 from pathlib import Path
 
 from events.content import repair
@@ -10,27 +11,58 @@ from store.errors import TroupeError
 
 LIMIT_BYTES = 32_000
 """Each file is limited, since it is in every request."""
-_NAMES = ("AGENTS.md", "CLAUDE.md")
+_MOST_FILES = 30
+_DEEPEST_IMPORT = 5
+_NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+_CODE = re.compile(r"^ {0,3}(```+|~~~+).*?(?:^ {0,3}\1|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
+_IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0])+)")
 
 
-def load_instructions(
-    root: Path, folder: Path, reader: Reader
-) -> tuple[tuple[Instructions, ...], list[str]]:
-    """At most one file from each level, the root's first, and the problems met."""
-    files: list[Instructions] = []
-    problems = []
-    for place in reversed((folder, *folder.parents)):
-        path = next((place / name for name in _NAMES if os.path.lexists(place / name)), None)
-        if path is None or not place.is_relative_to(root):
-            continue
+class InstructionFiles:
+    """Gathers files in the order in which the model gets them, each once."""
+
+    def __init__(self, root: Path, reader: Reader, user_home: Path | None = None) -> None:
+        self.found: list[Instructions] = []
+        self.problems: list[str] = []
+        self._root, self._reader, self._user_home = root, reader, user_home
+        self._seen: set[str] = set()
+
+    def add_own(self, path: Path) -> None:
+        """The user's file, whose imports may lie anywhere."""
+        if os.path.lexists(path):
+            self._add(path, None, 0)
+
+    def add_folder(self, place: Path) -> None:
+        named = (place / name for name in _NAMES)
+        if path := next(filter(os.path.lexists, named), None):
+            self._add(path, self._root, 0)
+
+    def _add(self, path: Path, within: Path | None, depth: int) -> None:
+        if (real := os.path.realpath(path)) in self._seen:
+            return
+        self._seen.add(real)
         try:
-            text = reader.text(path, root).strip()
+            if depth > _DEEPEST_IMPORT or len(self.found) >= _MOST_FILES:
+                raise TroupeError(f"{path} is past the limit on imports")
+            text = self._reader.text(path, within, is_import=depth > 0).strip()
         except TroupeError as error:
-            problems.append(f"{error}. The file was skipped.")
-            continue
+            self.problems.append(f"{error}. The file was skipped.")
+            return
         if len(data := text.encode()) > LIMIT_BYTES:
             text = data[:LIMIT_BYTES].decode(errors="ignore").rsplit("\n", 1)[0]
-            problems.append(f"{path} is over 32 KB, so the model gets only its start. Shorten it.")
+            self.problems.append(
+                f"{path} is over 32 KB, so the model gets only its start. Shorten it."
+            )
         if text:
-            files.append(Instructions(repair(str(path.relative_to(root))), text))
-    return tuple(files), problems
+            name = os.path.relpath(path, within) if within else str(path)
+            self.found.append(Instructions(repair(name), text))
+        for written in _IMPORT.findall(_CODE.sub("", text)):
+            if imported := self._imported(written.replace("\\ ", " "), path.parent):
+                self._add(imported, within, depth + 1)
+
+    def _imported(self, written: str, place: Path) -> Path | None:
+        """None for what only looks like an import, such as `@someone`."""
+        if written.startswith("~/") and self._user_home:
+            place, written = self._user_home, written[2:]
+        readings = (os.path.normpath(place / name) for name in (written, written.rstrip(".,;:!?)")))
+        return next(map(Path, filter(os.path.isfile, readings)), None)

@@ -14,6 +14,7 @@ from store.errors import TroupeError
 from store.textfile import NotText, read_small_file
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)""", re.MULTILINE)
 _PROSE_NAME = re.compile(
     r"\.(md[cx]?|markdown|rst|adoc)$|^\.\w*rules$"
     r"|^(readme|contributing|agents?|instructions|rules)(\.txt)?$",
@@ -25,18 +26,23 @@ class Page(NamedTuple):
     name: str
     description: str
     body: str
+    is_for_user_only: bool = False
+    """A skill that says `disable-model-invocation`."""
 
 
 class Reader(Struct, frozen=True):
     deny_list: DenyList
     secrets: Secrets
+    troupe_home: tuple[Path, ...] = ()
 
-    def text(self, path: Path, within: Path | None = None) -> str:
+    def text(self, path: Path, within: Path | None = None, *, is_import: bool = False) -> str:
         """The text with secrets masked. Raises `TroupeError`, also for a link out of `within`."""
         if self.deny_list.covers(path):
             raise TroupeError(f"{path} is on the deny list")
+        if is_import and within and any(map(path.resolve().is_relative_to, self.troupe_home)):
+            raise TroupeError(f"{path} is in troupe's home")
         if within:
-            _check_link(path, within)
+            _check_bounds(path, within, is_import)
         try:
             return self.secrets.mask(read_small_file(path))
         except OSError as error:
@@ -49,23 +55,36 @@ class Reader(Struct, frozen=True):
         text = self.text(path, within)
         if not (found := _FRONT_MATTER.match(text)):
             return Page("", "", text.strip())
-        # With the opening line, so that an error names the file's own line number.
-        front = Document(path, text[: found.end(1)])
-        return Page(_line(front, "name"), _line(front, "description"), text[found.end() :].strip())
+        fields = _fields(path, found[1])
+        is_for_user = fields["disable-model-invocation"].casefold() in ("true", "yes")
+        return Page(fields["name"], fields["description"], text[found.end() :].strip(), is_for_user)
 
 
-def _check_link(path: Path, repository: Path) -> None:
+def _check_bounds(path: Path, repository: Path, is_import: bool) -> None:
     """A repository must not get private files sent by linking to them, as to `.git/config`."""
     real, root = Path(os.path.realpath(path)), os.path.realpath(repository)
     if not real.is_relative_to(root):
-        raise TroupeError(f"{path} links to a place outside the repository")
+        verb = "leads" if is_import else "links"
+        raise TroupeError(f"{path} {verb} to a place outside the repository")
     target = real.relative_to(root)
-    if ".git" in map(str.casefold, target.parts) or not _PROSE_NAME.search(real.name):
-        raise TroupeError(f"{path} links to {target}, which is not a file of instructions")
+    # An import may name a file such as package.json. Private ones tend to be hidden.
+    is_visible = is_import and not any(part.startswith(".") for part in target.parts)
+    if ".git" in map(str.casefold, target.parts) or not (
+        is_visible or _PROSE_NAME.search(real.name)
+    ):
+        what = "is" if is_import else f"links to {target}, which is"
+        raise TroupeError(f"{path} {what} not a file of instructions")
 
 
-def _line(front: Document, key: str) -> str:
-    written = front.as_written(key)
-    if not isinstance(written, str | None):
-        raise front.error(key, f"`{key}` must be text")
-    return " ".join((written or "").split())
+def _fields(path: Path, front_matter: str) -> dict[str, str]:
+    """Each is read alone, since other agents accept lines that are not YAML: `hint: [a] [b]`."""
+    fields = dict.fromkeys(("name", "description", "disable-model-invocation"), "")
+    for field in _FIELD.finditer(front_matter):
+        if (key := field[1]) in fields:
+            try:
+                value = Document(path, field[0]).as_written(key)
+            except TroupeError:
+                value = field[2]
+            written = (value or "") if isinstance(value, str | None) else field[2]
+            fields[key] = " ".join(written.split())
+    return fields

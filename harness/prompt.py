@@ -7,17 +7,17 @@ from msgspec.structs import replace
 
 from events.content import (
     Message,
-    Source,
     TextPart,
     ToolSpec,
     estimate_tokens,
     part_tokens,
-    text_part,
 )
 from events.model import Model
 from events.requests import LeftOut
 from harness.attachments import Attachments
 from harness.examples import examples
+from harness.history import messages_of
+from harness.situation import Situations
 from harness.system import SystemPrompt, describe_tools
 from store.views.conversation import Conversation, Entry
 from store.views.excerpt import Excerpt, excerpt_of, merge_neighbours
@@ -67,6 +67,7 @@ class Prompt:
         self.conversation = Conversation()
         self.system = SystemPrompt(status)
         self.attachments = Attachments()
+        self.situations = Situations(session)
         self._session, self._harness, self._tools = session, harness, tools
         self._fixed_cache: tuple[object, Composed, int] | None = None
         self._chat_cache: _Chat | None = None
@@ -98,7 +99,8 @@ class Prompt:
             running and turns[-1].entries and turns[-1].entries[0].number <= cuts.through
         )
         turn = running if policy == "trim" or has_lent_prompt else -1
-        conditions = cuts, policy, turn, self._harness.revision
+        facts = self.situations.latest
+        conditions = cuts, policy, turn, self._harness.revision, facts, model
         if last and last.newest and last.conditions == conditions and turn and model.tools:
             added = conversation.entries_after(last.newest)
             if added == []:
@@ -111,35 +113,24 @@ class Prompt:
         excerpt = excerpt_of(conversation, policy, with_calls=model.tools)
         can_grow = model.tools and excerpt.entries and turns[-1].entries
         newest = turns[-1].entries[-1] if can_grow else None
-        self._chat_cache = _Chat(conditions, newest, excerpt, self._messages(excerpt))
+        messages, tokens = messages_of(excerpt, conversation, self.situations, self._harness, model)
+        excerpt = excerpt._replace(tokens=excerpt.tokens + tokens)
+        self._chat_cache = _Chat(conditions, newest, excerpt, messages)
         return self._chat_cache
-
-    def _messages(self, excerpt: Excerpt) -> list[Message]:
-        entries, adopted = excerpt.entries, excerpt.summary
-        messages = [entry.message for entry in entries]
-        if adopted:
-            text = self._harness.text("summary-preface") + "\n\n"
-            preface = text_part(text, Source("harness", "summary-preface"))
-            summary = TextPart(Source("summary", adopted.kind), adopted.content)
-            # It follows a prompt whose work it tells of, or the model would start that work again.
-            covers_prompt = bool(entries) and entries[0].number <= adopted.through
-            messages.insert(int(covers_prompt), Message("user", (preface, summary)))
-        elif messages and messages[0].role != "user":
-            messages.insert(0, Message("user", (self._harness.part("dropped-prompt"),)))
-        return merge_neighbours(messages)
 
     def _fixed(self, model: Model) -> tuple[Composed, int]:
         session, harness = self._session, self._harness
         conditions = (
             *(model, harness.revision, self.system.is_due_in_full),
             *(session.settings, session.opened, session.memory_index, session.expects_sandbox),
+            self.situations.first,
             *(self._tools.offered, self._tools.listed),
         )
         if not self._fixed_cache or self._fixed_cache[0] != conditions:
             tools = self._tools.specs if model.tools else ()
             if model.small:
                 tools = tuple(_for_starter(tool) for tool in tools if tool.name in STARTER_TOOLS)
-            system = self.system.parts(harness, session, model)
+            system = self.system.parts(harness, session, model, self.situations.first)
             tools = describe_tools(harness, tools, briefly=model.small)
             tools = tuple(self._fit_to_sandbox(tool, model) for tool in tools)
             shown = examples(harness) if model.small and model.tools else []

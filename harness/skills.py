@@ -1,11 +1,15 @@
 """Finding skills. Only their names and descriptions go into the system prompt."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from events.content import repair
-from events.harness import Skill
+from events.harness import Skill, Template
 from harness.loader import first_sentence
-from harness.markdown import Reader
+from harness.markdown import Page, Reader
+from harness.places import Place
+from harness.templates import template_of
 from store.errors import TroupeError
 
 MOST_SKILLS = 100
@@ -13,29 +17,39 @@ _NAME_CHARACTERS = 64
 _DESCRIPTION_CHARACTERS = 1024
 
 
-def find_skills(own: Path, root: Path, reader: Reader) -> tuple[tuple[Skill, ...], list[str]]:
-    """The user's own, then the repository's, which cannot take the place of one of those."""
+class FoundSkills(NamedTuple):
+    skills: tuple[Skill, ...]
+    commands: tuple[Template, ...]
+    """The skills that only the user may start, as slash commands."""
+    problems: list[str]
+
+
+def find_skills(places: Iterable[Place], reader: Reader) -> FoundSkills:
     skills: dict[str, Skill] = {}
+    commands: dict[str, Template] = {}
     problems = []
-    for folder, within in ((own, None), (root / ".troupe" / "skills", root)):
-        if within and folder == own:  # The working folder is the user's home.
-            continue
+    for folder, within, is_shared in places:
         paths = sorted(folder.glob("[!.]*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"))
         if len(paths) > MOST_SKILLS:
             problems.append(f"{folder} has over {MOST_SKILLS} skills. The rest were skipped.")
         for path in paths[:MOST_SKILLS]:
             try:
-                skill = _skill(path, within, reader)
-                if namesake := skills.get(skill.name):
+                page = reader.page(path, within)
+                skill = _skill(page, path, within)
+                if (namesake := skills.get(skill.name)) and not is_shared:
                     raise TroupeError(f"{path}: `{skill.name}` is defined by {namesake.path}")
-                skills[skill.name] = skill
+                if page.is_for_user_only:
+                    name = "-".join(skill.name.lower().split())
+                    body = f"(From the skill in {repair(str(path.parent))}.)\n\n{page.body}"
+                    commands.setdefault(name, template_of(name, page._replace(body=body)))
+                else:
+                    skills.setdefault(skill.name, skill)
             except TroupeError as error:
                 problems.append(f"{error}. The skill was skipped.")
-    return tuple(skills.values()), problems
+    return FoundSkills(tuple(skills.values()), tuple(commands.values()), problems)
 
 
-def _skill(path: Path, within: Path | None, reader: Reader) -> Skill:
-    page = reader.page(path, within)
+def _skill(page: Page, path: Path, within: Path | None) -> Skill:
     if not page.body:
         raise TroupeError(f"{path} holds no instructions")
     return Skill(

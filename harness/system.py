@@ -13,6 +13,7 @@ from events.requests import ModelAsked, ReplyCompleted
 from events.rewind import SessionBranched
 from events.runtime.routing import Listener, applies
 from events.settings import SettingChanged
+from harness.situation import Facts, listed
 from store.views.harness import Harness, in_full
 from store.views.model import ModelStatus
 from store.views.session import SessionStatus
@@ -51,7 +52,9 @@ class SystemPrompt(Listener):
             case _:
                 self.is_due_in_full = True
 
-    def parts(self, harness: Harness, session: SessionStatus, model: Model) -> tuple[TextPart, ...]:
+    def parts(
+        self, harness: Harness, session: SessionStatus, model: Model, facts: Facts
+    ) -> tuple[TextPart, ...]:
         settings, folder = session.settings, session.opened.folder
         stays_full = (
             model.caches if settings.efficiency == "auto" else settings.efficiency == "full"
@@ -66,8 +69,12 @@ class SystemPrompt(Listener):
                 parts.append(_paragraph(harness, "summaries-note"))
             parts.append(_paragraph(harness, f"effort-{settings.effort}"))
             if model.tools:
+                if settings.context == "trim" and "trim-note" in harness.entries:
+                    parts.append(_paragraph(harness, "trim-note"))
                 parts += _skills(harness)
         parts += _instructions(harness)
+        if facts and not model.small:
+            parts.append(_paragraph(harness, "situation", facts=listed(facts)))
         return (*parts, *memory_index(harness, session.memory_index, small=model.small))
 
 

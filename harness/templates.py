@@ -1,44 +1,56 @@
 """Prompt templates: markdown files with `$1` and `$@`."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from events.commands import COMMANDS
 from events.harness import Template
 from harness.loader import first_sentence
-from harness.markdown import Reader
+from harness.markdown import Page, Reader
+from harness.places import Place
 from store.errors import TroupeError
 
 _DESCRIPTION_CHARACTERS = 60
 _NAME = re.compile(r"[A-Za-z][\w-]*")
 _PLACEHOLDER = re.compile(r"\$(@|[1-9](?!\d))")
+_ARGUMENTS = re.compile(r"\$ARGUMENTS(?:\[([0-8])\]|\b)")
 # Not a shell's rules, by which the apostrophe of "don't" would open a quotation.
 _WORD = re.compile(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
 
 
-def template_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("[!.]*.[Mm][Dd]"))
+def template_files(place: Place) -> list[Path]:
+    """Other agents let subfolders sort commands, without changing their names."""
+    return sorted(place.folder.glob("**/" * place.is_shared + "[!.]*.[Mm][Dd]"))
 
 
-def load_templates(folder: Path, reader: Reader) -> tuple[tuple[Template, ...], list[str]]:
+def load_templates(
+    places: Iterable[Place], reader: Reader
+) -> tuple[dict[str, Template], list[str]]:
     templates: dict[str, Template] = {}
     problems = []
-    for path in template_files(folder):
+    found = [(path, place.within) for place in places for path in template_files(place)]
+    for path, within in found:
         name = path.stem.lower()
         try:
             if not _NAME.fullmatch(name) or name in templates:
                 raise TroupeError(f"{path} needs a name of its own: a letter, then no space or dot")
-            page = reader.page(path)
+            page = reader.page(path, within)
             if not page.body:
                 raise TroupeError(f"{path} holds no prompt")
         except TroupeError as error:
             problems.append(f"{error}. The template was skipped.")
             continue
-        description = page.description or first_sentence(page.body)[:_DESCRIPTION_CHARACTERS]
-        templates[name] = Template(name, description, page.body)
+        templates[name] = template_of(name, page)
         if name in COMMANDS and not COMMANDS[name].is_later:
             problems.append(f"/{name} is a built-in command. Rename {path} to run it as one.")
-    return tuple(templates.values()), problems
+    return templates, problems
+
+
+def template_of(name: str, page: Page) -> Template:
+    description = page.description or first_sentence(page.body)[:_DESCRIPTION_CHARACTERS]
+    body = _ARGUMENTS.sub(lambda found: f"${int(found[1]) + 1}" if found[1] else "$@", page.body)
+    return Template(name, description, body)
 
 
 def fill(template: Template, arguments: str) -> str:

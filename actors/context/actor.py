@@ -23,6 +23,7 @@ from events.model import SearchOutcome
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised, SessionOpened
+from events.tools import ToolFinished
 from events.turns import TurnFinished, TurnStarted, TurnStopping
 from store.views.conversation import Entry
 
@@ -46,7 +47,8 @@ class Context(Actor):
         """Each kind is tried once for a request, and not again in a turn in which it failed."""
         self._failed: set[SummaryKind] = set()
         self._fold_at_tokens = FOLD_TOKENS
-        self._told_of_keep = False
+        self._told_of_keep = self._told_of_recall = False
+        self._recalled_with_room = False
 
     @applies
     def _track_turn(
@@ -98,6 +100,24 @@ class Context(Actor):
                 summariser.take(event)
             case AskWithdrawn(ask=summariser.ask) | CommandFinished(summariser.started.command):
                 self._summariser = None
+
+    @applies
+    def _track_recall(self, finished: ToolFinished) -> None:
+        self._told_of_recall |= self._recalled_with_room
+        self._recalled_with_room = False
+        if finished.tool == "recall" and self._settings.context == "trim":
+            prompt, model = self.views.prompt, self._window.model
+            excerpt = prompt.excerpt(model)
+            has_room = prompt.fixed_tokens(model) + excerpt.tokens < self._window.tokens / 2
+            self._recalled_with_room = has_room and bool(excerpt.trimmed or excerpt.fallen)
+
+    @decides
+    def _suggest_keep(self, _: ToolFinished) -> Decisions:
+        if self._recalled_with_room and not self._told_of_recall:
+            yield NoticeRaised(
+                "The model had to look up an earlier turn, though its window is mostly empty."
+                " /context keep lets it keep its calls and their results."
+            )
 
     def _summariser_for(self, started: SummaryStarted) -> Summariser:
         excerpt = self.views.prompt.excerpt(self._window.model)

@@ -311,7 +311,8 @@ class Llm(Actor):
                     case RequestPrepared() if self._is_wanted(event, port.agent):
                         sender, idle_timeout_s = port.of(port.agent), self._settings.idle_timeout_s
                         tools = self.peers[port.agent]._callable_tools(event)
-                        call = partial(caller.call, sender, event, idle_timeout_s, tools)
+                        limit = self.peers[port.agent]._asks[event.ask].asked.limit_tokens
+                        call = partial(caller.call, sender, event, idle_timeout_s, tools, limit)
                         tasks.start(event.ask, call)
                     case AskWithdrawn():
                         tasks.cancel(event.ask)

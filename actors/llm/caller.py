@@ -16,7 +16,16 @@ from actors.llm.text_calls import with_text_as_calls
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
-from events.content import CallPart, Content, Native, Part, ReasoningPart, Source, TextPart
+from events.content import (
+    CallPart,
+    Content,
+    Native,
+    Part,
+    ReasoningPart,
+    Source,
+    TextPart,
+    estimate_tokens,
+)
 from events.model import Model
 from events.requests import (
     AnswerRestarted,
@@ -35,21 +44,33 @@ from store.views.requests import RequestHistory
 
 JOIN_INTERVAL_S = 0.03
 _JOIN_LIMIT_DELTAS = 4096
+_ENDLESS_TOKENS = 2_000_000
+"""The limit where the turn has none. No model writes a reply of this size."""
+_GRACE_TOKENS = 1000
+"""An answer that is about to end is worth finishing."""
+_ENDLESS = (
+    "The answer was stopped at the turn's usage limit, after about {:,} tokens."
+    " If it was meant to be that long, raise the limit with /effort."
+)
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
 class _Chunks:
     """Joins deltas into chunks. The first goes at once, so the answer starts without delay."""
 
-    def __init__(self, port: Sender, request: RequestPrepared) -> None:
+    def __init__(self, port: Sender, request: RequestPrepared, limit_tokens: int) -> None:
         self._port, self._request = port, request.request
         self._is_shown = request.purpose == "turn"  # A side call counts only once it is whole.
         self._deltas: list[Delta] = []
-        self._call_chars = 0
+        self._call_chars = self._all_chars = 0
+        self._limit_tokens = limit_tokens or _ENDLESS_TOKENS
         self._arrived = trio.Event()
         self._has_shown_text = False
 
     def add(self, delta: Delta) -> Awaitable[None] | None:
+        if estimate_tokens(self._all_chars) > self._limit_tokens + _GRACE_TOKENS:
+            raise ModelError(Failure("endless", _ENDLESS.format(self._limit_tokens)))
+        self._all_chars += len(delta.text) + len(delta.reasoning) + delta.call_chars
         if self._is_shown and (delta.text or delta.reasoning or delta.restarts):
             self._deltas.append(delta)
             self._arrived.set()
@@ -95,11 +116,16 @@ class Caller:
     """Another agent's reply may be on its way to the log, with the same ids for its calls."""
 
     async def call(
-        self, port: Sender, request: RequestPrepared, idle_timeout_s: float, tools: Collection[str]
+        self,
+        port: Sender,
+        request: RequestPrepared,
+        idle_timeout_s: float,
+        tools: Collection[str],
+        limit_tokens: int,
     ) -> None:
         """`tools` names those that the reply may call by writing the call as text."""
         number, ask = request.request, request.ask
-        chunks = _Chunks(port, request)
+        chunks = _Chunks(port, request, limit_tokens)
         outcome: ReplyCompleted | RequestFailed
         async with trio.open_nursery() as nursery:
             nursery.start_soon(chunks.flush_regularly)

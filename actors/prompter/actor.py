@@ -6,6 +6,7 @@ import trio
 
 from actors.base import Actor, Host, answers
 from actors.prompter.files import edit_entry, read_changes
+from actors.prompter.situation import situation_of
 from events.base import Event
 from events.commands import CommandIssued
 from events.content import Source, repair, text_part
@@ -111,6 +112,10 @@ class Prompter(Actor):
 
     def survey(self, host: Host) -> Iterator[Event]:
         return read_changes(self._harness, self._settings, host)
+
+    def glance(self, host: Host) -> Iterator[Event]:
+        if (seen := situation_of(host)) != self.views.session.situation:
+            yield seen
 
     async def run(self, port: Port, host: Host) -> None:
         self._offer_completions(port)

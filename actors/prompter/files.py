@@ -13,13 +13,13 @@ from events.content import repair
 from events.harness import InstructionsLoaded, SkillsListed, TemplatesLoaded
 from events.session import NoticeRaised
 from events.settings import Settings
-from harness.instructions import load_instructions
+from harness.instructions import InstructionFiles
 from harness.loader import BUILTIN, lay_over, load_builtins
 from harness.markdown import Reader
+from harness.places import places_of
 from harness.skills import find_skills
 from harness.templates import load_templates
 from store.atomic import write_atomically
-from store.config.trust import repository_root
 from store.errors import TroupeError
 from store.home import make_private_folder
 from store.views.harness import Harness
@@ -29,12 +29,20 @@ _NEW_SECTION = b"kind: preamble-section\nbody: |\n  \n"
 
 def read_changes(known: Harness, settings: Settings, host: Host) -> Iterator[Event]:
     """Where the files differ from what the log holds, and a warning for each problem."""
-    reader = Reader(host.deny_list(settings), host.secrets(settings))
-    root = repository_root(host.folder)
+    reader = Reader(
+        host.deny_list(settings), host.secrets(settings), host.home.real_places(host.folder)
+    )
+    places = places_of(host.home, host.folder, host.environment)
     entries, of_entries = lay_over(load_builtins(), host.home.harness)
-    instructions, of_instructions = load_instructions(root, host.folder, reader)
-    skills, of_skills = find_skills(host.home.skills, root, reader)
-    templates, of_templates = load_templates(host.home.prompts, reader)
+    files = InstructionFiles(places.root, reader, places.user_home)
+    files.add_own(host.home.root / "AGENTS.md")
+    for place in reversed((host.folder, *host.folder.parents)):
+        if place.is_relative_to(places.root):
+            files.add_folder(place)
+    instructions, of_instructions = tuple(files.found), files.problems
+    skills, commands, of_skills = find_skills(places.skills, reader)
+    by_name, of_templates = load_templates(places.commands, reader)
+    templates = (*by_name.values(), *(each for each in commands if each.name not in by_name))
     changes = known.changes_to(entries)
     if changes.entries or changes.removed:
         yield changes

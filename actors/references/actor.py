@@ -119,7 +119,7 @@ class References(Actor):
             wanted, monitor = expansion.wanted, Monitor(expansion.call)
             resolver = Resolver(wanted, model, host, memory, self._settings, monitor.progress)
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(monitor.report, sender)
+                nursery.start_soon(monitor.report, sender, self._settings.stall_timeout_s)
                 try:
                     outcome = await expand(expansion.number, wanted, model, resolver, monitor)
                 except Refused as error:

@@ -5,11 +5,11 @@ import trio
 from actors.references.download import label_of
 from events.mentions import Mention
 from events.runtime.bus import Sender
-from events.stalls import WorkFinished, WorkStarted
+from events.stalls import WorkFinished, WorkStarted, activity_interval_s
 from events.tools import ToolActive
 from events.units import format_bytes
 
-_INTERVAL_S = 1
+_SHOWN_AFTER_S = 1
 
 
 class Monitor:
@@ -28,14 +28,14 @@ class Monitor:
     def progress(self, size_bytes: int) -> None:
         self._size_bytes = size_bytes
 
-    async def report(self, port: Sender) -> None:
+    async def report(self, port: Sender, stall_timeout_s: float) -> None:
         """Runs until it is cancelled."""
-        await trio.sleep(_INTERVAL_S)
+        await trio.sleep(_SHOWN_AFTER_S)
         reported = self._label, 0
         port.post(WorkStarted(self._call, "reference", self._label))
         try:
             while True:
-                await trio.sleep(_INTERVAL_S)
+                await trio.sleep(activity_interval_s(stall_timeout_s))
                 if reported != (reported := (self._label, self._size_bytes)):
                     size = f" · {format_bytes(self._size_bytes)}" if self._size_bytes else ""
                     port.post(ToolActive(self._call, self._size_bytes, self._label + size))

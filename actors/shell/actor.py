@@ -98,7 +98,7 @@ class Shell(Actor):
         )
         try:
             async with self._recorded(issued, port, host) as taken:
-                returned = await execution.run()
+                returned = await execution.run(self._settings.stall_timeout_s)
             await port.publish(returned)
             async with news:
                 while self._status.finding and issued.command in self._open:

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from functools import partial
 
 import trio
 
@@ -13,12 +14,12 @@ from actors.world.tasks import open_tasks
 from events.commands import CommandIssued
 from events.runtime.bus import Port
 from events.shell import ShellOutcome, ShellReturned
+from events.stalls import activity_interval_s
 from events.text import one_line
 from events.tools import ToolActive
 from store.config.secrets import Secrets, child_environment
 from store.errors import TroupeError, explain
 
-_ACTIVITY_INTERVAL_S = 1
 _LABEL_COLUMNS = 48
 _INTERRUPTED = (None, -signal.SIGINT, 128 + signal.SIGINT)
 
@@ -46,7 +47,7 @@ class Execution:
         self.stall_advice = stall_advice
         self._scope.cancel()
 
-    async def run(self) -> ShellReturned:
+    async def run(self, stall_timeout_s: float) -> ShellReturned:
         """Raises `TroupeError` if the command cannot start."""
         shell = self._host.environment.get("SHELL") or "/bin/sh"
         if not shutil.which(shell, path=self._environment.get("PATH")):
@@ -63,7 +64,9 @@ class Execution:
         try:
             with self._scope:
                 await trio.lowlevel.checkpoint()
-                status = await (self._host.client.pty or self._run_piped)(command)
+                status = await (self._host.client.pty or partial(self._run_piped, stall_timeout_s))(
+                    command
+                )
         except* OSError as errors:
             reason = explain(errors.exceptions[0])
             if not self._host.folder.is_dir():
@@ -71,18 +74,18 @@ class Execution:
             raise TroupeError(f"The command could not start: {reason}") from None
         return await trio.to_thread.run_sync(self._report, status, trio.current_time() - started)
 
-    async def _run_piped(self, command: PtyCommand) -> int:
+    async def _run_piped(self, stall_timeout_s: float, command: PtyCommand) -> int:
         async with open_tasks() as tasks:
-            tasks.start("activity", self._report_activity)
+            tasks.start("activity", partial(self._report_activity, stall_timeout_s))
             status = await run_process(
                 command.arguments, command.folder, command.environment, command.on_output
             )
         return status
 
-    async def _report_activity(self) -> None:
+    async def _report_activity(self, stall_timeout_s: float) -> None:
         capture, reported_bytes = self._capture, 0
         while True:
-            await trio.sleep(_ACTIVITY_INTERVAL_S)
+            await trio.sleep(activity_interval_s(stall_timeout_s))
             if reported_bytes != capture.size_bytes:
                 reported_bytes = capture.size_bytes
                 line = "" if self._is_private else capture.last_line(self._secrets.mask_excerpt)

@@ -56,6 +56,8 @@ class Output(msgspec.Struct, frozen=True):
     seen: tuple[tuple[str, str], ...] = ()
     """Resolved path and SHA-256 of each file whose present state the model now knows."""
     images: tuple[Picture, ...] = ()
+    limit_bytes: int = 0
+    """The size at which it is cut, if that is not the usual one."""
 
 
 class ToolContext(msgspec.Struct, frozen=True):
@@ -85,12 +87,20 @@ class ToolContext(msgspec.Struct, frozen=True):
     """Shows a line in the monitor and counts as activity, without being output."""
     limit_bytes: int = SENT_LIMIT_BYTES
     """A result over this size has its middle cut out before the model gets it."""
+    window_tokens: int = 0
     troupe_home: tuple[Path, ...] = ()
     """troupe's home with links resolved, and any part of it that is kept elsewhere."""
 
     def is_inside(self, path: Path) -> bool:
         """Whether a resolved path is in the working folder. troupe's own files never are."""
         return path.is_relative_to(self.folder) and not self.is_troupes(path)
+
+    def is_in_skill(self, path: Path) -> bool:
+        """Whether a resolved path is one of a skill's own files, which are free to read."""
+        skills = (
+            s for s in self.harness.skills.values() if not (s.within and self.is_troupes(path))
+        )
+        return any(path.is_relative_to(Path(skill.path).parent.resolve()) for skill in skills)
 
     def is_troupes(self, path: Path | str) -> bool:
         return any(_holds(place, path) for place in self.troupe_home)

@@ -1,6 +1,6 @@
 """The tool runner's task: it inspects and runs calls, and reports what it saw."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,13 +21,16 @@ from actors.tools.base import (
     refuse_new_masks,
 )
 from actors.tools.confiner import Confiner
+from actors.tools.nearby_rules import instructions_near
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
 from actors.world.capture import Capture, head_and_tail, sent_limit_bytes
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
-from events.content import Source, ToolCall, repair
+from events.content import Source, TextPart, ToolCall, repair
 from events.runtime.bus import Port, Sender, SessionOver
 from events.runtime.engine import describe
+from events.session import NoticeRaised
+from events.stalls import activity_interval_s
 from events.tools import (
     ApprovalNeeded,
     BackgroundWanted,
@@ -45,7 +48,6 @@ from store.config.secrets import Secrets, child_environment
 from store.errors import explain
 from store.memory.folder import Memory
 
-ACTIVITY_INTERVAL_S = 1
 _ON_JOBS = ("bash_job_wait", "bash_job_kill")
 """What a background job writes during one of these calls is that call's doing."""
 _SUMMARY_LINES = 4
@@ -64,6 +66,9 @@ class _Running:
     judged: trio.Event = field(default_factory=trio.Event)
     refusal: str = ""
     checkpoints: list[CheckpointTaken] = field(default_factory=list)
+    known: Collection[Source] = ()
+    """The sources of the subfolders' instructions that the agent already has."""
+    instructions: tuple[TextPart, ...] = ()
     progress: tuple[int, str] = (0, "")
     """How many progress lines the tool has reported, and the latest of them."""
 
@@ -80,6 +85,7 @@ class Executor:
         self.tools = offered_tools(host.environment)
         self._running: dict[str, _Running] = {}
         self._memory = Memory(host.project)
+        self._problems_told: set[str] = set()
 
     @property
     def _secrets(self) -> Secrets:
@@ -102,10 +108,11 @@ class Executor:
             await running.port.publish(CallInspected(call.id, plan))
 
     def prepare(
-        self, call: ToolCall, plan: Plan, port: Sender, seen: Mapping[str, str]
+        self, call: ToolCall, plan: Plan, port: Sender, seen: Mapping[str, str], views: Views
     ) -> Callable[[], Awaitable[None]]:
         """Registers the call at once, so that a stop before its task starts is not lost."""
         self._running[call.id] = running = _Running(port, seen)
+        running.known = {part.source for part in views.conversation.lasting()}
         return partial(self._run, call, plan, running)
 
     def stop(self, wanted: ToolStopWanted) -> None:
@@ -152,6 +159,7 @@ class Executor:
                         self._require_folder(running.port)
                         output = await tool.run(arguments, plan, self._context(call, running))
                     ending = "error" if output.failed else "ok", output
+                    await self._find_instructions(call, plan, running)
                 except Exception as error:
                     ending = _failure(error)
             nursery.cancel_scope.cancel()
@@ -160,6 +168,15 @@ class Executor:
             await self._report(call, *ending, running)
         elif stop := running.stop:
             await self._report(call, stop.outcome, Output(stop.note), running)
+
+    async def _find_instructions(self, call: ToolCall, plan: Plan, running: _Running) -> None:
+        if plan.path:
+            problems: list[str] = []
+            found = instructions_near(plan, running.known, self._context(call, running), problems)
+            running.instructions = await trio.to_thread.run_sync(tuple, found)
+            for problem in sorted(set(problems) - self._problems_told):
+                self._problems_told.add(problem)
+                running.port.post(NoticeRaised(repair(problem), "warning"))
 
     @asynccontextmanager
     async def _recorded(self, call: ToolCall, plan: Plan, running: _Running) -> AsyncIterator[None]:
@@ -176,7 +193,7 @@ class Executor:
         capture = running.capture
         reported = 0, running.progress
         while True:
-            await trio.sleep(ACTIVITY_INTERVAL_S)
+            await trio.sleep(activity_interval_s(self._views.settings.stall_timeout_s))
             if reported != (reported := (capture.size_bytes, running.progress)):
                 mask = self._secrets.mask_excerpt
                 line = repair(capture.last_line(mask) or mask(running.progress[1]))
@@ -215,13 +232,14 @@ class Executor:
             deny_list=host.deny_list(settings),
             troupe_home=host.home.real_places(host.folder),
             progress=running.note_progress,
-            limit_bytes=sent_limit_bytes(self._views.status.latest),
+            limit_bytes=sent_limit_bytes(model := self._views.status.latest),
+            window_tokens=model.window_tokens if model else 0,
         )
 
     async def _report(
         self, call: ToolCall, outcome: Outcome, output: Output, running: _Running
     ) -> None:
-        limit_bytes = sent_limit_bytes(self._views.status.latest)
+        limit_bytes = output.limit_bytes or sent_limit_bytes(self._views.status.latest)
         blobs = self._host.session.blobs
         source = Source("tool result", call.name)
         model = self._views.status.latest
@@ -245,6 +263,7 @@ class Executor:
                 summary=mask(repair(output.summary))
                 or _ending(text if outcome in ("ok", "error", "denied") else streamed),
                 seen=output.seen,
+                instructions=running.instructions,
             )
 
         await running.port.publish(await trio.to_thread.run_sync(reduce))

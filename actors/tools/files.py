@@ -95,7 +95,8 @@ def plan_reading(name: str, context: ToolContext) -> Plan:
     name = meant(name, context.folder)
     context.refuse_if_denied(name)
     path = resolve(name, context.folder)
-    return Plan("read", name, path=repair(str(path)), inside=context.is_inside(path))
+    is_free = context.is_inside(path) or context.is_in_skill(path)
+    return Plan("read", name, path=repair(str(path)), inside=is_free)
 
 
 def approved_path(plan: Plan, folder: Path) -> Path:

@@ -31,4 +31,8 @@ class LoadSkill(InternalTool[LoadSkillArguments]):
         except TroupeError as error:
             raise ToolError(f"{error}.") from error
         preface = context.harness.text("skill-preface", folder=path.parent)
-        return Output(f"{preface}\n\n{page.body}", summary=skill.description)
+        # Half of a skill would be followed as if it were all. This is a quarter of the window.
+        limit_bytes = max(context.window_tokens, context.limit_bytes)
+        return Output(
+            f"{preface}\n\n{page.body}", summary=skill.description, limit_bytes=limit_bytes
+        )

@@ -16,8 +16,8 @@ from store.views.conversation import Conversation
 
 _MOST_MATCHES = 6
 _EXCERPT_CHARACTERS = 500
-_PAGE_CHARACTERS = 4000
-_PLACE = re.compile(r"#(\d{1,9}\.\d{1,4})(?:\s*\+(\d{1,9}))?")
+_FRAME_BYTES = 250
+_PLACE = re.compile(r"#?([\w.-]{1,64})(?:\s*\+(\d{1,9}))?")
 
 
 class RecallArguments(Arguments, frozen=True):
@@ -28,6 +28,8 @@ class _Item(NamedTuple):
     id: str
     label: str
     text: str
+    call: str
+    """For a result, the id of its call, which names it as well."""
 
 
 class Recall(InternalTool[RecallArguments]):
@@ -37,22 +39,27 @@ class Recall(InternalTool[RecallArguments]):
 
     async def run(self, arguments: RecallArguments, plan: Plan, context: ToolContext) -> Output:
         return await trio.to_thread.run_sync(
-            _recall, arguments.query.strip(), context.session, abandon_on_cancel=True
+            _recall, arguments.query.strip(), context, abandon_on_cancel=True
         )
 
 
-def _recall(query: str, session: Session) -> Output:
+def _recall(query: str, context: ToolContext) -> Output:
+    session = context.session
     if place := _PLACE.fullmatch(query):
-        item = next((item for item in _items(session) if item.id == place[1]), None)
-        if item is None:
-            return Output(f"There is no #{place[1]}.", failed=True)
-        return Output(_excerpt(item, int(place[2] or 0), _PAGE_CHARACTERS), summary=item.label)
+        if item := next((it for it in _items(session) if place[1] in (it.id, it.call)), None):
+            start, room_bytes = int(place[2] or 0), max(context.limit_bytes - _FRAME_BYTES, 100)
+            page = item.text[start : start + room_bytes].encode()[:room_bytes]
+            size = len(page.decode(errors="ignore"))
+            return Output(_excerpt(item, start, size), summary=item.label)
+        if re.match(r"#\d+\.\d", query):
+            return Output(f"There is no #{place[1]}. Search by words instead.", failed=True)
     found = sorted(_matches(query, session), key=lambda match: -match[0])
     shown = [excerpt for _, excerpt in found[:_MOST_MATCHES]]
     if len(found) > len(shown):
         shown.append(f"[{len(found) - len(shown)} more match. Add words to narrow it.]")
     return Output(
-        "\n\n".join(shown) or "Nothing in this session matches.", summary=f"{len(found):,} found"
+        "\n\n".join(shown) or "Nothing in this session matches. Try fewer words.",
+        summary=f"{len(found):,} found",
     )
 
 
@@ -96,7 +103,8 @@ def _items(session: Session) -> Iterator[_Item]:
         for index, part in enumerate(entry.message.parts):
             if (entry.number, index) not in cuts.dropped and (text := _text(part, whole, session)):
                 label = f"turn {entry.turn}, {part.source.kind} {part.source.name}".rstrip()
-                yield _Item(f"{entry.number}.{index}", label, text)
+                call = part.call_id if isinstance(part, ResultPart) else ""
+                yield _Item(f"{entry.number}.{index}", label, text, call)
 
 
 def _text(part: Part, whole: dict[str, Content], session: Session) -> str:

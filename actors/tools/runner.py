@@ -268,7 +268,10 @@ class ToolRunner(Actor):
                         )
                     case ToolStarted() if (call := runner._calls.get(event.call)) and call.plan:
                         tasks.start(
-                            event.call, executor.prepare(call.call, call.plan, sender, runner._seen)
+                            event.call,
+                            executor.prepare(
+                                call.call, call.plan, sender, runner._seen, runner.views
+                            ),
                         )
                     case ToolStopWanted():
                         executor.stop(event)

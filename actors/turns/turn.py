@@ -14,6 +14,7 @@ once no round is open. So every turn ends, and every call has its result before 
 from actors.base import Component
 from actors.turns.budget import Budget
 from actors.turns.lines import Lines
+from actors.turns.loops import STOP_AT, WARN_AT, Loops
 from actors.turns.reminders import NOTICES, Reminders
 from actors.turns.usage import TurnUsage
 from events.checks import HandshakeFinished, HandshakeWanted, ReviewFinished, ReviewWanted
@@ -59,6 +60,7 @@ class Turn(Component):
         self.is_open = False
         self._lines = lines
         self._budget, self._usage, self._reminders = Budget(), TurnUsage(), Reminders()
+        self._loops = Loops()
         self._started = 0.0
         self._asked: ModelAsked | None = None
         self._asks = 0
@@ -119,7 +121,10 @@ class Turn(Component):
                 yield HandshakeWanted(self.number)
             case ContextReady(turn=self.number) | HandshakeFinished(turn=self.number):
                 ask = self.views.unique(f"turn-{self.number}-{self._asks + 1}")
-                yield ModelAsked(ask, self.number, may_call=not self._budget.is_spent)
+                left = self._usage.left_tokens(self._settings)
+                yield ModelAsked(
+                    ask, self.number, may_call=not self._budget.is_spent, limit_tokens=left
+                )
             case ReviewFinished(turn=self.number) if event.objections:
                 yield from self._send_back(event.objections)
             case ReviewFinished(turn=self.number):
@@ -140,9 +145,15 @@ class Turn(Component):
             yield self._finished(outcome, reason, now)
 
     def _go_on(self) -> Decisions:
-        budget = self._budget
+        budget, loops = self._budget, self._loops
+        repeats = loops.repeats if "loop-warning" in self._harness.entries else 0
         if reason := self._folder_problem or self._usage.reason_to_stop(self._settings):
             yield TurnStopping(self.number, "failed", reason)
+        elif repeats >= STOP_AT and not self._lines.steer(self.number):
+            reason = (
+                f"The model is in a loop: {repeats} identical {loops.tool} calls, with one result."
+            )
+            yield TurnStopping(self.number, "failed", f"{reason} Tell it what to do instead.")
         elif budget.is_low:
             yield from budget.replenish()
         elif steering := self._lines.steer(self.number):
@@ -151,6 +162,10 @@ class Turn(Component):
             if budget.is_spent:
                 yield NoticeRaised("The budget of tool rounds is spent.", "warning")
                 yield NoteAdded(self.number, (self._harness.part("budget-spent"),))
+            elif repeats == WARN_AT:
+                yield NoticeRaised("The model is repeating itself. Telling it so.", "warning")
+                warning = self._harness.part("loop-warning", tool=loops.tool, count=repeats)
+                yield NoteAdded(self.number, (warning,))
             yield ContextWanted(self.number)
 
     def _take_reply(self, reply: ReplyCompleted, asked: ModelAsked) -> Decisions:

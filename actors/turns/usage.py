@@ -37,6 +37,11 @@ class TurnUsage(Listener):
                 self._tokens += Content.inline(event.note).tokens
                 self._open_calls.remove(event.call)
 
+    def left_tokens(self, settings: Settings) -> int:
+        """0 if there is no limit."""
+        limit_tokens = settings.token_limit or LIMIT_TOKENS[settings.effort]
+        return limit_tokens and max(limit_tokens - self._tokens, 1)
+
     def reason_to_stop(self, settings: Settings) -> str:
         """Empty while the turn is under its limit."""
         limit_tokens = settings.token_limit or LIMIT_TOKENS[settings.effort]

@@ -13,6 +13,7 @@ from events.base import Event, Record, Transient
 from events.runtime.engine import Engine
 from events.runtime.routing import AgentViews, DeciderT
 from events.session import AppendFailed, SessionClosed
+from events.turns import LineSubmitted
 
 RECENT_RECORDS = 2048
 READ_RECORDS = 512
@@ -47,6 +48,8 @@ class Bus(Generic[DeciderT]):
         self.synced_seq = 0
         self.closing: SessionClosed | None = None
         """Set when the session's end has been decided. Nothing is recorded after that."""
+        self.before_line: Callable[[], None] = lambda: None
+        """May post observations, which are then synced together with the submitted line."""
         self._journal = journal
         self._clock = clock
         self._unsynced: list[list[Record]] = []
@@ -72,6 +75,8 @@ class Bus(Generic[DeciderT]):
 
     def post(self, event: Event, actor: str, agent: int = 0) -> int:
         """Record an observation and its decisions. Gives the `seq` that ends the batch."""
+        if type(event) is LineSubmitted:
+            self.before_line()
         if self.closing is None:
             now = max(round(self._clock(), 3), self.engine.last_time)
             seq = self.engine.last_seq + 1

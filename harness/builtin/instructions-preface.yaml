@@ -1,3 +1,3 @@
 kind: standalone
 body: >-
-  Follow the project's instructions from {path}, below. A deeper folder's win over a higher one's, and the user's words over both.
+  Follow the instructions from {path}, below. A deeper folder's win over a higher one's, and the user's words over both.

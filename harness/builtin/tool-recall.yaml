@@ -1,3 +1,3 @@
 kind: standalone
-body: |
-  Find text in this session's trimmed messages and cut results. query is words, or #ID+OFFSET to read on.
+body: |-
+  Read this session's hidden messages and cut results. query is an id, ID+OFFSET, or words to find.

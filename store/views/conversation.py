@@ -1,5 +1,6 @@
 """The conversation, built from the log. The excerpt module picks what the model sees of it."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -26,11 +27,19 @@ from events.requests import (
     AskWithdrawn,
     ChunkReceived,
     ReplyCompleted,
+    RequestFailed,
     RequestPrepared,
 )
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.runtime.routing import Listener, applies
-from events.tools import CallEnding, RoundFinished, ToolFinished, ToolReturned
+from events.tools import (
+    CallEnding,
+    CallInspected,
+    Outcome,
+    RoundFinished,
+    ToolFinished,
+    ToolReturned,
+)
 from events.turns import (
     NoteAdded,
     PromptRefused,
@@ -40,7 +49,10 @@ from events.turns import (
     TurnOutcome,
     TurnStarted,
 )
+from events.workspace import CheckpointTaken
 
+_EXIT_CODE = re.compile(r"\[Exit code (\d+)")
+_ENDLESS_KEPT_CHARACTERS = 4000
 _FRAMING_TOKENS = 10
 """An estimate of the syntax that a protocol puts around each part."""
 
@@ -88,11 +100,24 @@ class Cuts(Struct, frozen=True):
 
 
 @dataclass
+class Deed:
+    """What a call was to do and how it went, which its messages hold only as free text."""
+
+    access: str = ""
+    subject: str = ""
+    outcome: Outcome = "unknown"
+    status: str = ""
+    """Such as `exit 1`."""
+    changed: tuple[str, ...] = ()
+
+
+@dataclass
 class Turn:
     number: int
     cuts_before: Cuts
     entries: list[Entry] = field(default_factory=list)
     outcome: TurnOutcome | None = None
+    deeds: dict[str, Deed] = field(default_factory=dict)
     spoken_cache: "tuple[Cuts, Spoken] | None" = field(default=None, compare=False)
 
 
@@ -114,6 +139,7 @@ class Round:
         self._returned: dict[str, ToolReturned] = {}
         self._results: dict[str, ResultPart] = {}
         self._media: list[MediaPart] = []
+        self._instructions: dict[Source, TextPart] = {}
 
     def take(self, event: CallEnding, turn: int) -> None:
         if isinstance(event, ToolReturned):
@@ -123,14 +149,17 @@ class Round:
             content = returned.content if returned else Content.inline(event.note)
             source, failed = Source("tool result", event.tool, turn), event.outcome != "ok"
             self._results[event.call] = ResultPart(source, event.call, event.tool, content, failed)
-            self._media += returned.media if returned else ()
+            if returned:
+                self._media += returned.media
+                self._instructions.update((part.source, part) for part in returned.instructions)
 
     def message(self, turn: int, *, with_media: bool = True) -> Message:
         for call in self.calls.values():
             if call.id not in self._results:  # Only a failed tool runner leaves one out.
                 self.take(ToolFinished(call.id, call.name, "unknown", "outcome unknown"), turn)
         results = map(self._results.__getitem__, self.calls)
-        return Message("user", (*results, *(self._media if with_media else ())))
+        media = self._media if with_media else ()
+        return Message("user", (*results, *media, *self._instructions.values()))
 
 
 class Conversation(Listener):
@@ -149,6 +178,20 @@ class Conversation(Listener):
         self._partial: list[str] = []
         self._partial_of: RequestPrepared | None = None
         self._round = Round(())
+        self._lasting: list[tuple[Turn, int, int, ResultPart | TextPart]] = []
+        """With its turn, its message's number, and its place in that message."""
+
+    def lasting(self) -> list[ResultPart | TextPart]:
+        """The skills and subfolders' instructions in force, each as it was last given."""
+        cuts, turns = self.cuts, set(map(id, self.turns if self._lasting else ()))
+        return list(
+            {
+                part.content: part
+                for turn, number, index, part in self._lasting
+                if id(turn) in turns and number > cuts.cleared_through
+                if cuts.dropped.isdisjoint({(number, None), (number, index)})
+            }.values()
+        )
 
     def last_answer(self) -> Content | None:
         """The model's latest text, also if it was cut short."""
@@ -213,6 +256,11 @@ class Conversation(Listener):
             self._partial = []
 
     @applies
+    def _shorten_endless(self, failed: RequestFailed) -> None:
+        if failed.failure.kind == "endless" and self._is_awaited(failed.request):
+            self._partial = ["".join(self._partial)[:_ENDLESS_KEPT_CHARACTERS], " […]"]
+
+    @applies
     def _add_reply(self, reply: ReplyCompleted) -> None:
         if self._is_awaited(reply.request):
             self._request, self._partial = None, []
@@ -225,9 +273,29 @@ class Conversation(Listener):
             self._round.take(event, self.turns[-1].number)
 
     @applies
+    def _note_deed(self, event: CallInspected | CheckpointTaken | CallEnding) -> None:
+        if event.call not in self._round.calls:
+            return
+        deed = self.turns[-1].deeds.setdefault(event.call, Deed())
+        match event:
+            case CallInspected():
+                deed.access, deed.subject = event.plan.access, event.plan.subject
+            case CheckpointTaken(by="command"):
+                deed.changed = tuple(file.path for file in event.files)
+            case ToolReturned(outcome="error") if found := _EXIT_CODE.findall(event.summary):
+                deed.status = f"exit {found[-1]}"
+            case ToolFinished():
+                deed.outcome = event.outcome
+
+    @applies
     def _close_round(self, _: RoundFinished | TurnFinished) -> None:
         if self._round.calls:
-            self._add(self._round.message(self.turns[-1].number))
+            message = self._round.message(self.turns[-1].number)
+            self._add(message)
+            for index, part in enumerate(message.parts):
+                match part:
+                    case TextPart() | ResultPart(tool="load_skill", failed=False):
+                        self._lasting.append((self.turns[-1], self.last_number, index, part))
             self._round = Round(())
 
     @applies

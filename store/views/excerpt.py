@@ -21,6 +21,8 @@ class Excerpt(NamedTuple):
     """The messages that are past the cap of `trim`, and that no summary covers yet."""
     left_out: tuple[LeftOut, ...]
     tokens: int
+    trimmed: dict[int, Turn]
+    """By number, the turns that are shown without their calls."""
 
     def followed_by(self, added: list[Entry]) -> "Excerpt":
         tokens = self.tokens + sum(entry.tokens for entry in added)
@@ -37,14 +39,17 @@ def excerpt_of(
     fallen = [entry for turn in turns[:first_kept] for entry in _spoken(turn, cuts).entries]
     whole = _turns_with_calls(conversation)
     entries: list[Entry] = []
-    trimmed = 0
+    trimmed: dict[int, Turn] = {}
+    shortened = 0
     for turn in turns[first_kept:]:
         if with_calls and (policy == "keep" or turn.number in whole):
-            entries += _entries(turn, cuts)
+            entries += entries_of(turn, cuts)
         else:
             spoken = _spoken(turn, cuts)
             entries += spoken.entries
-            trimmed += spoken.shortened
+            shortened += spoken.shortened
+            if spoken.shortened:
+                trimmed[turn.number] = turn
     # A summary made in mid-turn must not take the place of the request that is being served.
     if turns and not turns[-1].outcome and turns[-1].entries[0].number <= cuts.through:
         entries.insert(0, turns[-1].entries[0])
@@ -52,13 +57,13 @@ def excerpt_of(
         "cleared by /clear": cuts.cleared_through,
         "replaced by a summary": cuts.through - cuts.cleared_through,
         f"older than the {EARLIER_MESSAGES} latest (/context trim)": len(fallen),
-        "tool calls, results or reasoning of earlier turns": trimmed,
+        "tool calls, results or reasoning of earlier turns": shortened,
         "taken out by /drop": len(cuts.dropped),
     }
     left_out = tuple(LeftOut(reason, count) for reason, count in counts.items() if count)
     summary = cuts.summaries[-1] if cuts.summaries else None
     tokens = sum([entry.tokens for entry in entries], summary.content.tokens if summary else 0)
-    return Excerpt(summary, entries, fallen, left_out, tokens)
+    return Excerpt(summary, entries, fallen, left_out, tokens, trimmed)
 
 
 def _uncut_turns(turns: Sequence[Turn], cuts: Cuts) -> list[Turn]:
@@ -97,7 +102,7 @@ def _spoken(turn: Turn, cuts: Cuts) -> Spoken:
     """A finished turn gives the same until the cuts change, so the result is kept."""
     if turn.spoken_cache and turn.spoken_cache[0] is cuts:
         return turn.spoken_cache[1]
-    entries = _entries(turn, cuts)
+    entries = entries_of(turn, cuts)
     said = [entry.spoken for entry in entries if entry.spoken.message.parts]
     shortened = sum(entry.spoken is not entry for entry in entries)
     spoken = Spoken(said, shortened, len(list(groupby(entry.message.role for entry in said))))
@@ -105,7 +110,7 @@ def _spoken(turn: Turn, cuts: Cuts) -> Spoken:
     return spoken
 
 
-def _entries(turn: Turn, cuts: Cuts) -> list[Entry]:
+def entries_of(turn: Turn, cuts: Cuts) -> list[Entry]:
     entries = turn.entries
     if entries[0].number <= cuts.through:
         entries = [entry for entry in entries if entry.number > cuts.through]

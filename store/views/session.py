@@ -1,5 +1,6 @@
 """The state of the session as a whole: its settings, its rules, and who is there."""
 
+from events.harness import SituationSeen
 from events.memory import MemoryIndexed
 from events.permissions import RuleRemoved, RulesAdded, RulesLoaded
 from events.runtime.routing import Listener, applies
@@ -31,6 +32,7 @@ class SessionStatus(Listener):
         self.sandbox: SandboxProbed | None = None
         """None until this process has looked for one."""
         self.memory_index = MemoryIndexed()
+        self.situation: SituationSeen | None = None
         self.sub_agents: set[int] = set()
 
     @property
@@ -80,6 +82,10 @@ class SessionStatus(Listener):
             case RuleRemoved():
                 self.rules -= {event.rule}
                 self.saved_rules -= {event.rule}
+
+    @applies
+    def _note_situation(self, seen: SituationSeen) -> None:
+        self.situation = seen
 
     @applies
     def _note_memory(self, index: MemoryIndexed) -> None:

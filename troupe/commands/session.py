@@ -22,6 +22,7 @@ from actors.terminal.text import Segment
 from actors.terminal.theme import Theme
 from actors.world.tasks import open_tasks
 from events.content import repair
+from harness.places import places_of
 from harness.templates import template_files
 from store.config.settings import (
     Layer,
@@ -90,7 +91,8 @@ def _check_names(model: str, template: str) -> None:
     if model and (problem := unknown_provider(model)):
         raise UsageError(problem)
     if template:
-        templates = [path.stem.lower() for path in template_files(home().prompts)]
+        places = places_of(home(), Path.cwd(), os.environ).commands
+        templates = [path.stem.lower() for place in places for path in template_files(place)]
         if template.lower() not in templates:
             place = f"They are the files in {home().prompts}."
             raise UsageError(f"{not_among('template', template, templates)} {place}")

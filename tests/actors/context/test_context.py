@@ -47,11 +47,9 @@ async def test_earlier_calls_are_hidden_but_recall_finds_them_and_keep_keeps_the
     server.script(Say(calls=[Call("recall", {"query": "code is"})]))
     async with user.live() as live:
         await live.say("one", "two")
-        assert user.sent(2) == [
-            ("user", "one"),
-            ("assistant", "Reading.\n\nRead."),
-            ("user", "two"),
-        ]
+        *earlier, (role, prompt) = user.sent(2)
+        assert earlier == [("user", "one"), ("assistant", "Reading.\n\nRead.")]
+        assert role == "user" and prompt.endswith("- read a.txt #3.0]\n\ntwo")
         assert b"hidden, not absent" in server.requests[2].body
         assert "HERON" in user.sent()[-1][1]
         await live.say("/context keep", "three")

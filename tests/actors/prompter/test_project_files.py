@@ -43,13 +43,13 @@ async def test_instructions_that_cannot_be_sent_are_warned_of(user, server, faul
 async def test_skills_are_listed_and_loaded_on_demand(user, server):
     user.write_home("skills/a/SKILL.md", "---\r\nname: ship\r\ndescription: Ships.\r\n---\r\nSTEPS")
     user.write(".troupe/skills/lint/SKILL.md", "# Lint\nLints. MORE")
-    user.write(".troupe/skills/bad/SKILL.md", "---\nname: a: b\n---\nx")
+    user.write(".troupe/skills/bad/SKILL.md", "---\nname: bad\n---\n")
     calls = [Call("load_skill", {"name": name}) for name in ("ship", "bad")]
     server.script(Say(calls=calls), "ok")
     async with user.live() as live:
         await live.say("go")
-        assert "SKILL.md, line 2" in live.events(NoticeRaised)[0].text
-    assert system(server).endswith("- ship: Ships.\n- lint: Lints.")
+        assert "SKILL.md holds no instructions" in live.events(NoticeRaised)[0].text
+    assert "- ship: Ships.\n- lint: Lints.\n" in system(server)
     assert user.sent()[-2][1].endswith("skills/a.\n\nSTEPS")
     assert "Choose from: ship, lint" in user.sent()[-1][1]
 

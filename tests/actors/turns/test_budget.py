@@ -12,7 +12,7 @@ from tests.kit.server import Call, Say
 def tireless_model(user, server):
     user.env["TROUPE_ROUNDS"] = "3"
     server.respond = lambda request: (
-        Say(calls=[Call("nope")]) if "tools" in request.json else "so far"
+        Say(calls=[Call(f"nope{len(server.requests)}")]) if "tools" in request.json else "so far"
     )
 
 

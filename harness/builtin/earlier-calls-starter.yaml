@@ -1,0 +1,3 @@
+kind: standalone
+body: |-
+  [Done with tools in that turn:{calls}]

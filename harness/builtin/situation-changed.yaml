@@ -1,0 +1,3 @@
+kind: standalone
+body: |-
+  [From troupe: now {facts}.]

@@ -1,0 +1,3 @@
+kind: standalone
+body: |-
+  At the start: {facts}. Commands run in bash.

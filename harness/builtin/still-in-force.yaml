@@ -1,0 +1,3 @@
+kind: standalone
+body: |-
+  [From troupe: these were loaded earlier, and still apply.]

@@ -1,0 +1,92 @@
+"""The short note that stands for a turn's calls once they are trimmed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from events.content import CallPart, ResultPart, TextPart
+from events.text import one_line
+from store.views.conversation import Cuts, Deed, Turn
+from store.views.excerpt import entries_of
+from store.views.harness import Harness
+
+_LIMIT_BYTES = 400
+_SUBJECT_COLUMNS = 60
+_FILES_NAMED = 3
+_FIRST_TEXT = re.compile(r'\s*\{\s*"\w+"\s*:\s*"([^"]{1,200})')
+_VERBS = {"read_file": "read", "list_files": "listed", "search_local": "searched"}
+
+
+class _Line(NamedTuple):
+    rank: int
+    """The lowest are the last to be left out."""
+    what: str
+    ending: str
+    id: str
+
+    def text(self, with_id: bool) -> str:
+        return f"\n- {self.what}{self.ending}" + f" #{self.id}" * with_id
+
+
+def earlier_calls(turn: Turn, cuts: Cuts, harness: Harness, *, with_ids: bool) -> TextPart | None:
+    entry = "earlier-calls" if with_ids else "earlier-calls-starter"
+    if entry not in harness.entries:
+        return None
+    # Of a call that was made again, only the last outcome still holds.
+    latest = {line.what: (place, line) for place, line in enumerate(_lines(turn, cuts))}
+    chosen, room_bytes = {}, _LIMIT_BYTES
+    for place, line in sorted(latest.values(), key=lambda pair: (pair[1].rank, -pair[0])):
+        text = line.text(with_ids)
+        if len(text.encode()) <= room_bytes:
+            chosen[place], room_bytes = text, room_bytes - len(text.encode())
+    calls = "".join(text for _, text in sorted(chosen.items()))
+    if others := len(latest) - len(chosen):
+        calls += f"\n- and {others} more"
+    return harness.part(entry, calls=calls) if calls else None
+
+
+def _lines(turn: Turn, cuts: Cuts) -> Iterator[_Line]:
+    whole = {entry.number: entry.message.parts for entry in turn.entries}
+    arguments: dict[str, str] = {}
+    for entry in entries_of(turn, cuts):
+        for part in entry.message.parts:
+            if isinstance(part, CallPart):
+                arguments[part.call.id] = part.call.arguments
+            elif isinstance(part, ResultPart) and part.tool != "recall":
+                # A saved session has no record of how its calls went.
+                deed = turn.deeds.get(part.call_id) or Deed(
+                    outcome="error" if part.failed else "ok"
+                )
+                # A call that was refused at once has no plan.
+                if not deed.subject and (
+                    first := _FIRST_TEXT.match(arguments.get(part.call_id, ""))
+                ):
+                    deed = replace(deed, subject=first[1])
+                place = f"{entry.number}.{whole[entry.number].index(part)}"
+                yield _Line(_rank(deed), _what(part.tool, deed), _ending(deed), place)
+
+
+def _rank(deed: Deed) -> int:
+    if deed.outcome == "denied":
+        return 0
+    return {"command": 1, "write": 1, "outside": 2}.get(deed.access, 3)
+
+
+def _what(tool: str, deed: Deed) -> str:
+    subject = one_line(deed.subject, _SUBJECT_COLUMNS)
+    if deed.outcome not in ("ok", "error") or (
+        deed.outcome == "error" and deed.access != "command"
+    ):
+        return f"{tool} {subject}".rstrip()
+    if deed.access == "command":
+        return f"ran `{subject}`"
+    return f"{'changed' if deed.access == 'write' else _VERBS.get(tool, tool)} {subject}".rstrip()
+
+
+def _ending(deed: Deed) -> str:
+    ending = deed.status or {"ok": "ok", "error": "failed"}.get(deed.outcome, deed.outcome)
+    if deed.changed:
+        names = ", ".join(one_line(name, _SUBJECT_COLUMNS) for name in deed.changed[:_FILES_NAMED])
+        ending += f", changed {names}" + "…" * (len(deed.changed) > _FILES_NAMED)
+    return "" if ending == "ok" and deed.access != "command" else f": {ending}"
