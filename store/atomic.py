@@ -20,18 +20,20 @@ def sync_to_disk(descriptor: int) -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
+def replacing(
+    path: Path, *, mode: int | None = None, dir_fd: int | None = None
+) -> Iterator[BinaryIO]:
     """Open a temporary file, which is synced and renamed to `path` if the block succeeds.
 
     The folder must exist. Without `mode`, an existing file keeps its own and a new one follows
-    the umask.
+    the umask. With `dir_fd`, the path is relative to that folder.
     """
-    if mode is None and path.exists():
-        mode = stat.S_IMODE(path.stat().st_mode)
+    if mode is None and os.access(path, os.F_OK, dir_fd=dir_fd):
+        mode = stat.S_IMODE(os.stat(path, dir_fd=dir_fd).st_mode)
     # Not derived from the target's name, which may already be as long as a name can be.
     draft = path.with_name(f".troupe-{secrets.token_hex(8)}.tmp")
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-    descriptor = os.open(draft, flags, 0o666 if mode is None else 0o600)
+    descriptor = os.open(draft, flags, 0o666 if mode is None else 0o600, dir_fd=dir_fd)
     try:
         with os.fdopen(descriptor, "wb") as file:
             yield file
@@ -39,21 +41,24 @@ def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
             if mode is not None:
                 os.fchmod(descriptor, mode)
             sync_to_disk(descriptor)
-        draft.replace(path)
+        os.replace(draft, path, src_dir_fd=dir_fd, dst_dir_fd=dir_fd)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=dir_fd)
         raise
-    sync_folder(path.parent)
+    sync_folder(path.parent, dir_fd)
 
 
-def write_atomically(path: Path, data: bytes | bytearray, *, mode: int | None = None) -> None:
-    with replacing(path, mode=mode) as file:
+def write_atomically(
+    path: Path, data: bytes | bytearray, *, mode: int | None = None, dir_fd: int | None = None
+) -> None:
+    with replacing(path, mode=mode, dir_fd=dir_fd) as file:
         file.write(data)
 
 
-def sync_folder(path: Path) -> None:
+def sync_folder(path: Path, dir_fd: int | None = None) -> None:
     """Make the folder's new, renamed and removed entries survive a power cut."""
-    descriptor = os.open(path, os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDONLY, dir_fd=dir_fd)
     try:
         sync_to_disk(descriptor)
     finally:

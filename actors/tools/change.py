@@ -85,8 +85,7 @@ class ChangeTool(Tool[ChangeT]):
             raise ToolError(f"{name} names a folder. Give the path of a file.")
         context.refuse_if_denied(name)
         name = files.meant(name, context.folder, must_exist=not self.creates)
-        context.refuse_if_denied(name)
-        path = files.resolve(name, context.folder)
+        path = files.resolve_allowed(name, context)
         resolved = repair(str(path))
         was_read = resolved in context.seen
         # Whether an edit matches would tell what the file holds, before anyone is asked.
@@ -111,7 +110,7 @@ class ChangeTool(Tool[ChangeT]):
         after = rewritten.data
         if len(after) > files.EDITABLE_BYTES:
             raise ToolError(f"{name} would be over {_LIMIT}.")
-        inside = files.is_freely_writable(name, context)
+        inside = files.is_freely_writable(name, path, context)
         diff = _diff(name, target, after)
         plan = Plan("write", name, path=resolved, inside=inside, diff=diff)
         # One edit to an unread file does not show the model the rest of it.

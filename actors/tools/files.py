@@ -15,6 +15,7 @@ import trio
 from actors.tools.base import ToolContext, ToolError
 from actors.tools.walk import entries, shown
 from actors.world.lookalike import on_disk
+from actors.world.nofollow import folder_of, open_in, status_in
 from actors.world.walk import Deadline
 from events.content import repair
 from events.tools import Plan
@@ -71,12 +72,14 @@ def missing(name: str, context: ToolContext, advice: str = "") -> ToolError:
     return ToolError(f"{name} does not exist. {hint} {advice}".rstrip())
 
 
-def is_freely_writable(name: str, context: ToolContext) -> bool:
-    """Inside the folder, and not a file through which git or troupe would run code."""
+def is_freely_writable(name: str, path: Path, context: ToolContext) -> bool:
+    """Inside the folder, and not a file through which git or troupe would run code.
+
+    `path` is where the name led. Resolved again, it could lead elsewhere.
+    """
     from actors.tools.git_commands import steers_git
 
     folder = context.folder
-    path = resolve(name, folder)
     if not context.is_inside(path):
         return False
     named = Path(os.path.normpath(folder / name))
@@ -89,12 +92,19 @@ def is_freely_writable(name: str, context: ToolContext) -> bool:
     return not any(path.is_relative_to(resolve(special, folder)) for special in _RUNS_CODE)
 
 
+def resolve_allowed(name: str, context: ToolContext) -> Path:
+    """Where it leads is checked by itself, since a link may be made between the two steps."""
+    context.refuse_if_denied(name)
+    path = resolve(name, context.folder)
+    context.refuse_if_denied(str(path))
+    return path
+
+
 def plan_reading(name: str, context: ToolContext) -> Plan:
     """Learns nothing about the file, since reading it may yet be denied."""
     context.refuse_if_denied(name)
     name = meant(name, context.folder)
-    context.refuse_if_denied(name)
-    path = resolve(name, context.folder)
+    path = resolve_allowed(name, context)
     is_free = context.is_inside(path) or context.is_in_skill(path)
     return Plan("read", name, path=repair(str(path)), inside=is_free)
 
@@ -108,12 +118,13 @@ def approved_path(plan: Plan, folder: Path) -> Path:
 
 def open_regular(path: Path) -> BinaryIO:
     """Looks before opening: a FIFO would block, and opening a device can act on it."""
-    mode = path.stat().st_mode
-    if stat.S_ISDIR(mode):
-        raise ToolError(f"{repair(str(path))} is a folder. Use list_files to see what it holds.")
-    if not stat.S_ISREG(mode):
-        raise ToolError(f"{repair(str(path))} is a pipe, socket or device, not a regular file.")
-    return os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
+    with folder_of(path) as folder:
+        mode, name = status_in(folder, path.name).st_mode, repair(str(path))
+        if stat.S_ISDIR(mode):
+            raise ToolError(f"{name} is a folder. Use list_files to see what it holds.")
+        if not stat.S_ISREG(mode):
+            raise ToolError(f"{name} is a pipe, socket or device, not a regular file.")
+        return os.fdopen(open_in(folder, path.name, os.O_RDONLY), "rb")
 
 
 def sha256(data: bytes) -> str:

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import os
 import sqlite3
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -59,14 +60,26 @@ class SqlQuery(Tool[SqlArguments]):
 
 def _query(arguments: SqlArguments, plan: Plan, context: ToolContext) -> Output:
     path = files.approved_path(replace(plan, subject=arguments.database), context.folder)
-    files.open_regular(path).close()
+    with files.open_regular(path) as file:
+        judged = os.fstat(file.fileno())
     try:
         with closing(_connect(path)) as connection:
+            if not _is_open(judged):
+                raise ToolError(f"{arguments.database} was replaced just now. Call the tool again.")
             return _table(connection.execute(arguments.query), context)
     except sqlite3.Error as error:
         is_refusal = "authoriz" in str(error)
         advice = " sql_query only reads: use SELECT, on this one file." if is_refusal else ""
         raise ToolError(f"SQLite: {str(error).rstrip('.')}.{advice}") from error
+
+
+def _is_open(file: os.stat_result) -> bool:
+    """SQLite opens by name and follows links, so it may have got another file."""
+    for descriptor in Path("/dev/fd").iterdir():
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(int(descriptor.name)), file):
+                return True
+    return False
 
 
 def _connect(path: Path) -> sqlite3.Connection:

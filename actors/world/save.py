@@ -2,34 +2,47 @@
 
 import errno
 import os
+import stat
 from pathlib import Path
 
+from actors.world.nofollow import folder_of, open_in
 from actors.world.streams import write_all
 from store.atomic import replacing, sync_to_disk, write_atomically
 
 
 def save(path: Path, data: bytes) -> None:
     """`path` has its links resolved, so a symbolic link to it stays a link."""
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, data)
-    elif path.stat().st_nlink > 1:
-        _write_in_place(path, data)  # A rename would part it from its other names.
-    else:
+    with folder_of(path, creates=True) as folder:
         try:
-            with replacing(path) as draft:
-                draft.write(data)
-                draft.flush()  # A later write would strip a file capability again.
-                _copy_properties(path, draft.fileno())
-        except OSError as error:
-            # Someone else's file, a read-only folder or a mounted file: no copy can stand in.
-            if error.errno not in (errno.EPERM, errno.EACCES, errno.EBUSY, errno.EROFS):
-                raise
-            _write_in_place(path, data)
+            original = open_in(folder, path.name, os.O_RDONLY)
+        except FileNotFoundError:
+            write_atomically(Path(path.name), data, dir_fd=folder)
+            return
+        try:
+            _replace(folder, path.name, original, data)
+        finally:
+            os.close(original)
 
 
-def _copy_properties(original: Path, draft: int) -> None:
-    wanted, present = original.stat(), os.fstat(draft)
+def _replace(folder: int, name: str, original: int, data: bytes) -> None:
+    status = os.fstat(original)
+    if status.st_nlink > 1:
+        _write_in_place(folder, name, data)  # A rename would part it from its other names.
+        return
+    try:
+        with replacing(Path(name), mode=stat.S_IMODE(status.st_mode), dir_fd=folder) as draft:
+            draft.write(data)
+            draft.flush()  # A later write would strip a file capability again.
+            _copy_properties(original, draft.fileno())
+    except OSError as error:
+        # Someone else's file, a read-only folder or a mounted file: no copy can stand in.
+        if error.errno not in (errno.EPERM, errno.EACCES, errno.EBUSY, errno.EROFS):
+            raise
+        _write_in_place(folder, name, data)
+
+
+def _copy_properties(original: int, draft: int) -> None:
+    wanted, present = os.fstat(original), os.fstat(draft)
     if (wanted.st_uid, wanted.st_gid) != (present.st_uid, present.st_gid):
         os.fchown(draft, wanted.st_uid, wanted.st_gid)
     if not hasattr(os, "listxattr"):  # Python has these calls on Linux alone.
@@ -46,8 +59,8 @@ def _copy_properties(original: Path, draft: int) -> None:
         os.setxattr(draft, name, os.getxattr(original, name))
 
 
-def _write_in_place(path: Path, data: bytes) -> None:
-    descriptor = os.open(path, os.O_WRONLY)
+def _write_in_place(folder: int, name: str, data: bytes) -> None:
+    descriptor = open_in(folder, name, os.O_WRONLY)
     try:
         # Grow first, so that a full disk is met before any old byte is lost.
         old_size_bytes = os.fstat(descriptor).st_size

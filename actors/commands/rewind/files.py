@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from hashlib import sha1, sha256
 from itertools import takewhile
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from actors.world.nofollow import folder_of
 from actors.world.save import save
 from events.content import repair
 from events.rewind import FilesRestored, Restoration
@@ -145,25 +147,29 @@ class Files:
             )
         if not self._is(now, before):
             raise TroupeError(CHANGED)
-        if not after:
-            path.unlink()
-            return file
-        if not now:
+        if after and not now:
             file = replace(file, new_folders=_make_room(path))
-        mode = stat.S_IMODE(after.mode) if after.mode else None
-        if stat.S_ISLNK(after.mode):
-            path.unlink(missing_ok=True)
-            path.symlink_to(os.fsdecode(data))
-            sync_folder(path.parent)
-        elif not now:
-            write_atomically(path, data, mode=mode if after.mode else file.mode or None)
-        elif stat.S_ISLNK(now.mode):
-            write_atomically(path, data, mode=0o600 if mode is None else mode)
-        elif after.mode not in (0, now.mode) or (file.by_command and path.stat().st_nlink > 1):
-            # A command may have linked it to a file elsewhere, which must stay as it is.
-            write_atomically(path, data, mode=mode)
-        else:
-            save(path, data)
+        name = Path(path.name)
+        with folder_of(path) as folder:
+            if not after:
+                os.unlink(name, dir_fd=folder)
+                return file
+            mode = stat.S_IMODE(after.mode) if after.mode else None
+            write = partial(write_atomically, name, data, dir_fd=folder)
+            if stat.S_ISLNK(after.mode):
+                with suppress(FileNotFoundError):
+                    os.unlink(name, dir_fd=folder)
+                os.symlink(os.fsdecode(data), name, dir_fd=folder)
+                sync_folder(name.parent, folder)
+            elif not now:
+                write(mode=mode if after.mode else file.mode or None)
+            elif stat.S_ISLNK(now.mode):
+                write(mode=0o600 if mode is None else mode)
+            elif after.mode not in (0, now.mode) or (file.by_command and path.stat().st_nlink > 1):
+                # A command may have linked it to a file elsewhere, which must stay as it is.
+                write(mode=mode)
+            else:
+                save(path, data)
         return file
 
     def _is(self, now: Version | None, version: Version | None) -> bool:
@@ -187,5 +193,5 @@ def _make_room(path: Path) -> int:
         for folder in (*sorted(path.rglob("*"), reverse=True), path):
             folder.rmdir()
     missing = list(takewhile(lambda parent: not parent.exists(), path.parents))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return len(missing)
+    with folder_of(path, creates=True):
+        return len(missing)
