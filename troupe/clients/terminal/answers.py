@@ -24,9 +24,9 @@ def choice_for(question: QuestionAsked | None, text: str) -> Chosen | None:
     return next((Chosen(question.question, choice) for choice in choices), None)
 
 
-def _needs_enter(choice: Choice) -> bool:
-    """Only a refusal, and a choice that goes on to ask for text, are safe to take by mistake."""
-    return not choice.follow_up and choice.key != "n"
+def _is_approval(choice: Choice, question: QuestionAsked) -> bool:
+    """Any way to say yes to a question that asks for a yes or a no."""
+    return choice.key != "n" and any(each.key == "y" for each in question.choices)
 
 
 class AnswerGate:
@@ -62,10 +62,11 @@ class AnswerGate:
         is_alone = not self._held and strokes[1:] in ([], [_ENTER])
         is_fresh = is_alone and now - self._typed_at >= QUIET_BEFORE_S
         chosen = choice_for(question, first.text) if is_fresh and isinstance(first, Typed) else None
-        if chosen and isinstance(first, Typed) and not (draft and _needs_enter(chosen.choice)):
+        needs_enter = chosen and question and _is_approval(chosen.choice, question)
+        if chosen and isinstance(first, Typed) and not (draft and needs_enter):
             if strokes[1:]:
                 return [chosen]
-            if _needs_enter(chosen.choice):
+            if needs_enter:
                 self.offered = chosen
                 return [first]
             self._held, self.deadline = (chosen, first), now + QUIET_AFTER_S

@@ -26,6 +26,13 @@ def test_a_refusal_answers_after_quiet():
     assert gate.settle(ASKED, gate.deadline) == [Chosen("1", NO)]
 
 
+def test_a_choice_that_approves_nothing_answers_after_quiet_and_keeps_a_draft():
+    kill, gate = Choice("k", "(k)ill"), AnswerGate()
+    stalled = QuestionAsked("3", "No output", (Choice("i", "(i)ncrease"), kill), "k")
+    assert gate.sift([Typed("k")], stalled, 5, "a draft") == []
+    assert gate.settle(stalled, gate.deadline) == [Chosen("3", kill)]
+
+
 @pytest.mark.parametrize("pause_s", [0.05, 0.4, 3])
 @pytest.mark.parametrize("prose", ["actually", "use plan a", "okay", "yes but"])
 def test_no_prose_approves_at_any_speed(prose, pause_s):
