@@ -1,6 +1,7 @@
 """The main agent's full transcript, including what summaries, `/clear` and `/rewind` removed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import BinaryIO
@@ -13,6 +14,7 @@ from events.text import one_line, printable
 from events.turns import TurnFinished, TurnStarted
 from events.units import format_bytes
 from replay.export.marks import mark_of
+from store.readable.connections import AuditedConnection, by_target, note_connection
 from store.sessions import Session
 from store.views.conversation import Conversation, Entry
 
@@ -33,9 +35,11 @@ class _MarkdownWriter:
         self._typed: dict[int, str] = {}
         self._written_entry = self._written_turn = 0
         self._speaker = ""
+        self._connections: dict[str, AuditedConnection] = {}
 
     def blocks(self) -> Iterator[str]:
         for record in self._session.reader().records():
+            note_connection(self._connections, record)
             if not record.concerns(0):
                 continue
             event = record.event
@@ -50,9 +54,28 @@ class _MarkdownWriter:
                 self._typed[event.turn] = event.text
             elif isinstance(event, TurnFinished):
                 yield from self._unwritten()
+                yield from self._hosts(is_last=False)
                 if event.outcome != "answered" and event.turn == self._written_turn:
                     yield f"*Turn {event.turn} {event.outcome}.* {event.reason}"
         yield from self._unwritten()
+        yield from self._hosts(is_last=True)
+
+    def _hosts(self, *, is_last: bool) -> Iterator[str]:
+        """A background job's connection may outlast its turn, and is told when it has ended."""
+        due = [
+            self._connections.pop(name)
+            for name, each in list(self._connections.items())
+            if is_last or each.closed or each.outcome == "refused"
+        ]
+        for target, group in by_target(due).items():
+            outcomes = Counter(each.outcome for each in group).items()
+            sizes = [each.traffic for each in group if each.traffic]
+            sent, received = (format_bytes(sum(size[side] for size in sizes)) for side in (0, 1))
+            least = "at least " * (len(sizes) < len(group))
+            yield (
+                f"*Connections to `{target}`: {', '.join(f'{n} {word}' for word, n in outcomes)};"
+                f" {least}{sent} sent, {received} received.*"
+            )
 
     def _mark(self, event: Event) -> str:
         if isinstance(event, SummaryAdopted):
