@@ -51,7 +51,7 @@ def measure(troupe: Player, file_count: int, runs: int) -> Figures:
     # The repository stays in the cache, since making and deleting it can take minutes.
     folder = (fixtures.FOLDER / f"repository-{file_count}").resolve()
     home, environment = Home(fixtures.with_empty_home(troupe).home.resolve()), troupe.environment()
-    files = _prepare_repository(folder, file_count, environment)
+    files = prepare_repository(folder, file_count, environment)
     host = Host(home, folder, create_session(home, folder), environment, Launch())
     with closing(LogWriter(host.session.log)) as log:
         return trio.run(_interleave, Stage(CAST, log, host), files, runs)
@@ -64,13 +64,13 @@ async def _interleave(stage: Stage, files: list[Path], runs: int) -> Figures:
     costs: dict[str, list[Cost]] = defaultdict(list)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(stage.run)
-        first, first_bytes = await _cost(take), _size_bytes(host.project)
+        first, first_bytes = await cost_of(take), _size_bytes(host.project)
         for file in random.Random(0).choices(files, k=runs):
             await trio.sleep(_SETTLE_S)
-            costs["unchanged"].append(await _cost(take))
+            costs["unchanged"].append(await cost_of(take))
             file.write_text(os.urandom(FILE_BYTES // 2).hex())
-            costs["status"].append(await _cost(partial(trio.to_thread.run_sync, git_status)))
-            costs["changed"].append(await _cost(take))
+            costs["status"].append(await cost_of(partial(trio.to_thread.run_sync, git_status)))
+            costs["changed"].append(await cost_of(take))
         port.post(ExitRequested("asked"))
     if [len(each.files) for each in views.checkpoints.taken] != [0, *[1] * runs]:
         raise BenchError("The checkpoints did not record each change.")
@@ -79,7 +79,7 @@ async def _interleave(stage: Stage, files: list[Path], runs: int) -> Figures:
     return Figures(first, **medians, first_bytes=first_bytes, bytes_per_change=grown_bytes / runs)
 
 
-async def _cost(work: Callable[[], Awaitable[object]]) -> Cost:
+async def cost_of(work: Callable[[], Awaitable[object]]) -> Cost:
     cpu_before_s, before_s = _cpu_s(), time.perf_counter()
     await work()
     return Cost((_cpu_s() - cpu_before_s) * 1000, (time.perf_counter() - before_s) * 1000)
@@ -94,7 +94,7 @@ def _size_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def _prepare_repository(folder: Path, file_count: int, environment: dict[str, str]) -> list[Path]:
+def prepare_repository(folder: Path, file_count: int, environment: dict[str, str]) -> list[Path]:
     files = []
     for number in range(file_count):
         package, module = divmod(number // _FILES_PER_FOLDER, 50)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
-from bench import checkpoints, fixtures, probes, searching
+from bench import checkpoints, fixtures, probes, sandbox, searching
 from bench.programs import Player
 from bench.report import Row, figure
 from events.requests import ChunkReceived
@@ -149,10 +149,18 @@ def replay(bench: Bench) -> Iterator[Row]:
         yield _alone("Only building the state, as a resume does", cell)
 
 
-def checkpoint(bench: Bench) -> Iterator[Row]:
-    def cell(cpu_ms: float, elapsed_ms: float) -> str:
-        return f"{figure(cpu_ms, 'ms')} ({figure(elapsed_ms, 'ms')})"
+def cell(cpu_ms: float, elapsed_ms: float) -> str:
+    return f"{figure(cpu_ms, 'ms')} ({figure(elapsed_ms, 'ms')})"
 
+
+def confined(bench: Bench) -> Iterator[Row]:
+    for count in (1_000, 10_000):
+        for deny, added in sandbox.measure(bench.troupe, count, bench.runs or 41).items():
+            work = f"The sandbox adds to a command, {count:,} files, {deny}: CPU (elapsed)"
+            yield _alone(work, cell(*added), "at most 20 ms", max(added) <= 20)
+
+
+def checkpoint(bench: Bench) -> Iterator[Row]:
     for count in (10_000, 100_000):
         found = checkpoints.measure(bench.troupe, count, bench.runs or 15)
         limit = checkpoints.Cost(*(2 * each + 20 for each in found.status))
@@ -196,5 +204,6 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "list": listing,
     "replay": replay,
     "search": search,
+    "sandbox": confined,
     "checkpoint": checkpoint,
 }
