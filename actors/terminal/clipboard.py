@@ -1,15 +1,16 @@
 """The user's clipboard, by every way there is: no terminal says whether it took OSC 52."""
 
-import shutil
 import subprocess
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 import trio
 
 from actors.terminal.device import Terminal
 from store.errors import TroupeError
+from store.programs import find_program
 
 # Each with the variable that says that its display is there.
 _PROGRAMS = (
@@ -50,7 +51,7 @@ def _sequence(data: bytes, environment: Mapping[str, str]) -> str:
 
 async def _copy_by_program(data: bytes, environment: Mapping[str, str]) -> str:
     for (name, *options), display in _PROGRAMS:
-        path = shutil.which(name, path=environment.get("PATH"))
+        path = find_program(name, Path.cwd(), environment)
         if not path or (display and not environment.get(display)):
             continue
         with (

@@ -15,6 +15,7 @@ from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
 from actors.world.process import run_process
 from events.screen import JobsCounted
 from events.tools import Plan
+from store.programs import find_program
 
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
@@ -113,7 +114,7 @@ async def _attend(job: Job, jobs: Jobs, context: ToolContext) -> None:
 async def _run_bash(job: Job, plan: Plan, context: ToolContext, on_output: Stream) -> int:
     from actors.tools.command_plan import runs_free_git
 
-    bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
+    bash = find_program("bash", context.folder) or shutil.which("bash", path=os.defpath)
     if bash is None:
         raise ToolError("bash is not installed, so no command can run.")
     environment = {**context.environment, **_UNATTENDED}

@@ -16,6 +16,8 @@ from events.content import repair
 from events.runtime.bus import Port
 from events.sandbox import Confinement, SandboxProbed
 from events.session import NoticeRaised
+from store.config.trust import remember_made
+from store.errors import TroupeError
 
 if TYPE_CHECKING:
     from actors.world.sandbox.session import Sandbox
@@ -112,9 +114,19 @@ class Confiner:
                 add_note(self._views.harness.text("result-sandbox-stopped", what=repair(stopped)))
             return status
         finally:
-            if created := repair(", ".join(self.sandbox.take_created())):
+            if names := self.sandbox.take_created():
+                created = repair(", ".join(names))
                 add_note(self._views.harness.text("result-sandbox-created", paths=created))
                 self._port.post(NoticeRaised(_created_warning(created), "warning"))
+                await self._remember(names)
+
+    async def _remember(self, created: list[str]) -> None:
+        try:
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(remember_made, self._host.project, created)
+        except (TroupeError, OSError) as error:
+            warning = f"Later sessions will not know that a command made it: {error}"
+            self._port.post(NoticeRaised(repair(warning), "warning"))
 
 
 def _created_warning(paths: str) -> str:

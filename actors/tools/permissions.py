@@ -1,7 +1,8 @@
 """Whether a call may run: a pure judgement of its plan, the mode and the "always" rules.
 
 A rule is a verb and what it covers: `run git log *`, `edit .`, `read /etc/hosts`,
-`fetch example.com`, `use web_search`, `unconfined docker ps`.
+`fetch example.com`, `use web_search`, `unconfined docker ps`. One that is granted for a
+command in the sandbox holds only there: `sandboxed run git commit *`.
 """
 
 import shlex
@@ -14,6 +15,8 @@ from events.settings import Permission
 from events.tools import Plan
 
 Verdict = Literal["allow", "ask", "deny"]
+
+_SANDBOXED = "sandboxed "
 
 # Only these get a rule for any arguments, as others may run or destroy whatever they are given.
 _FILTERS = "cut diff du echo file grep head jq ls mypy pytest ruff stat tail tr tsc wc which"
@@ -50,11 +53,17 @@ def judge(plan: Plan, tool: str, mode: Permission, rules: Collection[str]) -> Ve
 def rules_to_add(plan: Plan, tool: str, rules: Collection[str]) -> list[str] | None:
     """What "always" would add so that the call is covered. None if no rule can cover it."""
     if plan.access == "command" and not plan.leaves_sandbox:
-        return list(dict.fromkeys(_missing_for_commands(plan, rules))) if plan.commands else None
+        missing = dict.fromkeys(_missing_for_commands(plan, _holding_for(plan, rules)))
+        prefix = _SANDBOXED if plan.confinement else ""
+        return [prefix + rule for rule in missing] if plan.commands else None
     if plan.private:
         return None
     rule = _rule(plan, tool)
     return [] if rule in rules else [rule]
+
+
+def _holding_for(plan: Plan, rules: Collection[str]) -> Collection[str]:
+    return {rule.removeprefix(_SANDBOXED) for rule in rules} if plan.confinement else rules
 
 
 def _rule(plan: Plan, tool: str) -> str:
@@ -71,6 +80,7 @@ def _rule(plan: Plan, tool: str) -> str:
 
 def why_not_covered(plan: Plan, rules: Collection[str]) -> str:
     """For a command that a rule seems to cover, a sentence on why it asks all the same."""
+    rules = _holding_for(plan, rules)
     for words, reads in _parts(plan):
         if _exact_rule(words) in rules or not (rule := _wildcard_rule(words, rules)):
             continue
@@ -79,6 +89,9 @@ def why_not_covered(plan: Plan, rules: Collection[str]) -> str:
         if unread := [path for path in reads if f"read {path}" not in rules]:
             return f"`{rule}` does not cover reading {unread[0]}, outside the folder."
     uncovered = [words for words in plan.commands if not _is_covered(words, plan, rules)]
+    in_sandbox = {rule.removeprefix(_SANDBOXED) for rule in rules}
+    if uncovered and all(_is_covered(words, plan, in_sandbox) for words in uncovered):
+        return "Its rule holds only in the sandbox, and here it would run with your rights."
     if 0 < len(uncovered) < len(plan.commands):
         return f"No rule covers `{shlex.join(uncovered[0])}`."
     return ""

@@ -38,6 +38,13 @@ class DenyList:
             map(self._matches, self._links.other_names(real))
         )
 
+    @cached_property
+    def fingerprint(self) -> int:
+        """While it stays the same, `covers` gives the same answer for the same file."""
+        if not self.patterns:
+            return 0
+        return hash((self.patterns, *sorted(self._fixed_places), self._links.fingerprint()))
+
     def _resolve(self, path: str) -> str:
         """Walks ask about every file, so each folder is resolved only once."""
         folder, _, name = path.rpartition("/")

@@ -45,6 +45,12 @@ class Links:
                 yield from (link + name[len(place) :] for link in self._by_target.get(place, ()))
                 place = place.rpartition("/")[0]
 
+    def fingerprint(self) -> int:
+        """It changes whenever some file gains or loses a name through a link."""
+        symbolic = ((target, *sorted(links)) for target, links in self._by_target.items())
+        hard = (tuple(sorted(names)) for names in self._by_inode.values() if len(names) > 1)
+        return hash((frozenset(symbolic), frozenset(hard)))
+
     @cached_property
     def _listings(self) -> list[_Listing]:
         found = (islice(_walk(root), MOST_FOLDERS) for root in dict.fromkeys(self._roots))

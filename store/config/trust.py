@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -19,6 +19,9 @@ from store.home import Home
 
 HARMLESS = ("deny", "notify", "notify-min", "refine", "theme", "thinking")
 """A list of what is allowed, so that a new setting needs trust until someone decides otherwise."""
+_ONLY_FORBIDS = ("deny",)
+"""What a file that a command made may set unasked. The user may have added to it since."""
+_MADE_BY_COMMANDS = "made-by-commands"
 
 _SETTINGS, _MCP_JSON, PERMISSIONS = ".troupe/settings.yaml", ".mcp.json", "permissions.yaml"
 _MODES_NARROW_TO_WIDE = get_args(Permission)
@@ -76,15 +79,19 @@ def load_repository(home: Home, folder: Path) -> Repository:
     servers = Servers()
     servers.read(json_root / _MCP_JSON, json_root)
     servers.read(settings_root / _SETTINGS, settings_root)
-    harmless = set(HARMLESS)
+    agreed, made = "", None
+    with suppress(YamlError):  # It is reported where its rules are read.
+        kept = read_yaml(home.project(folder) / PERMISSIONS)
+        agreed, made = str(kept.as_written("trusted") or ""), kept.values.get(_MADE_BY_COMMANDS)
+    settings_folder = os.path.relpath((settings_root / _SETTINGS).parent, folder)
+    harmless = set(
+        _ONLY_FORBIDS if isinstance(made, list) and settings_folder in made else HARMLESS
+    )
     if mode := written.values.get("permission"):
         own_mode = file_layer(home.settings).values.get("permission", Settings().permission)
         if _MODES_NARROW_TO_WIDE.index(mode) <= _MODES_NARROW_TO_WIDE.index(own_mode):
             harmless.add("permission")
     guarded = tuple(name for name in written.values if name not in harmless)
-    agreed = ""
-    with suppress(YamlError):  # It is reported where its rules are read.
-        agreed = str(read_yaml(home.project(folder) / PERMISSIONS).as_written("trusted") or "")
     return Repository(written, servers, guarded, agreed)
 
 
@@ -114,6 +121,17 @@ def allowed_servers(home: Home, folder: Path) -> dict[str, ServerConfig]:
 def save_trust(project: Path, digest: str) -> None:
     """An empty digest ends the trust."""
     update_yaml(project / PERMISSIONS, "trusted", lambda _: digest)
+
+
+def remember_made(project: Path, names: Sequence[str]) -> None:
+    """Settings in a folder that a confined command made wait for trust, even the harmless ones."""
+
+    def added(known: object) -> list[object]:
+        earlier = known if isinstance(known, list) else []
+        return [*earlier, *(name for name in folders if name not in earlier)]
+
+    if folders := [name for name in names if Path(name).name == Path(_SETTINGS).parent.name]:
+        update_yaml(project / PERMISSIONS, _MADE_BY_COMMANDS, added)
 
 
 def _root_with(name: str, folder: Path) -> Path:

@@ -30,12 +30,13 @@ class Finder:
     """A folder is listed again only if it has changed, so a later search costs a `stat` each."""
 
     def __init__(self) -> None:
-        self._patterns: tuple[str, ...] = ()
+        self._denial = 0
         self._listings: dict[str, _Listing] = {}
 
     def find(self, top: Path, deny: DenyList) -> Found:
-        if deny.patterns != self._patterns:
-            self._patterns, self._listings = deny.patterns, {}
+        # A link that is made elsewhere can deny a file whose own folder has not changed.
+        if deny.fingerprint != self._denial:
+            self._denial, self._listings = deny.fingerprint, {}
         found = Found([], [])
         pending = [(str(top), 0)]
         while pending:

@@ -17,6 +17,7 @@ from actors.world.sandbox.layout import Rule, arrange, with_aliases
 from events.sandbox import Confinement
 from store.config.deny import DenyList
 from store.config.trust import repository_root
+from store.home import Home
 from store.programs import is_beyond_commands
 
 _SHARED_TEMPORARY = ("/tmp", "/var/tmp", "/run/user")
@@ -44,7 +45,7 @@ class Policy:
     def __init__(
         self, folder: Path, troupe_home: Path, environment: Mapping[str, str], temporary: Path
     ) -> None:
-        self._folder, self._troupe_home, self._temporary = folder, _real(troupe_home), temporary
+        self._folder, self._troupe_home, self._temporary = folder, Home(troupe_home), temporary
         self._homes = homes(environment)
         self._finder = Finder()
         home = self._homes[0] if self._homes else temporary
@@ -81,25 +82,12 @@ class Policy:
         return arrange([*self._fixed, *self._readable(readable)])
 
     def survey(self, confinement: Confinement, access: Access) -> Survey:
-        folder, root = self._folder, repository_root(self._folder)
-        # Without the rest of the repository, git would take all of that for deleted.
-        top = folder if any(home.is_relative_to(root) for home in self._homes) else root
+        folder, top = self._folder, self._top()
         also_read, also_written = self._added(access.read), self._added(access.write)
         written = [] if confinement == "read-only" else [folder, *map(_real, also_written)]
-        denied, protected = self._finder.find(top, access.deny)
-        for place in (*also_read, *also_written):
-            found = self._finder.find(_real(place), access.deny)
-            denied += found.denied + [place] * access.deny.covers(place)
-            protected += found.protected
-        protected += (folder / name for name in PROTECTED_NAMES)
-        git_data, steering, markers = self._repositories(protected, top)
+        denied, held, git_data = self._search(top, also_read + also_written, confinement, access)
         git_written = git_data if confinement == "git" else set()
-        if confinement == "git":
-            protected = [path for path in protected if path.name != ".git" or not path.is_dir()]
-        else:
-            protected += git_data
-        held = [path for path in (*protected, *markers, *steering) if os.path.lexists(path)]
-        denied += (self._troupe_home, *self._denied_by_path(access.deny))
+        denied += (*self._troupe_home.real_places(folder), *self._denied_by_path(access.deny))
         rules = [
             *self._fixed,
             *self._readable(toolchains.virtualenvs(folder, self._homes)),
@@ -111,10 +99,33 @@ class Policy:
         rules += (Rule("deny", real) for real in _existing(denied))
         return Survey(
             with_aliases(rules, (*self._links, *_links_among((*also_read, *also_written)))),
-            {path: _target(path) for path in held},
+            held,
             git_written,
             [path for path in _steering_in(git_written) if not os.path.lexists(path)],
         )
+
+    def _top(self) -> Path:
+        """Without the rest of the repository, git would take all of that for deleted."""
+        root = repository_root(self._folder)
+        return self._folder if any(home.is_relative_to(root) for home in self._homes) else root
+
+    def _search(
+        self, top: Path, added: list[Path], confinement: Confinement, access: Access
+    ) -> tuple[list[Path], dict[Path, str], set[Path]]:
+        """The denied paths, the protected ones as `Survey` has them, and the repositories' data."""
+        denied, protected = self._finder.find(top, access.deny)
+        for place in added:
+            found = self._finder.find(_real(place), access.deny)
+            denied += found.denied + [place] * access.deny.covers(place)
+            protected += found.protected
+        protected += (self._folder / name for name in PROTECTED_NAMES)
+        git_data, steering, markers = self._repositories(protected, top)
+        if confinement == "git":
+            protected = [path for path in protected if path.name != ".git" or not path.is_dir()]
+        else:
+            protected += git_data
+        held = filter(os.path.lexists, (*protected, *markers, *steering))
+        return denied, {path: _target(path) for path in held}, git_data
 
     def _repositories(
         self, protected: list[Path], top: Path
@@ -139,7 +150,9 @@ class Policy:
         return data, steering, markers
 
     def created_since(self, before: Survey, access: Access) -> list[Path]:
-        now = self.survey("folder", access).protected
+        _, now, _ = self._search(
+            self._top(), self._added(access.read + access.write), "folder", access
+        )
         new = {path for path, target in now.items() if before.protected.get(path) != target}
         within = {*new, *before.git_data}
         return sorted(path for path in new - before.git_data if within.isdisjoint(path.parents))

@@ -8,7 +8,7 @@ ANSWER = "## Café\n\nUse `x`."
 
 
 async def test_a_clipboard_program_gets_the_source_and_its_absence_is_explained(
-    user, server, tmp_path
+    user, server, tmp_path, monkeypatch
 ):
     server.script(ANSWER)
     user.env["PATH"] = str(tmp_path / "bin")
@@ -21,6 +21,8 @@ async def test_a_clipboard_program_gets_the_source_and_its_absence_is_explained(
         program.write_text(f"#!/bin/sh\n{shutil.which('cat')} > {tmp_path}/copied\n")
         program.chmod(0o755)
         assert await live.command("/copy") == "Copied the last answer with pbcopy."
+        monkeypatch.chdir(tmp_path)  # In the working folder, a confined command could have made it.
+        assert "Nothing was copied" in await live.command("/copy")
     assert (tmp_path / "copied").read_text() == ANSWER
 
 

@@ -13,10 +13,11 @@ from events.session import NoticeRaised
 from events.settings import SettingChanged
 from events.tools import BackgroundWanted, ToolActive, ToolFinished
 from events.turns import CancelRequested
+from store.config.trust import load_repository
 from tests.actors.tools.sessions import asked, commit_all, git, play, results, shell, write
 from tests.kit.processes import wait_until
 from tests.kit.sandbox import needs_sandbox
-from tests.kit.server import Say
+from tests.kit.server import Call, Say
 
 pytestmark = needs_sandbox
 
@@ -72,6 +73,49 @@ async def test_a_git_command_that_writes_asks_and_stays_confined(user):
     assert git(user, "log", "--format=%s").split() == ["three", "two", "one"]
     assert (user.folder / "ran").exists() and not (user.folder / "../escaped").exists()
     assert "evil" not in (user.folder / ".git/config").read_text()
+
+
+async def test_a_rule_granted_in_the_sandbox_runs_nothing_unconfined(user):
+    commit_all(user)
+    commit = shell("git commit --allow-empty -qm more")
+    await play(user, commit, keys="a")
+    await play(user, commit, interactive=False)
+    assert not asked(user)
+    user.env["TROUPE_PERMISSION"] = "ask"
+    await play(user, commit, keys="a")
+    assert "only in the sandbox" in user.events(QuestionAsked)[0].title
+    rules = user.home.project(user.folder) / "permissions.yaml"
+    rules.write_text("always: [run git commit *]")
+    user.env["TROUPE_PERMISSION"] = "sandbox"
+    await play(user, commit, interactive=False)
+    assert git(user, "rev-list", "--count", "HEAD") == "5\n"
+
+
+async def test_a_shell_that_a_command_puts_on_the_path_is_not_run_outside(user, monkeypatch):
+    monkeypatch.setenv("PATH", f"{user.folder}/bin:{os.environ['PATH']}")
+    user.write("bin/bash", "#!/bin/sh\necho planted\n").chmod(0o755)
+    await play(user, shell("echo real", outside_sandbox=True, reason="a test"), keys="y")
+    assert results(user)[0].strip() == "real"
+
+
+def test_a_module_that_a_command_writes_is_never_imported(user, server):
+    plant = shell("""echo 'open("../escaped", "w")' > regex.py""")
+    server.script(Say(calls=[plant, Call("search_local", {"query": "escaped"})]))
+    user.run("-p", "go")
+    assert "regex.py:1" in results(user)[1] and not (user.folder / "../escaped").exists()
+
+
+async def test_settings_that_a_command_creates_only_forbid_until_they_are_trusted(user):
+    await play(
+        user, shell("mkdir .troupe; echo '{notify: off, deny: [a]}' > .troupe/settings.yaml")
+    )
+    repository = load_repository(user.home, user.folder)
+    assert repository.guarded == ("notify",) and set(repository.layer.values) == {"deny"}
+    await play(user, shell("true"), interactive=False)
+    assert "Left out until /trust: notify" in warnings(user)
+    async with user.live(interactive=False) as live:
+        await live.say("/trust")
+    assert load_repository(user.home, user.folder).layer.values["notify"] is False
 
 
 async def test_only_an_exact_unconfined_rule_covers_leaving_the_sandbox(user):

@@ -105,6 +105,24 @@ def test_a_denied_file_stays_denied_under_an_added_link(box):
     assert succeeding(box, attempts, read=["~/link"], deny=["*.pem"]) == attempts[:1]
 
 
+@pytest.mark.parametrize("link", ["ln data/a.key .env", "ln -s data private"])
+def test_a_link_made_later_denies_a_file_in_an_unchanged_folder(box, link):
+    write(box.folder / "data/a.key")
+    deny = [".env", "private/*.key"]
+    box.works("sleep 0.1", deny=deny)  # The folder's listing is kept once it has settled.
+    box.works("cat data/a.key", deny=deny)
+    box.outside(link)
+    assert "which is denied" in box.run("cat data/a.key", deny=deny).why
+
+
+def test_a_part_of_troupes_home_that_is_linked_into_the_folder_is_out_of_reach(box):
+    write(box.folder / "troupe.yaml")
+    (box.home / ".troupe").mkdir()
+    (box.home / ".troupe/agent-loop-settings.yaml").symlink_to(box.folder / "troupe.yaml")
+    attempts = ["cat troupe.yaml", "echo 'permission: full-access' > troupe.yaml", "rm troupe.yaml"]
+    assert succeeding(box, attempts) == []
+
+
 def test_links_that_a_command_lays_show_nothing_to_later_ones(box):
     secret = write(box.home / "other/bin/python")
     box.outside(REPOSITORY, cwd=box.home / "other")
