@@ -47,5 +47,5 @@ def open_in(folder: int, name: str, flags: int) -> int:
 def status_in(folder: int, name: str) -> os.stat_result:
     status = os.lstat(name or ".", dir_fd=folder)
     if stat.S_ISLNK(status.st_mode):
-        raise OSError(errno.ELOOP, f"{name!r} is a link that loops, or that was only just made")
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
     return status

@@ -1,6 +1,8 @@
 """What asks and what is free when there is a sandbox, in real sessions."""
 
 import os
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -101,7 +103,8 @@ async def test_a_shell_that_a_command_puts_on_the_path_is_not_run_outside(user, 
 def test_a_module_that_a_command_writes_is_never_imported(user, server):
     plant = shell("""echo 'open("../escaped", "w")' > regex.py""")
     server.script(Say(calls=[plant, Call("search_local", {"query": "escaped"})]))
-    user.run("-p", "go")
+    command = [sys.executable, "-m", "troupe", "-p", "go"]
+    subprocess.run(command, cwd=user.folder, env=user.env, input=b"", capture_output=True)
     assert "regex.py:1" in results(user)[1] and not (user.folder / "../escaped").exists()
 
 

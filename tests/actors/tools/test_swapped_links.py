@@ -36,7 +36,7 @@ def swap_before(monkeypatch, module, function, place):
 @pytest.mark.parametrize("place", ["sub", "sub/a"])
 async def test_a_read_follows_no_new_link(bench, monkeypatch, place):
     swap_before(monkeypatch, files, "open_regular", place)
-    with pytest.raises(ToolError, match=r"link|symbolic"):
+    with pytest.raises(ToolError, match="symbolic links"):
         await bench.call("read_file", file_path="sub/a")
 
 
@@ -48,7 +48,7 @@ async def test_a_write_follows_no_new_link(bench, monkeypatch, place, name):
     (outside / "twin").hardlink_to(outside / "a")  # Such a file is written in place.
     await bench.call("read_file", file_path="sub/a")
     swap_before(monkeypatch, change, "save", place)
-    with pytest.raises(ToolError, match=r"link|symbolic"):
+    with pytest.raises(ToolError, match="symbolic links"):
         await bench.call("write_file", file_path=name, content="changed")
     assert (outside / "a").read_text() == "private" and not (outside / "deep").exists()
 
