@@ -103,7 +103,7 @@ def tracked_denied_files(
     committed = run_git(
         root, "ls-tree", "-rz", "--name-only", "HEAD", environment=environment, check=False
     )
-    return sorted(name for name in set(split(staged + committed)) if deny.covers(root / name))
+    return sorted(deny.tracked(root, set(split(staged + committed))))
 
 
 def history_gives_away(folder: Path, deny: DenyList, environment: Mapping[str, str]) -> str:

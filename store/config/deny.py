@@ -38,6 +38,14 @@ class DenyList:
             map(self._matches, self._links.other_names(real))
         )
 
+    def tracked(self, root: Path, names: Iterable[str]) -> Iterator[str]:
+        """Those of git's names that it covers. The disk is asked only where a link was seen."""
+        prefix = os.path.realpath(root).rstrip("/")
+        for name in names:
+            path = f"{prefix}/{name}"
+            if self.covers(path) if self._links.concern(path) else self._matches(path):
+                yield name
+
     @cached_property
     def fingerprint(self) -> int:
         """While it stays the same, `covers` gives the same answer for the same file."""

@@ -6,8 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import islice
-from pathlib import Path
+from itertools import chain, islice
 from typing import NamedTuple
 
 MOST_FOLDERS = 5_000
@@ -20,8 +19,8 @@ _SETTLED_NS = 2 * 10**9
 class _Listing(NamedTuple):
     folders: list[str]
     links: list[str]
-    files: list[tuple[int, str]]
-    """Each with its inode."""
+    files: list[str]
+    inodes: list[int]
 
 
 class Links:
@@ -48,8 +47,26 @@ class Links:
     def fingerprint(self) -> int:
         """It changes whenever some file gains or loses a name through a link."""
         symbolic = ((target, *sorted(links)) for target, links in self._by_target.items())
-        hard = (tuple(sorted(names)) for names in self._by_inode.values() if len(names) > 1)
-        return hash((frozenset(symbolic), frozenset(hard)))
+        return hash((frozenset(symbolic), frozenset(map(tuple, self._twins))))
+
+    def concern(self, path: str) -> bool:
+        """Whether it is a link, or a link leads to it or to a folder above it."""
+        place = path
+        while place and place not in self._by_target:
+            place = place.rpartition("/")[0]
+        return bool(place) or path in self._links
+
+    @cached_property
+    def _links(self) -> set[str]:
+        return set(chain(*self._by_target.values(), *self._twins))
+
+    @cached_property
+    def _twins(self) -> list[list[str]]:
+        """The names of each file that has several. That there are none is quick to see."""
+        inodes = [listing.inodes for listing in self._listings]
+        if len(set(chain(*inodes))) == sum(map(len, inodes)):
+            return []
+        return [names for names in self._by_inode.values() if len(names) > 1]
 
     @cached_property
     def _listings(self) -> list[_Listing]:
@@ -68,7 +85,7 @@ class Links:
     def _by_inode(self) -> dict[int, list[str]]:
         by_inode = defaultdict(list)
         for listing in self._listings:
-            for inode, name in listing.files:
+            for inode, name in zip(listing.inodes, listing.files, strict=True):
                 by_inode[inode].append(name)
         return by_inode
 
@@ -78,7 +95,7 @@ def _walk(root: str) -> Iterator[tuple[str, _Listing]]:
     while pending:
         folder = pending.popleft()
         try:
-            changed_ns = Path(folder).stat().st_ctime_ns
+            changed_ns = os.stat(folder).st_ctime_ns  # noqa: PTH116
             # A second change within the clock's resolution would leave the time as it is.
             is_settled = time.time_ns() - changed_ns > _SETTLED_NS
             listing = _remembered(folder, changed_ns) if is_settled else _list(folder)
@@ -94,13 +111,14 @@ def _remembered(folder: str, changed_ns: int) -> _Listing:
 
 
 def _list(folder: str) -> _Listing:
-    listing = _Listing([], [], [])
+    listing = _Listing([], [], [], [])
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_symlink():
                 listing.links.append(entry.path)
             elif not entry.is_dir():
-                listing.files.append((entry.inode(), entry.path))
+                listing.files.append(entry.path)
+                listing.inodes.append(entry.inode())
             elif entry.name not in _PASSED_OVER:
                 listing.folders.append(entry.path)
     return listing

@@ -45,6 +45,12 @@ def test_tracked_denied_files_are_found_in_the_whole_repository(repository):
     assert tracked_denied_files(folder, DenyList([".env"], folder, "")) == [".env"]
 
 
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+def test_a_tracked_file_is_found_under_a_denied_link(repository, link):
+    getattr(repository / "a.pem", link)(repository / ".env")
+    assert tracked_denied_files(repository, DenyList(["*.pem"], repository, "")) == [".env"]
+
+
 def test_a_repository_that_git_cannot_read_is_not_taken_for_clean(repository, tmp_path):
     (repository / ".git/index").write_text("damaged")
     with pytest.raises(GitError):
