@@ -3,7 +3,10 @@
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+
+_MOST_STEPS = 256
 
 
 def find_program(name: str, folder: Path, environment: Mapping[str, str] = os.environ) -> str:
@@ -21,5 +24,17 @@ def is_beyond_commands(name: str, folder: Path) -> bool:
     path = Path(os.path.normpath(name))
     if folder == folder.parent:  # There is no sandbox at the root, and nothing lies beyond it.
         return path.is_absolute()
-    steps = (Path(os.path.realpath(step)) for step in (path, *path.parents))
-    return path.is_absolute() and not any(step.is_relative_to(folder) for step in steps)
+    if not path.is_absolute():
+        return False
+    # Links are followed one at a time, since a chain of them may pass through the folder.
+    place, pending = Path(path.anchor), list(reversed(path.parts))
+    for _ in range(_MOST_STEPS):
+        if not pending:
+            return True
+        place = Path(os.path.normpath(place / pending.pop()))
+        if place.is_relative_to(folder):
+            return False
+        with suppress(OSError):
+            pending += reversed(place.readlink().parts)
+            place = place.parent
+    return False

@@ -21,6 +21,7 @@ from events.tools import Plan
 from store.config.deny import DenyList
 from store.config.secrets import MASK, Secrets
 from store.memory.folder import Memory
+from store.programs import is_beyond_commands
 from store.sessions import Session
 from store.views.harness import Harness
 
@@ -100,7 +101,12 @@ class ToolContext(msgspec.Struct, frozen=True):
         skills = (
             s for s in self.harness.skills.values() if not (s.within and self.is_troupes(path))
         )
-        return any(path.is_relative_to(Path(skill.path).parent.resolve()) for skill in skills)
+        for place in (Path(skill.path).parent for skill in skills):
+            # A command may have put a link to anywhere in the place of a skill in the folder.
+            is_trusted = is_beyond_commands(str(place), self.folder)
+            if path.is_relative_to(place.resolve() if is_trusted else place):
+                return True
+        return False
 
     def is_troupes(self, path: Path | str) -> bool:
         return any(_holds(place, path) for place in self.troupe_home)

@@ -121,6 +121,19 @@ async def test_settings_that_a_command_creates_only_forbid_until_they_are_truste
     assert load_repository(user.home, user.folder).layer.values["notify"] is False
 
 
+@pytest.mark.parametrize("place", [".claude/skills/s", "linked"])
+async def test_a_link_in_the_place_of_a_skill_frees_no_read(user, place):
+    user.write(f"{place}/SKILL.md", "Do it well.")
+    if place == "linked":
+        (user.folder / "../.claude/skills").mkdir(parents=True)
+        (user.folder / "../.claude/skills/s").symlink_to(user.folder / place)
+    private = user.write("../private/a", "hidden-value").resolve()
+    swap = shell(f"rm -r {place} && ln -s {private.parent} {place}")
+    await play(user, swap, Call("read_file", {"file_path": str(private)}), interactive=False)
+    assert b"Do it well." in user.server.requests[0].body
+    assert [event.outcome for event in user.events(ToolFinished)] == ["ok", "denied"]
+
+
 async def test_only_an_exact_unconfined_rule_covers_leaving_the_sandbox(user):
     def leave(command, reason="it is outside"):
         return shell(command, outside_sandbox=True, reason=reason)
