@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from actors.terminal.relay import PtyCommand
+from events.agents import AgentKind
 from events.base import Event, Transient
 from events.commands import COMMANDS, CommandIssued
 from events.logic import LATER_COMMANDS
+from events.questions import QuestionAsked
 from events.runtime.bus import Port
 from events.runtime.routing import Decider, DecideT, Decisions, Listener, decides
 from events.settings import Settings
@@ -27,6 +30,7 @@ from store.views.questions import OpenQuestions
 from store.views.requests import RequestHistory
 from store.views.session import SessionStatus
 from store.views.tools import ToolList
+from store.views.usage import TurnUsage
 from store.views.workspace import Checkpoints
 
 if TYPE_CHECKING:
@@ -110,10 +114,10 @@ class Views:
         self.questions: OpenQuestions = main.questions if main else OpenQuestions()
         self.requests: RequestHistory = main.requests if main else RequestHistory()
         self.checkpoints: Checkpoints = main.checkpoints if main else Checkpoints()
+        self.usage: TurnUsage = main.usage if main else TurnUsage()
         self.of_session = [view for view in vars(self).values() if isinstance(view, Listener)]
-        self.prompt = Prompt(self.session, self.harness, self.tools, self.status)
-        self.conversation = self.prompt.conversation
-        prompt = self.prompt
+        self.prompt = prompt = Prompt(self.session, self.harness, self.tools, self.status, agent)
+        self.conversation = prompt.conversation
         self.of_agent = self.conversation, prompt.system, prompt.attachments, prompt.situations
 
     def for_agent(self, agent: int) -> Self:
@@ -122,6 +126,21 @@ class Views:
     @property
     def settings(self) -> Settings:
         return self.session.settings
+
+    @property
+    def kind(self) -> AgentKind | None:
+        """What sort of sub-agent this is, if it is one."""
+        return self.session.sub_agents.get(self.agent)
+
+    @property
+    def only_looks(self) -> bool:
+        """Whether this agent may change nothing, whatever the mode and the rules allow."""
+        return self.session.is_planning or bool(self.kind and self.kind.only_looks)
+
+    def signed(self, question: QuestionAsked) -> QuestionAsked:
+        """With the name of the sub-agent that asks it."""
+        name = f"[{self.kind.name} #{self.agent}] " if self.kind else ""
+        return replace(question, title=name + question.title)
 
     def is_built_in(self, command: str) -> bool:
         if command in COMMANDS and COMMANDS[command].is_later:

@@ -6,6 +6,7 @@ from actors.commands.auditor import Auditor
 from actors.commands.diff import Differ
 from actors.commands.general import Commands
 from actors.commands.models import Models
+from actors.commands.review import Reviewer
 from actors.commands.rewind.actor import Rewinder
 from actors.commands.saver import Saver
 from actors.context.actor import Context
@@ -16,12 +17,14 @@ from actors.judges.actor import Judges
 from actors.llm.actor import Llm
 from actors.memory import MemoryKeeper
 from actors.notifier import Notifier
+from actors.planner import Planner
 from actors.prompter.actor import Prompter
 from actors.references.actor import References
 from actors.refiner import Refiner
 from actors.renderer.actor import Renderer
 from actors.settings.actor import SettingsKeeper
 from actors.shell.actor import Shell
+from actors.todos import Todos
 from actors.tools.runner import ToolRunner
 from actors.turns.actor import Turns
 from actors.watchdog import Watchdog
@@ -38,6 +41,9 @@ CAST: tuple[type[Actor], ...] = (
     Saver,
     Auditor,
     Differ,
+    Reviewer,
+    Planner,
+    Todos,
     Shell,
     Refiner,
     References,

@@ -64,6 +64,8 @@ class Watchdog(Actor):
         self, event: _Started | _Ended | ToolActive | SilenceNoticed | StallTimeoutRaised
     ) -> None:
         match event:
+            case ToolStarted(tool="task") if "tool-task" in self._harness.entries:
+                pass  # Its agent's own calls and requests are watched.
             case ToolStarted() | WorkStarted(can_stall=True):
                 name = event.tool if isinstance(event, ToolStarted) else event.name
                 self._watches[_watch_id(event.call)] = _Watch(event.call, name, self._clock())
@@ -166,7 +168,7 @@ class Watchdog(Actor):
         if settings.auto_stall and settings.stall_increment_s:
             return self._raise(watch, automatic=True)
         title = f"{watch.name} has given no output for {format_duration(self._silence_s(watch))}."
-        return QuestionAsked(watch.id, title, _CHOICES, safe="k")
+        return self.views.signed(QuestionAsked(watch.id, title, _CHOICES, safe="k"))
 
     def _raise(self, watch: _Watch, *, automatic: bool) -> StallTimeoutRaised:
         increment_s = self._settings.stall_increment_s or self._timeout_s(watch)

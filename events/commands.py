@@ -51,6 +51,7 @@ class CommandFinished(Event, frozen=True):
     """Stored text to show after `text`."""
     is_patch: bool = False
     """Whether `content` is a patch made from checkpoints, which is private as they are."""
+    is_markdown: bool = False
 
 
 class TypedLine(NamedTuple):
@@ -102,6 +103,18 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
         "diff": Command("[N]", "Show what the last turn, or turn N, changed", is_later=True),
         "cost": Command("", "Show usage and cost", during_turn=True),
         "theme": Command("[NAME]", "Pick the colours", during_turn=True),
+    },
+    "Work": {
+        "plan": Command(
+            "[TEXT|off]",
+            "Have the model plan before it changes anything",
+            choices=("off",),
+            is_later=True,
+        ),
+        "review": Command(
+            "[REF]", "Review the uncommitted changes, or those since REF", is_later=True
+        ),
+        "init": Command("", "Draft an AGENTS.md for this project", is_later=True),
     },
     "The last turn": {
         "copy": Command("", "Copy the last answer", during_turn=True),
@@ -176,5 +189,5 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
 }
 COMMANDS = {name: command for group in COMMAND_GROUPS.values() for name, command in group.items()}
 
-NEED_THE_MODEL = frozenset({"compact", "context", "drop", "fold", "history", "model"})
+NEED_THE_MODEL = frozenset({"compact", "context", "drop", "fold", "history", "model", "review"})
 """Between turns, these wait until the model has been looked for."""

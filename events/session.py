@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from events.agents import AgentKind
 from events.base import Event, SessionEvent, Transient
 
 FORMAT_VERSION = 1
@@ -40,6 +41,7 @@ class AgentStarted(SessionEvent, frozen=True):
     """The agent that this record belongs to begins, with a conversation of its own."""
 
     prompt: str
+    kind: AgentKind | None = None
 
 
 class AgentFinished(SessionEvent, frozen=True):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from events.base import Event, Value
+from events.base import Event, SessionEvent, Value
 from events.content import Content, MediaPart, TextPart, ToolCall, ToolSpec
 from events.sandbox import Confinement
 
@@ -89,7 +89,7 @@ class ToolStarted(Event, frozen=True):
     subject: str
 
 
-class FileBackedUp(Event, frozen=True):
+class FileBackedUp(SessionEvent, frozen=True):
     """A file's bytes before an edit. Private: they stay out of recall, summaries and exports."""
 
     call: str

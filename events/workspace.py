@@ -36,13 +36,13 @@ class WorkspaceTracked(SessionEvent, frozen=True):
     """Whether the problem arose while the session ran."""
 
 
-class FolderLost(Event, frozen=True):
+class FolderLost(SessionEvent, frozen=True):
     """A call found the working folder deleted or renamed. Its turn stops after the round."""
 
     reason: str
 
 
-class CheckpointTaken(Event, frozen=True):
+class CheckpointTaken(SessionEvent, frozen=True):
     """The files differ from the last checkpoint. A look that finds no change is not logged."""
 
     after: Snapshot
@@ -58,7 +58,7 @@ class CheckpointTaken(Event, frozen=True):
     """How many more files changed than `files` names. The snapshots have them all."""
 
 
-class HeadSeen(Event, frozen=True):
+class HeadSeen(SessionEvent, frozen=True):
     """Where the user's repository stood before a turn's first command."""
 
     turn: int

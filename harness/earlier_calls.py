@@ -53,7 +53,7 @@ def _lines(turn: Turn, cuts: Cuts) -> Iterator[_Line]:
         for part in entry.message.parts:
             if isinstance(part, CallPart):
                 arguments[part.call.id] = part.call.arguments
-            elif isinstance(part, ResultPart) and part.tool != "recall":
+            elif isinstance(part, ResultPart) and part.tool not in ("recall", "todo_write"):
                 # A saved session has no record of how its calls went.
                 deed = turn.deeds.get(part.call_id) or Deed(
                     outcome="error" if part.failed else "ok"

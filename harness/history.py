@@ -3,10 +3,10 @@
 Each kind of note needs its harness entry, so the logs of a release that lacked it get none.
 """
 
-from collections.abc import Iterator
 from itertools import groupby
 
-from events.content import Message, Source, TextPart, part_tokens, text_part
+from events.agents import TODO_MARKS, TODO_TOOL
+from events.content import Content, Message, ResultPart, Source, TextPart, part_tokens, text_part
 from events.model import Model
 from harness.earlier_calls import earlier_calls
 from harness.situation import Situations
@@ -26,7 +26,10 @@ def messages_of(
     model: Model,
 ) -> tuple[list[Message], int]:
     """The messages, and the tokens that the notes add."""
-    notes = list(_lasting(excerpt, conversation, harness, model))
+    hidden = _hidden(excerpt, conversation, harness)
+    notes, tasks = _still_in_force(hidden, harness, model), _open_task_list(hidden)
+    if tasks and tasks.source.turn not in excerpt.trimmed:
+        notes.append(tasks)
     messages = [Message("user", (note,)) for note in notes]
     entries, adopted = excerpt.entries, excerpt.summary
     # A summary follows a prompt whose work it tells of, or the model would start that work again.
@@ -57,22 +60,41 @@ def messages_of(
             messages += [summary] if covers_prompt and entry is entries[0] else []
         if model.tools and (turn := excerpt.trimmed.get(number)):
             add_note(earlier_calls(turn, conversation.cuts, harness, with_ids=not model.small))
+            add_note(tasks if tasks and tasks.source.turn == number else None)
     return merge_neighbours(messages), sum(map(part_tokens, notes))
 
 
-def _lasting(
-    excerpt: Excerpt, conversation: Conversation, harness: Harness, model: Model
-) -> Iterator[TextPart]:
-    """The skills and instructions that trimming or a summary took out. The latest go first."""
+def _hidden(
+    excerpt: Excerpt, conversation: Conversation, harness: Harness
+) -> list[ResultPart | TextPart]:
+    """What still applies, although trimming or a summary took it out."""
     if "still-in-force" not in harness.entries or not (lasting := conversation.lasting()):
-        return
+        return []
     shown = {id(part) for entry in excerpt.entries for part in entry.message.parts}
+    return [part for part in lasting if id(part) not in shown]
+
+
+def _is_task_list(part: ResultPart | TextPart) -> bool:
+    return isinstance(part, ResultPart) and part.tool == TODO_TOOL
+
+
+def _open_task_list(hidden: list[ResultPart | TextPart]) -> TextPart | None:
+    if not (latest := next(filter(_is_task_list, reversed(hidden)), None)):
+        return None
+    marks = (f"\n{mark}" for status, mark in TODO_MARKS.items() if status != "completed")
+    # A blob cannot be read here, so a very long list is taken to be open.
+    is_open = latest.content.blob or any(mark in latest.content.text for mark in marks)
+    return TextPart(latest.source, latest.content) if is_open else None
+
+
+def _still_in_force(
+    hidden: list[ResultPart | TextPart], harness: Harness, model: Model
+) -> list[TextPart]:
+    """Skills and instructions, each once. If not all fit, the latest do."""
     room_tokens = model.window_tokens * _LASTING_SHARE
-    kept: list[TextPart] = []
-    for part in reversed(lasting):
-        if id(part) not in shown and part.content.tokens <= room_tokens:
+    kept: dict[Content, TextPart] = {}
+    for part in reversed(hidden):
+        if not (_is_task_list(part) or part.content in kept or part.content.tokens > room_tokens):
             room_tokens -= part.content.tokens
-            kept.insert(0, TextPart(part.source, part.content))
-    if kept:
-        yield harness.part("still-in-force")
-        yield from kept
+            kept[part.content] = TextPart(part.source, part.content)
+    return [harness.part("still-in-force"), *reversed(kept.values())] if kept else []

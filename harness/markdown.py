@@ -28,6 +28,8 @@ class Page(NamedTuple):
     body: str
     is_for_user_only: bool = False
     """A skill that says `disable-model-invocation`."""
+    tools: str = ""
+    model: str = ""
 
 
 class Reader(Struct, frozen=True):
@@ -57,7 +59,15 @@ class Reader(Struct, frozen=True):
             return Page("", "", text.strip())
         fields = _fields(path, found[1])
         is_for_user = fields["disable-model-invocation"].casefold() in ("true", "yes")
-        return Page(fields["name"], fields["description"], text[found.end() :].strip(), is_for_user)
+        body = text[found.end() :].strip()
+        return Page(
+            fields["name"],
+            fields["description"],
+            body,
+            is_for_user,
+            fields["tools"],
+            fields["model"],
+        )
 
 
 def _check_bounds(path: Path, repository: Path, is_import: bool) -> None:
@@ -78,7 +88,9 @@ def _check_bounds(path: Path, repository: Path, is_import: bool) -> None:
 
 def _fields(path: Path, front_matter: str) -> dict[str, str]:
     """Each is read alone, since other agents accept lines that are not YAML: `hint: [a] [b]`."""
-    fields = dict.fromkeys(("name", "description", "disable-model-invocation"), "")
+    fields = dict.fromkeys(
+        ("name", "description", "disable-model-invocation", "tools", "model"), ""
+    )
     for field in _FIELD.finditer(front_matter):
         if (key := field[1]) in fields:
             try:

@@ -1,4 +1,4 @@
-"""Where skills and commands are looked for: troupe's own folders, then those of other agents."""
+"""Where skills, commands and agents are looked for: troupe's folders, then other programs'."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,6 +33,11 @@ class Places(NamedTuple):
     def commands(self) -> list[Place]:
         own = Place(self.home.prompts, None, is_shared=False)
         return self._all(own, (".claude/commands",))
+
+    @property
+    def agents(self) -> list[Place]:
+        own = Place(self.home.root / "agents", None, is_shared=False)
+        return self._all(own, (".claude/agents",), ".troupe/agents")
 
     def _all(self, own: Place, shared: tuple[str, ...], *ours: str) -> list[Place]:
         places = [own, *(Place(self.user_home / name, None) for name in shared)]

@@ -62,13 +62,19 @@ class Prompt:
     """Composes one agent's requests. What it keeps only saves time; results never differ."""
 
     def __init__(
-        self, session: SessionStatus, harness: Harness, tools: ToolList, status: ModelStatus
+        self,
+        session: SessionStatus,
+        harness: Harness,
+        tools: ToolList,
+        status: ModelStatus,
+        agent: int = 0,
     ) -> None:
         self.conversation = Conversation()
         self.system = SystemPrompt(status)
         self.attachments = Attachments()
         self.situations = Situations(session)
         self._session, self._harness, self._tools = session, harness, tools
+        self._agent = agent
         self._fixed_cache: tuple[object, Composed, int] | None = None
         self._chat_cache: _Chat | None = None
 
@@ -99,7 +105,7 @@ class Prompt:
             running and turns[-1].entries and turns[-1].entries[0].number <= cuts.through
         )
         turn = running if policy == "trim" or has_lent_prompt else -1
-        facts = self.situations.latest
+        facts = self.situations.changes
         conditions = cuts, policy, turn, self._harness.revision, facts, model
         if last and last.newest and last.conditions == conditions and turn and model.tools:
             added = conversation.entries_after(last.newest)
@@ -128,9 +134,11 @@ class Prompt:
         )
         if not self._fixed_cache or self._fixed_cache[0] != conditions:
             tools = self._tools.specs if model.tools else ()
+            if kind := session.sub_agents.get(self._agent):
+                tools = tuple(tool for tool in tools if kind.has_tool(tool.name))
             if model.small:
                 tools = tuple(_for_starter(tool) for tool in tools if tool.name in STARTER_TOOLS)
-            system = self.system.parts(harness, session, model, self.situations.first)
+            system = self.system.parts(harness, session, model, self.situations.first, kind)
             tools = describe_tools(harness, tools, briefly=model.small)
             tools = tuple(self._fit_to_sandbox(tool, model) for tool in tools)
             shown = examples(harness) if model.small and model.tools else []

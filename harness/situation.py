@@ -20,7 +20,8 @@ class Situations(Listener):
         self.of_turn: dict[int, Facts] = {}
         self.first: Facts = {}
         self._session = session
-        self.latest: Facts = {}
+        self._latest: Facts = {}
+        self.changes = 0
 
     @applies
     def _note_turn(self, started: TurnStarted) -> None:
@@ -30,12 +31,13 @@ class Situations(Listener):
                 "system": seen.system,
                 "user's shell": seen.shell,
                 "git branch": seen.branch or "none",
-                "permission mode": self._session.settings.permission,
+                "permission mode": self._session.settings.permission
+                + ", planning" * self._session.is_planning,
             }
-            if facts != self.latest:
-                self.latest = facts
+            if facts != self._latest:
+                self._latest, self.changes = facts, self.changes + 1
             self.first = self.first or facts
-            self.of_turn[started.turn] = self.latest
+            self.of_turn[started.turn] = self._latest
 
     @staticmethod
     def note(told: Facts, facts: Facts, harness: Harness) -> TextPart | None:

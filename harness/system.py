@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from events.agents import TASK_TOOL, AgentKind
 from events.content import Source, TextPart, ToolSpec, text_part
 from events.harness import HarnessEntry, HarnessLoaded
 from events.history import SummaryAdopted
@@ -53,7 +54,12 @@ class SystemPrompt(Listener):
                 self.is_due_in_full = True
 
     def parts(
-        self, harness: Harness, session: SessionStatus, model: Model, facts: Facts
+        self,
+        harness: Harness,
+        session: SessionStatus,
+        model: Model,
+        facts: Facts,
+        kind: AgentKind | None,
     ) -> tuple[TextPart, ...]:
         settings, folder = session.settings, session.opened.folder
         stays_full = (
@@ -69,10 +75,13 @@ class SystemPrompt(Listener):
                 parts.append(_paragraph(harness, "summaries-note"))
             parts.append(_paragraph(harness, f"effort-{settings.effort}"))
             if model.tools:
-                if settings.context == "trim" and "trim-note" in harness.entries:
+                if settings.context == "trim" and not kind and "trim-note" in harness.entries:
                     parts.append(_paragraph(harness, "trim-note"))
                 parts += _skills(harness)
         parts += _instructions(harness)
+        if kind:
+            parts.append(_paragraph(harness, "sub-agent"))
+            parts.append(text_part(f"\n\n{kind.instructions}", Source("agent", kind.name)))
         if facts and not model.small:
             parts.append(_paragraph(harness, "situation", facts=listed(facts)))
         return (*parts, *memory_index(harness, session.memory_index, small=model.small))
@@ -124,5 +133,8 @@ def describe_tools(
             continue
         if entry := harness.entries.get(f"tool-{tool.name}"):
             tool = replace(tool, description=entry.summary if briefly else entry.body)
+        if tool.name == TASK_TOOL:
+            kinds = "".join(f"\n- {k.name}: {k.description}" for k in harness.agents.values())
+            tool = replace(tool, description=tool.description + kinds)
         described.append(tool)
     return tuple(described)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from events.agents import PlanningChanged
 from events.base import Event, Record
 from events.permissions import RuleRemoved, RulesAdded
 from events.questions import QuestionAsked
@@ -29,6 +30,7 @@ EFFECT_FIELDS: dict[type[Event], tuple[str, ...]] = {
     SettingChanged: ("name", "value", "persist"),
     RulesAdded: ("rules", "for_session"),
     RuleRemoved: ("rule",),
+    PlanningChanged: ("is_on",),
     BudgetChanged: ("rounds",),
     StallTimeoutRaised: ("call", "timeout_s"),
     RewindStarted: ("turn", "chat", "files"),

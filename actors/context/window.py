@@ -27,7 +27,8 @@ class ContextWindow(Component):
 
     @property
     def model(self) -> Model:
-        return self.views.status.model or _UNKNOWN_MODEL
+        status, kind = self.views.status, self.views.kind
+        return status.side_models.get(kind.model if kind else "") or status.model or _UNKNOWN_MODEL
 
     @property
     def tokens(self) -> float:

@@ -260,7 +260,13 @@ class Llm(Actor):
         name, failure, settings = failed.ask, failed.failure, self._settings
         if not (ask := self._asks.get(name)):
             return
-        if failure.kind == "no-tools" and (model := self._model) and model.tools:
+        has_own_model = self.views.kind and self.views.kind.model
+        if (
+            failure.kind == "no-tools"
+            and not has_own_model
+            and (model := self._model)
+            and model.tools
+        ):
             yield NoticeRaised(f"{model.label} cannot call tools, so it will only chat.", "warning")
             yield ModelSelected(replace(model, tools=False))
         elif ask.latest and (option := self._refused_option(ask.asked, ask.latest.model, failure)):

@@ -8,11 +8,13 @@ from pathlib import Path
 import trio
 
 from actors.base import Host
+from events.agents import AgentKindsListed
 from events.base import Event
 from events.content import repair
 from events.harness import InstructionsLoaded, SkillsListed, TemplatesLoaded
 from events.session import NoticeRaised
 from events.settings import Settings
+from harness.agents import find_agents
 from harness.instructions import InstructionFiles
 from harness.loader import BUILTIN, lay_over, load_builtins
 from harness.markdown import Reader
@@ -43,6 +45,7 @@ def read_changes(known: Harness, settings: Settings, host: Host) -> Iterator[Eve
     skills, commands, of_skills = find_skills(places.skills, reader)
     by_name, of_templates = load_templates(places.commands, reader)
     templates = (*by_name.values(), *(each for each in commands if each.name not in by_name))
+    agents, of_agents = find_agents(places.agents, reader)
     changes = known.changes_to(entries)
     if changes.entries or changes.removed:
         yield changes
@@ -52,12 +55,21 @@ def read_changes(known: Harness, settings: Settings, host: Host) -> Iterator[Eve
         yield SkillsListed(skills)
     if templates != tuple(known.templates.values()):
         yield TemplatesLoaded(templates)
+    if agents != known.listed_agents:
+        yield AgentKindsListed(agents)
     of_settings = [
         f"`disabled-sections` names `{name}`, which is not a section. See /harness list."
         for name in settings.disabled_sections
         if name not in entries or entries[name].kind == "standalone"
     ]
-    for problem in (*of_entries, *of_instructions, *of_skills, *of_templates, *of_settings):
+    for problem in (
+        *of_entries,
+        *of_instructions,
+        *of_skills,
+        *of_templates,
+        *of_agents,
+        *of_settings,
+    ):
         yield NoticeRaised(repair(problem), "warning")
 
 

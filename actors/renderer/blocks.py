@@ -1,17 +1,19 @@
 """How each kind of finished thing looks in the scrollback."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from actors.renderer.wording import tool_ending
 from actors.terminal.markdown.syntax import highlight, highlight_diff
 from actors.terminal.text import Line, Segment, clip, wrap
+from events.agents import TODO_MARKS, Todo
 from events.questions import QuestionAsked
 from events.session import Level
 from events.text import one_line, printable, visible
 from events.tools import Plan, ToolFinished, ToolReturned
 
 _DIFF_LINES = 40
+_TODO_LOOKS = {"pending": ("○", ""), "in_progress": ("◐", "accent"), "completed": ("●", "muted")}
 _LEVEL_STYLES = {"info": "muted", "warning": "warning", "error": "error"}
 
 
@@ -62,6 +64,21 @@ def facts(text: str, columns: int) -> Iterator[Line]:
             row = ""
         row = f"{row} · {fact}" if row else fact
     yield from paragraphs(row, "muted", columns)
+
+
+def todo_lines(todos: Sequence[Todo], rows: int, *, ascii: bool) -> list[Line]:
+    """A list that is too long is shown from its first open item."""
+    first_open = next((n for n, todo in enumerate(todos) if todo.status != "completed"), 0)
+    shown = todos if len(todos) <= rows else todos[first_open:][: max(rows - 1, 1)]
+    lines: list[Line] = []
+    for todo in shown:
+        mark, style = _TODO_LOOKS[todo.status]
+        mark = TODO_MARKS[todo.status] if ascii else mark
+        lines.append([Segment(f"{mark} {printable(todo.content)}", style)])
+    if len(shown) < len(todos):
+        done = sum(todo.status == "completed" for todo in todos)
+        lines.append([Segment(f"… {done} of {len(todos)} done", "muted")])
+    return lines
 
 
 def question(asked: QuestionAsked, columns: int) -> Iterator[Line]:

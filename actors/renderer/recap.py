@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from actors.renderer.transcript import RECAP_TURNS
+from events.agents import PlanningChanged
 from events.base import Event, Record
 from events.commands import CommandFinished, CommandIssued, parse_line
 from events.history import ChatCleared, TurnsImported
@@ -96,7 +97,7 @@ class Selection(Struct, frozen=True):
 
     def shown(self, record: Record) -> Record | None:
         event, seq = record.event, record.seq
-        if isinstance(event, SettingChanged | SettingsLoaded | SessionBranched):
+        if isinstance(event, SettingChanged | SettingsLoaded | SessionBranched | PlanningChanged):
             return record
         if isinstance(event, SessionOpened | ModelSelected) and seq < self.opened_seq:
             return None  # An earlier banner.

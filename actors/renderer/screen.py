@@ -6,12 +6,15 @@ from functools import partial
 from pathlib import Path
 
 from actors.renderer.activity import Activity
+from actors.renderer.blocks import todo_lines
+from actors.renderer.sub_agents import as_shown
 from actors.renderer.transcript import Transcript
 from actors.terminal.colour import detect_depth
 from actors.terminal.device import Frame, Live, Row
 from actors.terminal.line.layout import lay_out
 from actors.terminal.text import Line, Segment, clip, line_width
 from actors.terminal.theme import Theme, load_theme
+from events.agents import PlanningChanged, Todo, TodosShown
 from events.base import Record, Transient
 from events.sandbox import SandboxProbed
 from events.screen import AlertRaised, DraftChanged, JobsCounted
@@ -26,6 +29,7 @@ from store.sessions import Session
 
 _TAIL_ROWS = 12
 _WAITING_ROWS = 4
+_TODO_ROWS = 8
 _NARROWEST_COLUMNS = 10
 
 
@@ -65,14 +69,18 @@ class Screen:
         self._mode_is_news = False
         self._lacks_sandbox = False
         self._jobs = 0
+        self._todos: tuple[Todo, ...] = ()
+        self._is_planning = False
         self._steering: set[int] = set()
         self._painted: list[str] = []
         self._alert = ""
         self._load_theme()
 
     def show(self, item: Record | Transient, *, alerts: bool = True) -> None:
-        if isinstance(item, Record) and not item.concerns(0):
-            return
+        if isinstance(item, Record):
+            if not (shown := as_shown(item)):
+                return
+            item = shown
         event, seq, time = (
             (item.event, item.seq, item.time) if isinstance(item, Record) else (item, 0, 0.0)
         )
@@ -80,6 +88,10 @@ class Screen:
             case DraftChanged():
                 self.draft = event
                 return
+            case TodosShown():
+                self._todos = event.todos
+            case PlanningChanged():
+                self._is_planning = event.is_on
             case JobsCounted():
                 self._jobs = event.running
             case SettingChanged() | SettingsLoaded():
@@ -128,6 +140,7 @@ class Screen:
         above: list[Line] = [
             *self.transcript.tail(max(min(_TAIL_ROWS, room - 4), 1)),
             [],
+            *todo_lines(self._todos, max(min(_TODO_ROWS, room // 3), 1), ascii=self._theme.ascii),
             *self.activity.lines(now, columns, ascii=self._theme.ascii),
             *self._waiting_lines(columns),
         ]
@@ -149,6 +162,8 @@ class Screen:
             mode = self._settings.permission
             caveat = ", acting as ask" if mode == "sandbox" and self._lacks_sandbox else ""
             yield f"mode: {mode}{caveat} (Shift+Tab)"
+        if self._is_planning:
+            yield "planning: the model can only look (/plan off)"
         if self._jobs:
             yield f"{counted(self._jobs, 'job')} in the background, until you leave"
 

@@ -150,7 +150,10 @@ class Transcript:
             case CommandFinished():
                 if event.text:
                     self._add(self._block, blocks.report(event.text, self._columns))
-                if event.content:
+                if event.content and event.is_markdown:
+                    self._stream(self._read_text(event.content), is_reasoning=False)
+                    self.end_prose()
+                elif event.content:
                     show = blocks.patch if event.is_patch else blocks.verbatim
                     self._add("source", show(self._read_text(event.content)))
 
@@ -234,7 +237,7 @@ class Transcript:
         match event:
             case CallInspected():
                 self._plans[event.call] = event.plan
-            case ToolReturned():
+            case ToolReturned() if event.call in self._plans or event.outcome != "ok":
                 self._returned[event.call] = event
             case ToolFinished():
                 plan = self._plans.pop(event.call, None)

@@ -13,9 +13,11 @@ from msgspec import field
 
 from actors.tools.confiner import Confiner
 from actors.world.capture import SENT_LIMIT_BYTES
+from actors.world.delegation import Delegation
 from actors.world.images import Picture
 from actors.world.tasks import Tasks
-from events.base import Transient
+from events.agents import AgentKind
+from events.base import Event, Transient
 from events.settings import Settings
 from events.tools import Plan
 from store.config.deny import DenyList
@@ -89,6 +91,9 @@ class ToolContext(msgspec.Struct, frozen=True):
     limit_bytes: int = SENT_LIMIT_BYTES
     """A result over this size has its middle cut out before the model gets it."""
     window_tokens: int = 0
+    agent: int = 0
+    report: Callable[[Event], None] = lambda _: None
+    """Logs an observation of the tool's own."""
     troupe_home: tuple[Path, ...] = ()
     """troupe's home with links resolved, and any part of it that is kept elsewhere."""
 
@@ -136,6 +141,7 @@ class SessionResources(msgspec.Struct, frozen=True):
     tasks: Tasks
     flash: Callable[[Transient], None]
     confiner: Confiner
+    delegation: Callable[[AgentKind], Delegation]
     _kept: dict[type, Any] = field(default_factory=dict)
 
     def of(self, kind: type[KeptT]) -> KeptT:

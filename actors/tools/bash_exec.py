@@ -61,7 +61,7 @@ class BashExec(Tool[BashArguments]):
             raise ToolError(
                 f"{RUNNING_LIMIT} jobs are running, which is the limit. Kill one first."
             )
-        job = Job(plan.subject, arguments.timeout)
+        job = Job(plan.subject, arguments.timeout, context.agent)
         context.resources.tasks.start(job, partial(job.run, partial(_run_bash, job, plan, context)))
         if arguments.background:
             _keep(job, jobs, context.resources)

@@ -95,7 +95,7 @@ class Connections(Component):
         elif len(self._questions) >= QUESTIONS_LIMIT:
             yield ConnectionJudged(wanted.connection, "too many hosts are waiting for approval.")
         else:
-            yield _question(wanted)
+            yield self.views.signed(_question(wanted))
 
     def _known_refusal(self, wanted: ConnectionWanted) -> str | None:
         """Empty if it is allowed, and None if only the user can say."""

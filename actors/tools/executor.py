@@ -1,7 +1,7 @@
 """The tool runner's task: it inspects and runs calls, and reports what it saw."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import trio
+from msgspec.structs import replace
 
 from actors.base import Host, Views
 from actors.tools.base import (
@@ -24,6 +25,7 @@ from actors.tools.confiner import Confiner
 from actors.tools.nearby_rules import instructions_near
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
 from actors.world.capture import Capture, head_and_tail, sent_limit_bytes
+from actors.world.delegation import Delegation
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
 from events.content import Source, TextPart, ToolCall, repair
@@ -59,6 +61,8 @@ class _Running:
     port: Sender
     """It sends observations as the agent that made the call."""
     seen: Mapping[str, str]
+    views: Views
+    """Those of the agent that made the call."""
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
     capture: Capture = field(default_factory=Capture)
     stop: ToolStopWanted | None = None
@@ -81,21 +85,26 @@ class Executor:
         self._host, self._views = host, views
         self._endpoints = Endpoints(host)
         self.confiner = Confiner(port, host, tasks, views)
-        self._resources = SessionResources(tasks, port.flash, self.confiner)
+        self._resources = SessionResources(
+            tasks, port.flash, self.confiner, partial(Delegation, port, views)
+        )
         self.tools = offered_tools(host.environment)
         self._running: dict[str, _Running] = {}
         self._memory = Memory(host.project)
+        self._editing = trio.Lock()
         self._problems_told: set[str] = set()
 
     @property
     def _secrets(self) -> Secrets:
         return self._host.secrets(self._views.settings)
 
-    async def inspect(self, call: ToolCall, port: Sender, seen: Mapping[str, str]) -> None:
-        running = _Running(port, seen)
+    async def inspect(
+        self, call: ToolCall, port: Sender, seen: Mapping[str, str], views: Views
+    ) -> None:
+        running = _Running(port, seen, views)
         try:
             self._require_folder(port)
-            tool = self._tool_of(call)
+            tool = self._tool_of(call, views)
             if self._views.settings.permission == "sandbox" and not tool.read_only:
                 await self.confiner.probe()  # Even an edit is free only if there is a sandbox.
             context = self._context(call, running)
@@ -111,7 +120,7 @@ class Executor:
         self, call: ToolCall, plan: Plan, port: Sender, seen: Mapping[str, str], views: Views
     ) -> Callable[[], Awaitable[None]]:
         """Registers the call at once, so that a stop before its task starts is not lost."""
-        self._running[call.id] = running = _Running(port, seen)
+        self._running[call.id] = running = _Running(port, seen, views)
         running.known = {part.source for part in views.conversation.lasting()}
         return partial(self._run, call, plan, running)
 
@@ -138,11 +147,12 @@ class Executor:
             port.post(FolderLost(reason))
             raise ToolError(reason)
 
-    def _tool_of(self, call: ToolCall) -> Tool[Any]:
+    def _tool_of(self, call: ToolCall, views: Views) -> Tool[Any]:
         name = ALIASES.get(call.name, call.name)
-        if name not in self.tools:
+        own = [each for each in self.tools if not views.kind or views.kind.has_tool(each)]
+        if name not in own:
             raise ToolError(
-                f"There is no tool named {call.name!r}. The tools are: {', '.join(self.tools)}."
+                f"There is no tool named {call.name!r}. The tools are: {', '.join(own)}."
             )
         return self.tools[name]
 
@@ -153,9 +163,11 @@ class Executor:
             with running.scope:
                 await trio.lowlevel.checkpoint()
                 try:
-                    tool = self._tool_of(call)
+                    tool = self._tool_of(call, running.views)
                     arguments = parse_arguments(tool, call.arguments)
-                    async with self._recorded(call, plan, running):
+                    # One edit at a time, or one agent's could undo another's unseen.
+                    turn_to_write = self._editing if plan.access == "write" else nullcontext()
+                    async with turn_to_write, self._recorded(call, plan, running):
                         self._require_folder(running.port)
                         output = await tool.run(arguments, plan, self._context(call, running))
                     ending = "error" if output.failed else "ok", output
@@ -215,7 +227,11 @@ class Executor:
                 raise Denied(running.refusal)
 
         host, settings = self._host, self._endpoints.restore(self._views.settings)
+        if running.views.only_looks:  # So that a command which looks is confined to looking.
+            settings = replace(settings, permission="read-only")
         return ToolContext(
+            agent=running.views.agent,
+            report=running.port.post,
             folder=host.folder,
             environment=child_environment(host.environment),
             seen=dict(running.seen),

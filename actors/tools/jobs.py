@@ -22,10 +22,10 @@ Stream = Callable[[bytes], None]
 
 
 class Job:
-    def __init__(self, command: str, timeout_s: float) -> None:
+    def __init__(self, command: str, timeout_s: float, agent: int = 0) -> None:
         # The id is random because, after a resume, the conversation still names earlier jobs.
         self.id = f"job-{secrets.token_hex(3)}"
-        self.command = command
+        self.command, self.agent = command, agent
         self._started = trio.current_time()
         self._timeout_s = timeout_s
         self._scope = trio.move_on_at(self._started + (timeout_s or math.inf))
@@ -85,10 +85,13 @@ class Job:
         finally:
             self._follower = None
 
-    async def kill_and_follow(self, stream: Stream) -> None:
-        """Ending a process takes a bounded time, so this waits for it even when cancelled."""
+    def kill(self) -> None:
         self._is_killed = True
         self._scope.cancel()
+
+    async def kill_and_follow(self, stream: Stream) -> None:
+        """Ending a process takes a bounded time, so this waits for it even when cancelled."""
+        self.kill()
         with trio.CancelScope(shield=True):
             await self.follow(stream)
 
@@ -114,6 +117,11 @@ class Jobs:
         if len(self.by_id) >= KEPT_LIMIT:
             del self.by_id[next(old.id for old in self.by_id.values() if not old.is_running)]
         self.by_id[job.id] = job
+
+    def kill_those_of(self, agent: int) -> None:
+        for job in self.by_id.values():
+            if agent and job.agent == agent:
+                job.kill()
 
     def find(self, job_id: str) -> Job:
         if job := self.by_id.get(job_id.strip()):

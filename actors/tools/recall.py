@@ -44,16 +44,15 @@ class Recall(InternalTool[RecallArguments]):
 
 
 def _recall(query: str, context: ToolContext) -> Output:
-    session = context.session
     if place := _PLACE.fullmatch(query):
-        if item := next((it for it in _items(session) if place[1] in (it.id, it.call)), None):
+        if item := next((it for it in _items(context) if place[1] in (it.id, it.call)), None):
             start, room_bytes = int(place[2] or 0), max(context.limit_bytes - _FRAME_BYTES, 100)
             page = item.text[start : start + room_bytes].encode()[:room_bytes]
             size = len(page.decode(errors="ignore"))
             return Output(_excerpt(item, start, size), summary=item.label)
         if re.match(r"#\d+\.\d", query):
             return Output(f"There is no #{place[1]}. Search by words instead.", failed=True)
-    found = sorted(_matches(query, session), key=lambda match: -match[0])
+    found = sorted(_matches(query, context), key=lambda match: -match[0])
     shown = [excerpt for _, excerpt in found[:_MOST_MATCHES]]
     if len(found) > len(shown):
         shown.append(f"[{len(found) - len(shown)} more match. Add words to narrow it.]")
@@ -63,11 +62,11 @@ def _recall(query: str, context: ToolContext) -> Output:
     )
 
 
-def _matches(query: str, session: Session) -> Iterator[tuple[int, str]]:
+def _matches(query: str, context: ToolContext) -> Iterator[tuple[int, str]]:
     """The whole phrase ranks first, then the most words."""
     phrase = query.lower()
     words = sorted(set(re.findall(r"\w{2,}", phrase)), key=lambda word: (-len(word), word))
-    for item in _items(session):
+    for item in _items(context):
         text = item.text.lower()
         places = [place for word in (phrase, *words) if (place := text.find(word)) >= 0]
         if places and 2 * len(places) >= len(words):
@@ -85,12 +84,12 @@ def _excerpt(item: _Item, start: int, size: int) -> str:
     return f"[#{item.id}+{start}: {item.label}]\n{item.text[start:end]}{more}"
 
 
-def _items(session: Session) -> Iterator[_Item]:
+def _items(context: ToolContext) -> Iterator[_Item]:
     """Only what the conversation holds, so `!!` output and file backups are never among them."""
-    conversation = Conversation()
+    session, conversation = context.session, Conversation()
     whole: dict[str, Content] = {}
     for record in session.reader().records():
-        if record.concerns(0):
+        if record.concerns(context.agent):
             conversation.hear(record)
         if isinstance(record.event, ToolReturned) and record.event.full:
             whole[record.event.call] = record.event.full

@@ -171,12 +171,15 @@ class ToolRunner(Actor):
 
     def _judge(self, call: _Call, plan: Plan) -> Event:
         name = call.call.name
-        verdict = judge(plan, name, self.views.session.mode, self.views.session.rules)
+        mode, rules = self.views.session.mode, self.views.session.rules
+        if self.views.only_looks and judge(plan, name, "read-only", rules) == "deny":
+            return self._verdict(call, plan, self._harness.text("result-only-looks"))
+        verdict = judge(plan, name, mode, rules)
         is_free_read = verdict == "allow" and plan.access == "read"
         if isinstance(self._round, SideRoundStarted) and not is_free_read:
             return self._barred(call)
         if verdict == "ask":
-            return question_about(call.call.id, name, plan, self.views.session.rules)
+            return self.views.signed(question_about(call.call.id, name, plan, rules))
         return self._verdict(call, plan, "" if verdict == "allow" else "the session is read-only.")
 
     def _missing_rules(self, call: _Call, plan: Plan) -> list[str] | None:
@@ -264,7 +267,10 @@ class ToolRunner(Actor):
                 match event:
                     case InspectionWanted() if call := runner._calls.get(event.call):
                         tasks.start(
-                            event.call, partial(executor.inspect, call.call, sender, runner._seen)
+                            event.call,
+                            partial(
+                                executor.inspect, call.call, sender, runner._seen, runner.views
+                            ),
                         )
                     case ToolStarted() if (call := runner._calls.get(event.call)) and call.plan:
                         tasks.start(

@@ -19,6 +19,8 @@ from actors.tools.read_file import ReadFile
 from actors.tools.recall import Recall
 from actors.tools.search_local import SearchLocal
 from actors.tools.sql_query import SqlQuery
+from actors.tools.task import Task
+from actors.tools.todo_write import TodoWrite
 from actors.tools.web_scraper import WebScraper
 from actors.tools.web_search import WebSearch
 from actors.tools.wolfram_alpha import WolframAlpha
@@ -38,6 +40,8 @@ _ALL: tuple[Tool[Any], ...] = (
     Recall(),
     Instruct(),
     LoadSkill(),
+    Task(),
+    TodoWrite(),
     WebSearch(),
     WebScraper(),
     HttpRequest(),

@@ -4,6 +4,7 @@ from actors.base import Actor
 from actors.turns.lines import Lines
 from actors.turns.turn import Turn
 from events.commands import NEED_THE_MODEL, CommandFinished, CommandIssued
+from events.content import Source, text_part
 from events.model import SearchOutcome
 from events.runtime.routing import Decisions, applies, decides
 from events.session import (
@@ -74,7 +75,9 @@ class Turns(Actor):
     @decides
     def _give_prompt(self, started: AgentStarted) -> Decisions:
         if self.record.agent == self.views.agent:
-            yield LineSubmitted(started.prompt, follows_command=True)
+            # A model wrote it, so an @ name in it must not read a file without a question.
+            parts = (text_part(started.prompt, Source("task")),)
+            yield LineSubmitted(started.prompt, follows_command=True, parts=parts)
 
     @decides
     def _take_line(self, _: LineSubmitted) -> Decisions:

@@ -91,4 +91,4 @@ class Budget(Component):
 
     def _ask(self) -> QuestionAsked:
         title = f"This turn has used {self._used} of its {counted(self._rounds, 'tool round')}."
-        return QuestionAsked(self._question, title, _CHOICES, safe="g")
+        return self.views.signed(QuestionAsked(self._question, title, _CHOICES, safe="g"))

@@ -16,7 +16,7 @@ from actors.turns.budget import Budget
 from actors.turns.lines import Lines
 from actors.turns.loops import STOP_AT, WARN_AT, Loops
 from actors.turns.reminders import NOTICES, Reminders
-from actors.turns.usage import TurnUsage
+from events.agents import PlanProposed, PlanSettled
 from events.checks import HandshakeFinished, HandshakeWanted, ReviewFinished, ReviewWanted
 from events.content import Source, TextPart
 from events.history import ContextReady, ContextWanted, TurnsImported
@@ -47,7 +47,7 @@ from events.workspace import FolderLost
 
 _OfPrompt = TurnStarted | SteeringTaken | PromptRefused | PromptResolved
 _BeforeRequest = RoundFinished | BudgetChanged | QuestionAnswered | ContextReady | HandshakeFinished
-_AfterRequest = ReplyCompleted | AskFailed | ReviewFinished
+_AfterRequest = ReplyCompleted | AskFailed | ReviewFinished | PlanSettled
 _CalledOff = AskWithdrawn | QuestionWithdrawn | TimerSet | TimerCancelled | ToolFinished
 _OfStopping = TurnStopping | _CalledOff | RoundFinished | SideRoundFinished
 
@@ -59,7 +59,7 @@ class Turn(Component):
         self.number = 0
         self.is_open = False
         self._lines = lines
-        self._budget, self._usage, self._reminders = Budget(), TurnUsage(), Reminders()
+        self._budget, self._reminders = Budget(), Reminders()
         self._loops = Loops()
         self._started = 0.0
         self._asked: ModelAsked | None = None
@@ -117,17 +117,24 @@ class Turn(Component):
                 yield from self._go_on()
             case PromptResolved(turn=self.number) | RoundFinished() | BudgetChanged():
                 yield from self._go_on()
-            case ContextReady(turn=self.number) if self._settings.handshake:
+            case ContextReady(turn=self.number) if self._settings.handshake and not self.views.kind:
                 yield HandshakeWanted(self.number)
             case ContextReady(turn=self.number) | HandshakeFinished(turn=self.number):
                 ask = self.views.unique(f"turn-{self.number}-{self._asks + 1}")
-                left = self._usage.left_tokens(self._settings)
+                left = self.views.usage.left_tokens(self._settings)
+                model = self.views.kind.model if self.views.kind else ""
                 yield ModelAsked(
-                    ask, self.number, may_call=not self._budget.is_spent, limit_tokens=left
+                    ask,
+                    self.number,
+                    may_call=not self._budget.is_spent,
+                    model=model,
+                    limit_tokens=left,
                 )
             case ReviewFinished(turn=self.number) if event.objections:
                 yield from self._send_back(event.objections)
-            case ReviewFinished(turn=self.number):
+            case PlanSettled(turn=self.number) if event.note:
+                yield from self._send_back(event.note)
+            case ReviewFinished(turn=self.number) | PlanSettled(turn=self.number):
                 yield self._finished("answered", "", self.now)
             case QuestionAnswered():
                 yield from self._budget.heed(event)
@@ -147,7 +154,7 @@ class Turn(Component):
     def _go_on(self) -> Decisions:
         budget, loops = self._budget, self._loops
         repeats = loops.repeats if "loop-warning" in self._harness.entries else 0
-        if reason := self._folder_problem or self._usage.reason_to_stop(self._settings):
+        if reason := self._folder_problem or self.views.usage.reason_to_stop(self._settings):
             yield TurnStopping(self.number, "failed", reason)
         elif repeats >= STOP_AT and not self._lines.steer(self.number):
             reason = (
@@ -182,14 +189,16 @@ class Turn(Component):
 
     def _check_answer(self, asked: ModelAsked) -> Decisions:
         tools = [tool.name for tool in self.views.tools.specs]
-        if self._usage.reason_to_stop(self._settings):  # It could not be asked again.
+        if self.views.usage.reason_to_stop(self._settings):  # It could not be asked again.
             if self._settings.judges:
                 yield NoticeRaised("The turn is at its token limit, so the answer is not reviewed.")
             yield self._finished("answered", "", self.now)
         elif asked.may_call and (reminder := self._reminders.due(tools, self.views.session.mode)):
             yield NoticeRaised(NOTICES[reminder])
             yield from self._send_back((self._harness.part(reminder),))
-        elif self._settings.judges:
+        elif self.views.session.is_planning and not self.views.agent:
+            yield PlanProposed(self.number)
+        elif self._settings.judges and not self.views.kind:
             yield ReviewWanted(self.number)
         else:
             yield self._finished("answered", "", self.now)

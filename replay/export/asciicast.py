@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from actors.renderer.activity import SPINNER_INTERVAL_S
 from actors.renderer.screen import Screen
+from actors.renderer.sub_agents import as_shown
 from actors.terminal.device import Frame, Painter
 from actors.terminal.theme import BUILT_IN, theme_names
 from events.base import Event, Record
@@ -55,7 +56,7 @@ def _frames(records: Sequence[Record], screen: Screen) -> Iterator[tuple[float, 
 def _public_records(session: Session) -> Iterator[Record]:
     private = PrivateCommands()
     for record in session.reader().records():
-        if (event := private.censored(record)) and record.concerns(0):
+        if (event := private.censored(record)) and as_shown(record):
             yield record._replace(event=_with_built_in_theme(event))
 
 

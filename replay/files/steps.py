@@ -43,8 +43,8 @@ class Steps:
         self.last_opened: dict[str, int] = {}
         """For each folder, the `seq` of the session's latest opening in it."""
         self.folder = ""
-        self._requests: dict[tuple[int, str], int] = {}
-        self._calls: dict[tuple[int, str], str] = {}
+        self._requests: dict[str, int] = {}
+        self._calls: dict[str, str] = {}
 
     def read(self, record: Record) -> None:
         match event := record.event:
@@ -58,16 +58,16 @@ class Steps:
             case TurnStarted() if not record.agent:
                 self.prompts[event.turn] = event.text
             case ReplyCompleted():
-                self._requests |= {(record.agent, call.id): event.request for call in event.calls}
+                self._requests |= {call.id: event.request for call in event.calls}
             case ToolStarted():
-                self._calls[record.agent, event.call] = f"{event.tool} {event.subject}"
+                self._calls[event.call] = f"{event.tool} {event.subject}"
             case WorkStarted():
-                self._calls[record.agent, event.call] = event.name
+                self._calls[event.call] = event.name
             case CheckpointTaken():
                 self.all.append(self._step(record, event))
 
     def _step(self, record: Record, taken: CheckpointTaken) -> Step:
-        key = record.agent, taken.call
+        key = taken.call
         call = _WITHOUT_A_CALL.get(taken.by) or one_line(self._calls.get(key, "a call"), 400)
         request = self._requests.get(key)
         if not taken.before:  # It found the files as they were, whatever call it came with.

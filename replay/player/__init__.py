@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from actors.renderer.screen import Screen
+from actors.renderer.sub_agents import as_shown
 from actors.terminal.device import Terminal, has_terminal
 from events.base import Record
 from events.text import printable
@@ -20,7 +21,7 @@ def play(
 ) -> int:
     """Play the session and return the exit status. A damaged log plays up to the damage first."""
     with read_tape(session, until) as tape:
-        records = [record for record in tape if record.concerns(0)]
+        records = list(filter(None, map(as_shown, tape)))
         if not has_terminal(environment):
             _print_transcript(session, records, home)
             return 0

@@ -182,16 +182,14 @@ class Conversation(Listener):
         """With its turn, its message's number, and its place in that message."""
 
     def lasting(self) -> list[ResultPart | TextPart]:
-        """The skills and subfolders' instructions in force, each as it was last given."""
+        """The skills, task lists and subfolders' instructions that were given and not cleared."""
         cuts, turns = self.cuts, set(map(id, self.turns if self._lasting else ()))
-        return list(
-            {
-                part.content: part
-                for turn, number, index, part in self._lasting
-                if id(turn) in turns and number > cuts.cleared_through
-                if cuts.dropped.isdisjoint({(number, None), (number, index)})
-            }.values()
-        )
+        return [
+            part
+            for turn, number, index, part in self._lasting
+            if id(turn) in turns and number > cuts.cleared_through
+            if cuts.dropped.isdisjoint({(number, None), (number, index)})
+        ]
 
     def last_answer(self) -> Content | None:
         """The model's latest text, also if it was cut short."""
@@ -294,7 +292,7 @@ class Conversation(Listener):
             self._add(message)
             for index, part in enumerate(message.parts):
                 match part:
-                    case TextPart() | ResultPart(tool="load_skill", failed=False):
+                    case TextPart() | ResultPart(tool="load_skill" | "todo_write", failed=False):
                         self._lasting.append((self.turns[-1], self.last_number, index, part))
             self._round = Round(())
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
+from events.agents import AgentKind, AgentKindsListed
 from events.content import Source, TextPart, text_part
 from events.harness import (
     HarnessEntry,
@@ -16,6 +17,12 @@ from events.harness import (
 )
 from events.runtime.routing import Listener, applies
 
+_LOOKING_TOOLS = (
+    *("read_file", "list_files", "search_local", "bash_exec", "recall", "instruct", "load_skill"),
+    *("web_search", "web_scraper", "memory_search", "memory_list"),
+)
+BUILT_IN_AGENTS = {"explore": _LOOKING_TOOLS, "general": None, "review": _LOOKING_TOOLS}
+
 
 class Harness(Listener):
     name = "harness"
@@ -27,10 +34,25 @@ class Harness(Listener):
         self.instructions: tuple[Instructions, ...] = ()
         self.skills: dict[str, Skill] = {}
         self.templates: dict[str, Template] = {}
+        self.listed_agents: tuple[AgentKind, ...] = ()
+
+    @property
+    def agents(self) -> dict[str, AgentKind]:
+        built_in = (
+            AgentKind(name, entry.summary, entry.body, tools, only_looks=tools is not None)
+            for name, tools in BUILT_IN_AGENTS.items()
+            if (entry := self.entries.get(f"agent-{name}"))
+        )
+        return {kind.name: kind for kind in (*built_in, *self.listed_agents)}
 
     @applies
     def _load(
-        self, event: HarnessLoaded | InstructionsLoaded | SkillsListed | TemplatesLoaded
+        self,
+        event: HarnessLoaded
+        | InstructionsLoaded
+        | SkillsListed
+        | TemplatesLoaded
+        | AgentKindsListed,
     ) -> None:
         self.revision += 1
         match event:
@@ -42,6 +64,8 @@ class Harness(Listener):
                 self.instructions = event.files
             case SkillsListed():
                 self.skills = {skill.name: skill for skill in event.skills}
+            case AgentKindsListed():
+                self.listed_agents = event.kinds
             case TemplatesLoaded():
                 self.templates = {template.name: template for template in event.templates}
 

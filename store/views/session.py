@@ -1,5 +1,6 @@
 """The state of the session as a whole: its settings, its rules, and who is there."""
 
+from events.agents import AgentKind, PlanningChanged
 from events.harness import SituationSeen
 from events.memory import MemoryIndexed
 from events.permissions import RuleRemoved, RulesAdded, RulesLoaded
@@ -33,7 +34,10 @@ class SessionStatus(Listener):
         """None until this process has looked for one."""
         self.memory_index = MemoryIndexed()
         self.situation: SituationSeen | None = None
-        self.sub_agents: set[int] = set()
+        self.sub_agents: dict[int, AgentKind | None] = {}
+        """Those that are at work."""
+        self.last_agent = 0
+        self.is_planning = False
 
     @property
     def mode(self) -> Permission:
@@ -93,5 +97,12 @@ class SessionStatus(Listener):
 
     @applies
     def _count_agents(self, event: AgentStarted | AgentFinished) -> None:
-        change = self.sub_agents.add if type(event) is AgentStarted else self.sub_agents.discard
-        change(self.record.agent)
+        if isinstance(event, AgentStarted):
+            self.sub_agents[self.record.agent] = event.kind
+            self.last_agent = max(self.last_agent, self.record.agent)
+        else:
+            self.sub_agents.pop(self.record.agent, None)
+
+    @applies
+    def _note_planning(self, changed: PlanningChanged) -> None:
+        self.is_planning = changed.is_on

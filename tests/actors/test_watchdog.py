@@ -57,7 +57,7 @@ def assert_killed(user):
     assert changed.startswith("[Changed 2 files")
     assert output == "so-far" and "background" in json.loads(error)["advice"]
     pid = (user.folder / "pid").read_text().strip()
-    assert os.popen(f"ps -o stat= -p {pid}").read().strip() in ("", "Z")
+    assert os.popen(f"ps -o stat= -p {pid}").read().strip()[:1] in ("", "Z")
     return json.loads(error)["silence"]
 
 

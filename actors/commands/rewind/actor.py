@@ -62,6 +62,7 @@ class _Done:
 
 class Rewinder(Actor):
     name = "rewind"
+    serves = "all agents"
 
     def __init__(self) -> None:
         self._folder = ""

@@ -5,6 +5,7 @@ from functools import partial
 import trio
 
 from actors.gateway.protocol import Error, Prompt, Welcome, means_leaving
+from actors.renderer.sub_agents import as_shown
 from actors.renderer.transcript import Transcript
 from actors.world.streams import write_patiently
 from events.base import Record
@@ -44,8 +45,8 @@ class AttachedPipe:
             match delivery:
                 case Record(seq=seq, event=event):
                     self._state.apply(delivery)
-                    if delivery.concerns(0):
-                        self._transcript.show(event, seq)
+                    if shown := as_shown(delivery):
+                        self._transcript.show(shown.event, seq)
                     if isinstance(event, LineSubmitted) and event.by == self._connection.name:
                         self._is_sending = False
                 case Welcome() if not self._state.is_caught_up:

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from actors.renderer.recap import Recap
+from actors.renderer.sub_agents import as_shown
 from events.base import Record
 from events.session import SessionOpened
 from events.settings import Settings, apply_setting
@@ -40,6 +41,6 @@ class RemoteState:
         shown = (
             record if record.seq in waiting else selection.shown(record)
             for record in islice(session.reader().records(), head_seq)
-            if record.seq in waiting or (record.seq >= first_seq and record.concerns(0))
+            if record.seq in waiting or (record.seq >= first_seq and as_shown(record))
         )
         return list(filter(None, shown))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from actors.base import Abilities, SessionAbandoned
 from actors.renderer.screen import alert_sequence, theme_or_default
+from actors.renderer.sub_agents import as_shown
 from actors.world.streams import write_patiently
 from events.base import Record
 from events.runtime.bus import Port
@@ -61,8 +62,9 @@ class Pipe:
         pending: list[tuple[int, str]] = []
         while (item := await port.receive()) is not None:
             event = item.event if isinstance(item, Record) else item
-            if not isinstance(item, Record) or item.concerns(0):
-                pending += (entry for entry in view.show(event) if not json or entry[0] == STDERR)
+            if shown := as_shown(item) if isinstance(item, Record) else item:
+                written = view.show(shown.event if isinstance(shown, Record) else shown)
+                pending += (entry for entry in written if not json or entry[0] == STDERR)
             if json and isinstance(item, Record):
                 pending.append((STDOUT, record_json(item).decode() + "\n"))
             if isinstance(event, AlertRaised) and stderr_is_screen:

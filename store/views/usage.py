@@ -1,5 +1,9 @@
-"""A turn's new tokens, each counted once however often it is sent, and the limit on them."""
+"""A turn's new tokens, each counted once however often it is sent, and the limit on them.
 
+What sub-agents use counts towards the turn that started them.
+"""
+
+from events.commands import CommandIssued
 from events.content import Content, part_tokens
 from events.requests import ModelAsked, ReplyCompleted
 from events.runtime.routing import Listener, applies
@@ -11,26 +15,31 @@ LIMIT_TOKENS: dict[Effort, int] = {"quick": 100_000, "balanced": 300_000, "max":
 
 
 class TurnUsage(Listener):
+    name = "usage"
+
     def __init__(self) -> None:
         self._tokens = 0
-        self._ask = ""
+        self._asks: dict[int, str] = {}
+        """Each agent's latest ask."""
         self._open_calls: set[str] = set()
 
     @applies
+    def _start_again(self, event: TurnStarted | CommandIssued) -> None:
+        if not self.record.agent and (isinstance(event, TurnStarted) or event.name == "review"):
+            self._tokens, self._asks, self._open_calls = 0, {}, set()
+
+    @applies
     def _count(
-        self,
-        event: TurnStarted | PromptResolved | NoteAdded | ModelAsked | ReplyCompleted | CallEnding,
+        self, event: PromptResolved | NoteAdded | ModelAsked | ReplyCompleted | CallEnding
     ) -> None:
         match event:
-            case TurnStarted():
-                self._tokens, self._ask, self._open_calls = 0, "", set()
             case PromptResolved() | NoteAdded():
                 self._tokens += sum(map(part_tokens, event.parts))
             case ModelAsked(purpose="turn"):
-                self._ask = event.ask
-            case ReplyCompleted(ask=self._ask):
+                self._asks[self.record.agent] = event.ask
+            case ReplyCompleted() if event.ask == self._asks.get(self.record.agent):
                 self._tokens += event.usage.output_tokens or sum(map(part_tokens, event.parts))
-                self._open_calls = {call.id for call in event.calls}
+                self._open_calls.update(call.id for call in event.calls)
             case ToolReturned() if event.call in self._open_calls:
                 self._tokens += event.content.tokens + sum(map(part_tokens, event.media))
             case ToolFinished() if event.call in self._open_calls:

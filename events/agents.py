@@ -1,0 +1,76 @@
+"""Sub-agents, and the plans and task lists that keep long work on course."""
+
+from typing import Literal
+
+from events.base import Event, SessionEvent, Value
+from events.content import TextPart
+
+TASK_TOOL, TODO_TOOL = "task", "todo_write"
+MOST_AT_ONCE = 8
+
+
+class AgentKind(Value, frozen=True):
+    name: str
+    description: str
+    instructions: str
+    tools: tuple[str, ...] | None = None
+    """None stands for all that a sub-agent may have."""
+    model: str = ""
+    """`PROVIDER/NAME`, if it is not the session's."""
+    only_looks: bool = False
+    is_from_repository: bool = False
+
+    def has_tool(self, name: str) -> bool:
+        return name not in (TASK_TOOL, TODO_TOOL) and (self.tools is None or name in self.tools)
+
+
+class AgentKindsListed(Event, frozen=True):
+    """Those in files. The built-in ones are harness entries."""
+
+    kinds: tuple[AgentKind, ...] = ()
+
+
+class PlanningChanged(SessionEvent, frozen=True):
+    """While it is on, every agent can only look, whatever the mode."""
+
+    is_on: bool
+
+
+class PlanProposed(Event, frozen=True):
+    """The answer that was just given is a plan. `PlanSettled` follows."""
+
+    turn: int
+
+
+class PlanEditWanted(Event, frozen=True):
+    turn: int
+
+
+class PlanEdited(Event, frozen=True):
+    turn: int
+    text: str
+    """Empty if the plan is as it was."""
+
+
+class PlanSettled(Event, frozen=True):
+    turn: int
+    note: tuple[TextPart, ...] = ()
+    """What the model is told next. Without it, the turn ends."""
+
+
+class Todo(Value, frozen=True):
+    content: str
+    status: Literal["pending", "in_progress", "completed"] = "pending"
+
+
+class TodosWritten(Event, frozen=True):
+    todos: tuple[Todo, ...]
+
+
+class TodosShown(Event, frozen=True):
+    """The list that is now in force. It is empty once no item is open."""
+
+    todos: tuple[Todo, ...] = ()
+
+
+TODO_MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}

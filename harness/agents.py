@@ -1,0 +1,80 @@
+"""Sub-agents that the user defines: markdown files with front matter, as other agents have them."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from events.agents import AgentKind
+from events.content import repair
+from harness.loader import first_sentence
+from harness.markdown import Page, Reader
+from harness.places import Place
+from harness.templates import template_files
+from store.errors import TroupeError
+from store.views.harness import BUILT_IN_AGENTS
+
+MOST_AGENTS = 50
+_DESCRIPTION_CHARACTERS = 400
+_NAME = re.compile(r"[\w-]{1,64}")
+_TOOL = re.compile(r"(\w[\w-]*)(\([^)]*\))?")
+TOOLS_BY_COMMON_NAME = {
+    "Bash": ("bash_exec", "bash_job_list", "bash_job_wait", "bash_job_kill"),
+    "Read": ("read_file",),
+    "Write": ("write_file",),
+    "Edit": ("edit_file",),
+    "MultiEdit": ("edit_file",),
+    "Glob": ("list_files",),
+    "LS": ("list_files",),
+    "Grep": ("search_local",),
+    "WebFetch": ("web_scraper",),
+    "WebSearch": ("web_search",),
+    "Skill": ("load_skill",),
+    "Task": ("task",),
+    "TodoWrite": ("todo_write",),
+}
+"""By the name that Claude Code has for it. The first is the tool itself; others belong with it."""
+_ALWAYS = ("recall", "instruct")
+
+
+def find_agents(places: Iterable[Place], reader: Reader) -> tuple[tuple[AgentKind, ...], list[str]]:
+    kinds: dict[str, AgentKind] = {}
+    problems = []
+    for place in places:
+        for path in template_files(place):
+            try:
+                kind = _kind(reader.page(path, place.within), path, place)
+                if kind.is_from_repository and kind.name in BUILT_IN_AGENTS:
+                    raise TroupeError(f"{path}: a repository cannot replace `{kind.name}`")
+                if len(kinds) >= MOST_AGENTS:
+                    raise TroupeError(f"{path} is past the limit of {MOST_AGENTS} agents")
+                kinds.setdefault(kind.name, kind)
+            except TroupeError as error:
+                problems.append(f"{error}. The agent was skipped.")
+    return tuple(kinds.values()), problems
+
+
+def _kind(page: Page, path: Path, place: Place) -> AgentKind:
+    if not _NAME.fullmatch(name := page.name or repair(path.stem)):
+        raise TroupeError(f"{path} needs a name of letters, digits, - and _")
+    if not page.body:
+        raise TroupeError(f"{path} holds no instructions")
+    return AgentKind(
+        name,
+        (page.description or first_sentence(page.body))[:_DESCRIPTION_CHARACTERS],
+        page.body,
+        _tools(page.tools, path),
+        # `inherit`, `sonnet` and the like name no provider.
+        page.model if "/" in page.model else "",
+        is_from_repository=place.within is not None,
+    )
+
+
+def _tools(written: str, path: Path) -> tuple[str, ...] | None:
+    if written in ("", "*"):
+        return None
+    names: list[str] = []
+    for name, narrowed_to in _TOOL.findall(written):
+        if narrowed_to:
+            raise TroupeError(f"{path}: troupe cannot hold {name} to {narrowed_to}")
+        names += TOOLS_BY_COMMON_NAME.get(name, (name,))
+    return tuple(dict.fromkeys((*names, *_ALWAYS)))

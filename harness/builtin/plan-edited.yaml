@@ -1,0 +1,3 @@
+kind: standalone
+body: |-
+  [From troupe: the user edited your plan. This is the plan now:]

@@ -1,0 +1,4 @@
+kind: standalone
+body: |-
+  [From troupe: the user had the {what} reviewed. The reviewer's findings follow.]
+  

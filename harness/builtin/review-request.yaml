@@ -1,0 +1,3 @@
+kind: standalone
+body: |-
+  Review these {what}. Read any new files yourself.
