@@ -11,7 +11,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --pr
 # A prompt may hold a dollar sign, which make would expand if it exported ARGS.
 unexport ARGS
 
-.PHONY: run bench chores test test-live soak fuzz kills lint lock record reference
+.PHONY: run bench chores test test-live test-calls soak fuzz kills lint lock record reference
 
 run: .venv/local.stamp
 	@exec $(BIN)/troupe $(value ARGS)
@@ -21,7 +21,11 @@ test: .venv/dev.stamp
 
 # Real Ollama and llama-server, which the first run installs with micromamba.
 test-live: .venv/dev.stamp
-	@exec $(BIN)/python -m pytest tests/live $(value ARGS)
+	@exec $(BIN)/python -m pytest tests/live --ignore tests/live/calls $(value ARGS)
+
+# The starter model calls a tool over each protocol of llama-server. The first run downloads it.
+test-calls: .venv/dev.stamp
+	@exec $(BIN)/python -m pytest tests/live/calls $(value ARGS)
 
 # The simulator's seeds: ARGS='FIRST COUNT'. A count of 1 keeps that seed's session.
 soak: .venv/dev.stamp

@@ -1,6 +1,7 @@
 """What an actor is, and what its task may reach."""
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self, cast
 
@@ -18,8 +19,10 @@ from events.runtime.routing import Decider, DecideT, Decisions, Listener, decide
 from events.settings import Settings
 from harness.prompt import Prompt
 from store.config.deny import DenyList
+from store.config.keys import Keys
 from store.config.secrets import Secrets
 from store.config.settings import Layer
+from store.config.trust import allowed_endpoints
 from store.errors import TroupeError
 from store.home import Home
 from store.saved_format import Saved
@@ -47,6 +50,8 @@ class Launch(Struct, frozen=True):
     listen: bool = False
     folder_notice: str = ""
     """Which folder a resumed session works in, where the user may expect another."""
+    endpoints_folder: Path | None = None
+    """The folder whose repository's endpoints may be used, if not the session's own."""
 
 
 class Abilities(Struct, frozen=True):
@@ -74,6 +79,21 @@ class Host(Struct, frozen=True):
     client: Abilities = Abilities()
     """The abilities of the client that opened the session."""
     _recorders: list["Recorder"] = field(default_factory=list)
+    _keys: list[Keys] = field(default_factory=list)
+
+    @property
+    def keys(self) -> Keys:
+        if not self._keys:
+            folder = self.launch.endpoints_folder or self.folder
+            self._keys.append(Keys(self.environment, partial(allowed_endpoints, self.home, folder)))
+        return self._keys[0]
+
+    def without_keys_in_use(self, views: "Views") -> dict[str, str]:
+        """The environment that a child's is made from."""
+        settings, status = views.settings, views.status
+        found = [status.model.label] if status.model else []
+        named = [settings.model, settings.refine_model, *status.side_models]
+        return self.keys.withholding([*found, *named])
 
     def recorder(self, views: "Views") -> "Recorder":
         """The session's one recorder of checkpoints, loaded on first use."""
@@ -88,7 +108,7 @@ class Host(Struct, frozen=True):
         return self.home.project(self.folder)
 
     def secrets(self, settings: Settings) -> Secrets:
-        return Secrets(self.environment, detects=settings.secrets, folder=self.folder)
+        return Secrets(self.keys.to_mask(), detects=settings.secrets, folder=self.folder)
 
     def deny_list(self, settings: Settings) -> DenyList:
         return DenyList(settings.deny, self.folder, self.environment.get("HOME", ""))

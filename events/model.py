@@ -60,6 +60,8 @@ class Model(Value, frozen=True, cache_hash=True):
     """The optional parts of a request that its server does not take."""
     doubt: str = ""
     """Why its window and abilities are a guess, if its server failed to tell them."""
+    is_versioned: bool = False
+    """Whether `base_url` already names the API's version, so that the protocol adds none."""
 
     @property
     def route(self) -> str:

@@ -90,7 +90,11 @@ def build_parser() -> ArgumentParser:
     add = command("login", "store a provider's API key", takes_id=False)
     add("provider", metavar="PROVIDER", help="the key is asked for, or read from stdin")
 
-    command("doctor", "show the terminal, the models, the sandbox and the settings", takes_id=False)
+    summary = "show the terminal, the models, the sandbox and the settings"
+    add = command("doctor", summary, takes_id=False)
+    add("--model", metavar="PROVIDER/NAME", help="instead, try this model with a few real requests")
+    add("--base-url", metavar="URL", help="with --model: override the provider's endpoint")
+    add("--yes", action="store_true", help="with --model: agree to a model download")
 
     add = command("log", "print a session's events")
     add("--type", action="append", metavar="TYPE", help="only events of this type (repeatable)")

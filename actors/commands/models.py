@@ -18,6 +18,8 @@ from events.runtime.routing import Decisions, applies, decides
 from events.session import SessionOpened
 from events.settings import SettingChanged, SettingsLoaded
 from events.units import counted, format_cost, format_count
+from store.config.endpoints import BUILT_IN
+from store.config.presets import PRESETS
 from store.config.secrets import without_credentials
 
 _LOOPBACK = re.compile(r"(?:https?://)?(?:localhost|127(?:\.\d+){3}|\[::1\])(?:[:/]|$)")
@@ -129,8 +131,9 @@ class Models(Actor):
             case [name, url]:
                 yield ModelWanted(name, "" if url == "default" else url, is_switch=True)
             case [name]:
-                url = self._endpoints.get(name.partition("/")[0], self._shared_endpoint)
-                yield ModelWanted(name, url, is_switch=True)
+                provider = name.partition("/")[0]
+                shared = self._shared_endpoint if provider in (*BUILT_IN, *PRESETS) else ""
+                yield ModelWanted(name, self._endpoints.get(provider, shared), is_switch=True)
             case _:
                 yield command.fail_with_usage()
 

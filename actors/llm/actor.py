@@ -7,6 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from actors.base import Actor, Host
+from actors.llm.access import Access
 from actors.llm.caller import Caller
 from actors.llm.finder import Finder
 from actors.llm.pieces import RequestBuilder
@@ -309,9 +310,10 @@ class Llm(Actor):
 
     async def run(self, port: Port, host: Host) -> None:
         async with Transport() as transport, open_tasks() as tasks:
-            finder = Finder(port, host, transport, tasks)
+            access = Access(host.keys, transport)
+            finder = Finder(port, host, access, tasks)
             blobs, requests = host.session.blobs, self.views.requests
-            caller = Caller(blobs, transport, finder.api_key, requests, host.home.refusal_cache)
+            caller = Caller(blobs, access, requests, host.home.refusal_cache)
             async for event in port:
                 match event:
                     case RequestPrepared() if self._is_wanted(event, port.agent):

@@ -11,6 +11,7 @@ from store.config.secrets import HIDDEN, SECRET_NAME
 
 _OLLAMA_PORT = 11434
 _REACHED_AT = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+_PUBLIC_HEADERS = ("content-type", "anthropic-version", "anthropic-beta")
 _SHORTEST_SECRET_CHARS = 4
 """Hiding a shorter value, such as the 1 of `?v=1`, would only garble the message."""
 
@@ -35,6 +36,7 @@ class Credentials:
             for name, value in [*headers.items(), *self.headers().items()]
             if SECRET_NAME.search(name)
         ]
+        values += [value for name, value in headers.items() if name not in _PUBLIC_HEADERS]
         secrets = {*values, *map(unquote, values), *map(unquote_plus, values)}
         for secret in sorted(secrets, key=lambda each: (-len(each), each)):
             if len(secret) >= _SHORTEST_SECRET_CHARS:
@@ -42,9 +44,9 @@ class Credentials:
         return message
 
 
-def split_credentials(url: str) -> tuple[str, Credentials]:
+def split_credentials(url: str, source: str = "--base-url") -> tuple[str, Credentials]:
     """The address that may be shown and logged, and the rest. A missing scheme is http."""
-    parts = _parse(url, "--base-url", "http://127.0.0.1:1234/v1")
+    parts = _parse(url, source, "http://127.0.0.1:1234/v1")
     userinfo, _, host = parts.netloc.rpartition("@")
     return f"{parts.scheme}://{host}{parts.path.rstrip('/')}", Credentials(userinfo, parts.query)
 

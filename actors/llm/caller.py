@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -11,9 +11,8 @@ import trio
 from msgspec.structs import replace
 
 from actors.llm import refusals
-from actors.llm.providers import PROVIDERS
+from actors.llm.access import Access
 from actors.llm.text_calls import with_text_as_calls
-from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
 from events.content import (
@@ -26,7 +25,6 @@ from events.content import (
     TextPart,
     estimate_tokens,
 )
-from events.model import Model
 from events.requests import (
     AnswerRestarted,
     CallArriving,
@@ -105,8 +103,7 @@ class _Chunks:
 @dataclass
 class Caller:
     _blobs: Blobs
-    _transport: Transport
-    _api_key: Callable[[Model], str]
+    _access: Access
     _requests: RequestHistory
     _refusal_cache: Path
     _opens_in_reasoning: dict[str, bool] = field(default_factory=dict)
@@ -140,7 +137,7 @@ class Caller:
                     cache = self._refusal_cache
                     await trio.to_thread.run_sync(refusals.remember, request.model, cache)
             except ModelError as error:
-                outcome = RequestFailed(number, ask, _with_key_advice(error.failure, request.model))
+                outcome = RequestFailed(number, ask, error.failure)
             except BlobError as error:
                 failure = Failure("rejected", f"The request cannot be built: {error}.")
                 outcome = RequestFailed(number, ask, failure)
@@ -158,21 +155,26 @@ class Caller:
             body = joiner.join(pieces)
             return body, sha256(body).hexdigest()
 
+        delivery = await self._access.delivery(request.model)
         body, digest = await trio.to_thread.run_sync(join)
         await port.publish(RequestSent(request.request, digest, len(body)))
         wire = wire_for(request.model.protocol)
-        headers = wire.headers(self._api_key(request.model))
         parser, route = wire.parser(), request.model.route
         if self._opens_in_reasoning.get(route):
             parser.expect_unopened_reasoning()
-        reply = await self._transport.stream(
-            request.url,
-            headers,
-            body,
-            parser,
-            idle_timeout_s=idle_timeout_s or math.inf,
-            on_delta=chunks.add,
-        )
+        try:
+            reply = await delivery.transport.stream(
+                request.url,
+                delivery.headers,
+                body,
+                parser,
+                idle_timeout_s=idle_timeout_s or math.inf,
+                on_delta=chunks.add,
+            )
+        except ModelError as error:
+            failure = await self._access.after_failure(request.model, delivery, error.failure)
+            raise ModelError(failure) from None
+        self._access.note_success(request.model, delivery)
         self._opens_in_reasoning[route] = parser.had_unopened_reasoning
         return reply
 
@@ -201,11 +203,3 @@ class Caller:
             elif block.text.strip() or native:
                 kind = ReasoningPart if block.kind == "reasoning" else TextPart
                 yield kind(source, keep(block.text), native)
-
-
-def _with_key_advice(failure: Failure, model: Model) -> Failure:
-    provider = PROVIDERS.get(model.provider)
-    if failure.kind != "auth" or not (provider and provider.key_variables):
-        return failure
-    source = f"{provider.key_variables[0]}, or else `troupe login {model.provider}`"
-    return replace(failure, message=f"{failure.message} It comes from {source}.")

@@ -6,7 +6,7 @@ import trio
 
 from actors.base import Host
 from actors.llm import discovery, local, providers, refusals
-from actors.llm.transport import Transport
+from actors.llm.access import Access
 from actors.llm.wire.base import ModelError
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
@@ -25,6 +25,7 @@ from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWi
 from events.runtime.bus import Port
 from events.screen import CompletionsOffered
 from events.units import format_bytes
+from store.config.endpoints import BUILT_IN
 
 _QUESTION = "download"
 _LISTED_NAMES = 20
@@ -33,11 +34,10 @@ _CHOICES = (Choice("y", "(y)es"), Choice("n", "(n)o"))
 
 
 class Finder:
-    def __init__(self, port: Port, host: Host, transport: Transport, tasks: Tasks) -> None:
-        self._port, self._host, self._transport, self._tasks = port, host, transport, tasks
+    def __init__(self, port: Port, host: Host, access: Access, tasks: Tasks) -> None:
+        self._port, self._host, self._access, self._tasks = port, host, access, tasks
         self._endpoints = Endpoints(host)
         self._names: dict[str, None] = {}
-        self._local_keys: dict[str, str] = {}
         self._download = trio.CancelScope()
         self._is_switching = False
         self._answers, self._answered = trio.open_memory_channel[QuestionAnswered](0)
@@ -57,11 +57,6 @@ class Finder:
             self._tasks.cancel("find")
             self._port.post(ModelUnavailable("The model is unchanged."))
 
-    def api_key(self, model: Model) -> str:
-        if model.provider == "local":
-            return self._local_keys.get(model.base_url, "")
-        return providers.api_key(model.provider, self._host.environment)
-
     async def _find(self, wanted: ModelWanted, downloads_agreed: bool) -> None:
         provider, _, name = wanted.name.partition("/")
         try:
@@ -76,9 +71,9 @@ class Finder:
 
     async def list_models(self, command: int, model: Model | None, base_url: str) -> None:
         label, address = model.label if model else "", self._endpoints.as_written(base_url)
-        found = await self._list(
-            discovery.addresses_to_list(label, address, self._host.environment)
-        )
+        keys = self._host.keys
+        await trio.to_thread.run_sync(keys.read_again)
+        found = await self._list(discovery.addresses_to_list(label, address, keys))
         rows = [f"model: {model.describe() if model else 'none'}"]
         for provider, names in found.items():
             if isinstance(names, str):
@@ -88,21 +83,25 @@ class Finder:
                 rows += (f"  {provider}/{name}" for name in names[:_LISTED_NAMES])
                 if more := len(names[_LISTED_NAMES:]):
                     rows.append(f"  and {more} more of {provider}; Tab completes them")
+        for name, endpoint in keys.endpoints.by_name.items():
+            if name not in found:
+                rows += (f"  {name}/{each}" for each in endpoint.named_models or ["NAME"])
         self._port.post(CommandFinished(command, "\n".join([*rows, "  local/starter"])))
 
     async def offer_names(self, model: Model, base_url: str) -> None:
         """Offers model names for Tab completion. Only the provider in use is asked."""
-        is_listed = model.provider in providers.PROVIDERS
+        is_listed = model.provider != "local"
         await self._list(
             {model.provider: self._endpoints.as_written(base_url)} if is_listed else {}
         )
 
     async def _list(self, addresses: dict[str, str]) -> dict[str, list[str] | str]:
-        found = await discovery.list_models(addresses, self._host.environment, self._transport)
+        found = await discovery.list_models(addresses, self._access)
         for provider, names in found.items():
             if isinstance(names, list):
                 self._names |= dict.fromkeys(f"{provider}/{name}" for name in names)
-        self._port.flash(CompletionsOffered("model", (*self._names, *_ALWAYS_OFFERED)))
+        named = (f"{name}/" for name in self._host.keys.endpoints.by_name)
+        self._port.flash(CompletionsOffered("model", (*self._names, *named, *_ALWAYS_OFFERED)))
         return found
 
     async def find_side_model(self, wanted: SideModelWanted) -> None:
@@ -117,13 +116,10 @@ class Finder:
         self._port.post(SideModelFound(wanted.name, model, problem))
 
     async def _resolve(self, name: str, base_url: str) -> Model | None:
-        model = await discovery.resolve(
-            name,
-            self._endpoints.as_written(base_url),
-            self._host.environment,
-            self._transport,
-            self._host.home.price_cache,
-        )
+        if name.partition("/")[0] not in ("", *BUILT_IN):  # Its entry may have been edited.
+            await trio.to_thread.run_sync(self._host.keys.read_again)
+        address, price_cache = self._endpoints.as_written(base_url), self._host.home.price_cache
+        model = await discovery.resolve(name, address, self._access, price_cache)
         return model and refusals.recall(model, self._host.home.refusal_cache)
 
     async def _obtain(self, name: str, downloads_agreed: bool) -> local.LocalModel:
@@ -159,7 +155,7 @@ class Finder:
         try:
             async with local.serve(found) as endpoint:
                 self._port.flash(ProgressMade())
-                self._local_keys = {endpoint.base_url: endpoint.api_key}
+                self._access.local_keys = {endpoint.base_url: endpoint.api_key}
                 model = Model(
                     "local",
                     found.name,

@@ -17,7 +17,7 @@ from store.home import make_private_folder
 _FRESH_S = 7 * 86_400
 _STEP_S = 1800
 """Some prices change with the time of day, on the hour or the half hour."""
-_TABLE_IDS = {"gemini": "google"}
+_TABLE_IDS = {"gemini": "google", "moonshot": "moonshotai", "xai": "x-ai"}
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
 
 

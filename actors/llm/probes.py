@@ -1,7 +1,7 @@
 """How a provider asks its server about models, and the form that the answer takes."""
 
 from collections.abc import Collection, Mapping
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -40,6 +40,7 @@ class ModelFacts(msgspec.Struct, frozen=True):
     refused: tuple[str, ...] = ()
     prices: Prices | None = None
     """The provider's own, which are preferred to those in the price table."""
+    small: bool = False
 
 
 class _Listing(msgspec.Struct, Generic[T]):
@@ -56,6 +57,8 @@ class ProbedServer(msgspec.Struct):
     """Why the latest question failed."""
     timeout_s: float = PROBE_TIMEOUT_S
     environment: Mapping[str, str] = {}
+    is_versioned: bool = False
+    """As in `Model`."""
 
     @property
     def doubt(self) -> str:
@@ -79,9 +82,10 @@ class ProbedServer(msgspec.Struct):
         return None
 
     async def ask_for_list(self, path: str, entry: type[T]) -> list[T] | None:
-        """The entries of a `{"data": [...]}` page. None if the server gives no such page."""
-        listing = await self.ask(self.base_url + path, _Listing[entry])  # type: ignore[valid-type]
-        return (listing.data or []) if listing else None
+        """The entries of a `{"data": [...]}` page or a bare list. None if it gives neither."""
+        shape: Any = _Listing[entry] | list[entry]  # type: ignore[valid-type]
+        listing = await self.ask(self.base_url + path, shape)
+        return (listing.data or []) if isinstance(listing, _Listing) else listing
 
 
 def media_for(table: Mapping[str, tuple[str, ...]], abilities: Collection[str]) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from msgspec import Struct
 
 from actors.llm.probes import ModelFacts, ProbedServer
+from store.config.endpoints import EndpointConfig
 
 Environment = Mapping[str, str]
 
@@ -17,6 +18,8 @@ class Provider(Struct, frozen=True):
     """The model to use when none is named."""
     list_names: Callable[[ProbedServer], Awaitable[list[str]]]
     default_address: Callable[[Environment], str] = lambda environment: ""
+    address_variable: str = ""
+    """The variable by which its vendor's SDK is pointed at a gateway."""
     key_variables: tuple[str, ...] = ()
     """The variables that may hold its API key. The first that is set wins."""
     pasted_suffixes: tuple[str, ...] = ()
@@ -26,3 +29,5 @@ class Provider(Struct, frozen=True):
     caches: bool = False
     cheap: str = ""
     """A cheap model, for refinement."""
+    endpoint: EndpointConfig | None = None
+    """Its entry in the settings, if it is a named endpoint."""

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
+from copy import copy
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -57,6 +58,13 @@ class Transport(Pools, trio.abc.AsyncResource):
         if credentials != Credentials():
             self._credentials[origin_of(address)] = credentials
         return address
+
+    def only_for(self, url: str) -> "Transport":
+        """The same connections with only this URL's credentials, as endpoints may share a host."""
+        apart = copy(self)
+        apart._credentials = {}
+        apart.keep_credentials(url)
+        return apart
 
     async def stream(
         self,

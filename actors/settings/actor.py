@@ -92,7 +92,8 @@ class SettingsKeeper(Actor):
             yield NoticeRaised(default.notice)
         own_servers = Servers()
         own_servers.read(host.home.settings, host.folder)
-        for problem in chain(*(layer.problems for layer in layers), own_servers.problems):
+        own_problems = own_servers.problems + host.keys.endpoints.problems
+        for problem in chain(*(layer.problems for layer in layers), own_problems):
             yield NoticeRaised(repair(problem), "warning")
         if repository.needs_trust and not repository.is_trusted:
             why = "have changed since you trusted them" if repository.agreed else "are not trusted"
@@ -110,6 +111,7 @@ class SettingsKeeper(Actor):
 
     async def _follow_trust(self, port: Port, host: Host, repository: Repository) -> None:
         layers = await trio.to_thread.run_sync(read_layers, host, repository)
+        await trio.to_thread.run_sync(host.keys.read_again)
         before, loaded = (
             self._settings,
             self._reloaded(settings_loaded(layers, repository), repository),

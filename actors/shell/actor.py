@@ -72,7 +72,7 @@ class Shell(Actor):
             async for event in port:
                 match event:
                     case CommandIssued() if event.command in self._open:
-                        current = Execution(event, port, host, host.secrets(self._settings))
+                        current = Execution(event, port, host, self.views)
                         tasks.start(event.command, partial(self._answer, current, news, port, host))
                     case _ if current is None:
                         pass

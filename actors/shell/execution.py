@@ -6,7 +6,7 @@ from functools import partial
 
 import trio
 
-from actors.base import Host
+from actors.base import Host, Views
 from actors.terminal.relay import PtyCommand
 from actors.world.capture import Capture
 from actors.world.process import run_process
@@ -17,7 +17,7 @@ from events.shell import ShellOutcome, ShellReturned
 from events.stalls import activity_interval_s
 from events.text import one_line
 from events.tools import ToolActive
-from store.config.secrets import Secrets, child_environment
+from store.config.secrets import child_environment
 from store.errors import TroupeError, explain
 
 _LABEL_COLUMNS = 48
@@ -33,13 +33,13 @@ def label_of(issued: CommandIssued) -> str:
 
 
 class Execution:
-    def __init__(self, issued: CommandIssued, port: Port, host: Host, secrets: Secrets) -> None:
+    def __init__(self, issued: CommandIssued, port: Port, host: Host, views: Views) -> None:
         self.issued = issued
         self.stall_advice = ""
         self._port, self._host = port, host
         self._is_private = issued.name == "!!"
-        self._environment = child_environment(host.environment)
-        self._secrets = secrets
+        self._environment = child_environment(host.without_keys_in_use(views))
+        self._secrets = host.secrets(views.settings)
         self._capture = Capture()
         self._scope = trio.CancelScope()
 

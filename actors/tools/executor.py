@@ -233,7 +233,7 @@ class Executor:
             agent=running.views.agent,
             report=running.port.post,
             folder=host.folder,
-            environment=child_environment(host.environment),
+            environment=child_environment(host.without_keys_in_use(self._views)),
             seen=dict(running.seen),
             stream=running.capture.feed,
             back_up=back_up,

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from store.config.secrets import HIDDEN, KEY_VARIABLES, SECRET_NAME
+from store.config.secrets import HIDDEN, SECRET_NAME, is_provider_key
 from store.config.settings import SERVERS_KEY
 from store.config.yamlfile import YamlError, read_yaml
 from store.errors import TroupeError
@@ -45,7 +45,7 @@ class ServerConfig(msgspec.Struct, frozen=True):
 
         def value_of(found: re.Match[str]) -> str:
             name, default = found.groups()
-            if name in KEY_VARIABLES:
+            if is_provider_key(name):
                 raise TroupeError(
                     f"{name} is a provider's key, which no server is given."
                     " If this one needs it, export it under another name"

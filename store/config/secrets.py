@@ -19,6 +19,8 @@ KEY_VARIABLES = (
     "OPENROUTER_API_KEY",
     "TROUPE_API_KEY",
 )
+STORED_KEY_PREFIX = "TROUPE_LOGIN_"
+"""Starts the name of a variable that holds a stored key of any other provider or endpoint."""
 HIDDEN = "***"
 SECRET_NAME = re.compile(
     r"auth(?!ors?\b)|cookie|credential|jwt|key(?!word)|pass|pwd|secret|session|signature|token"
@@ -33,8 +35,12 @@ def without_credentials(url: str) -> str:
     return re.sub(r"^(\w+://)?[^/]*@", r"\1", url.partition("?")[0])
 
 
+def is_provider_key(variable: str) -> bool:
+    return variable in KEY_VARIABLES or variable.startswith(STORED_KEY_PREFIX)
+
+
 def child_environment(environment: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environment.items() if name not in KEY_VARIABLES}
+    return {name: value for name, value in environment.items() if not is_provider_key(name)}
 
 
 MASK = re.compile(r"\[masked:\w+\]")

@@ -14,7 +14,9 @@ from msgspec.structs import FieldInfo
 
 from events.settings import Settings
 from events.units import format_duration, parse_duration_s, parse_size
+from store.config.endpoints import BUILT_IN, ENDPOINTS_KEY
 from store.config.patterns import split_patterns
+from store.config.presets import PRESETS
 from store.config.yamlfile import Document, YamlError, read_yaml, update_yaml
 from store.errors import UsageError
 from store.textfile import SMALL_FILE_LIMIT_BYTES
@@ -133,7 +135,8 @@ def file_layer(path: Path) -> Layer:
         return layer
     for name in document.values:
         try:
-            if name != SERVERS_KEY and (written := document.as_written(name)) is not None:
+            is_setting = name not in (SERVERS_KEY, ENDPOINTS_KEY)
+            if is_setting and (written := document.as_written(name)) is not None:
                 layer.take(name, written)
         except UsageError as error:
             layer.skip(str(document.error(name, str(error))), is_guard=_is_guard(name, document))
@@ -186,8 +189,10 @@ def combine(layers: Sequence[Layer]) -> tuple[Settings, dict[str, str]]:
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
     for layer in layers:
-        earlier, later = values.get("model"), layer.values.get("model")
-        if earlier and later and earlier.partition("/")[0] != later.partition("/")[0]:
+        earlier, later = (
+            each.get("model", "").partition("/")[0] for each in (values, layer.values)
+        )
+        if later and later != earlier and (earlier or later not in (*BUILT_IN, *PRESETS)):
             # An endpoint named for one provider must never get another provider's key.
             values.pop("base-url", None)
             origins.pop("base-url", None)

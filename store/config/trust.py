@@ -11,8 +11,11 @@ from typing import get_args
 import msgspec
 
 from events.settings import Permission, Settings
+from store.config.endpoints import NamedEndpoints, read_endpoints
+from store.config.keys import AUTH_TOKEN
 from store.config.mcp_servers import ServerConfig, Servers
-from store.config.secrets import without_credentials
+from store.config.presets import PRESETS
+from store.config.secrets import is_provider_key, without_credentials
 from store.config.settings import Layer, file_layer, format_setting
 from store.config.yamlfile import YamlError, read_yaml, update_yaml
 from store.home import Home
@@ -31,17 +34,20 @@ class Repository(msgspec.Struct, frozen=True):
     written: Layer
     servers: Servers
     guarded: tuple[str, ...]
-    """Names of the settings that need trust. Every server does."""
+    """Names of the settings that need trust. Every server and endpoint does."""
     agreed: str
     """The digest that the user last trusted."""
+    endpoints: NamedEndpoints
 
     @property
     def needs_trust(self) -> bool:
-        return bool(self.guarded or self.servers.by_name)
+        return bool(self.guarded_names())
 
     @property
     def digest(self) -> str:
-        parts = {name: self.written.values[name] for name in self.guarded}, self.servers.by_name
+        parts = [{name: self.written.values[name] for name in self.guarded}, self.servers.by_name]
+        if self.endpoints.by_name:  # Trust that was given to a file without any still holds.
+            parts.append(self.endpoints.by_name)
         return sha256(json.dumps(msgspec.to_builtins(parts), sort_keys=True).encode()).hexdigest()
 
     @property
@@ -53,11 +59,15 @@ class Repository(msgspec.Struct, frozen=True):
         """The settings that apply."""
         left_out = () if self.is_trusted else self.guarded
         values = {k: value for k, value in self.written.values.items() if k not in left_out}
-        problems = self.written.problems + self.servers.problems
+        problems = self.written.problems + self.servers.problems + self.endpoints.problems
         return Layer(self.written.origin, values, problems, self.written.unread_guards)
 
     def guarded_names(self) -> list[str]:
-        return [*self.guarded, *(f"the MCP server {name}" for name in self.servers.by_name)]
+        return [
+            *self.guarded,
+            *(f"the MCP server {name}" for name in self.servers.by_name),
+            *(f"the endpoint {name}" for name in self.endpoints.by_name),
+        ]
 
     def describe(self) -> Iterator[str]:
         """All that trust would let in, without its secrets."""
@@ -67,6 +77,10 @@ class Repository(msgspec.Struct, frozen=True):
         for name, server in self.servers.by_name.items():
             first, *rest = server.describe()
             yield f"MCP server {name}: {first}"
+            yield from (f"  {line}" for line in rest)
+        for name, endpoint in self.endpoints.by_name.items():
+            first, *rest = endpoint.describe()
+            yield f"endpoint {name}: {first}"
             yield from (f"  {line}" for line in rest)
 
 
@@ -92,7 +106,43 @@ def load_repository(home: Home, folder: Path) -> Repository:
         if _MODES_NARROW_TO_WIDE.index(mode) <= _MODES_NARROW_TO_WIDE.index(own_mode):
             harmless.add("permission")
     guarded = tuple(name for name in written.values if name not in harmless)
-    return Repository(written, servers, guarded, agreed)
+    return Repository(written, servers, guarded, agreed, _endpoints_in(settings_root, home))
+
+
+def _endpoints_in(root: Path, home: Home) -> NamedEndpoints:
+    """Trusted or not, a repository takes over neither a name nor a key that has another use."""
+    path = root / _SETTINGS
+    if os.path.realpath(path) == os.path.realpath(home.settings):
+        return NamedEndpoints()
+    found = read_endpoints(path, root)
+    own = read_endpoints(home.settings) if found.by_name else NamedEndpoints()
+    others = [*PRESETS.values(), *own.by_name.values()]
+    keys = {AUTH_TOKEN, *(name for each in others for name in each.variables)}
+    for name, endpoint in list(found.by_name.items()):
+        if name in (*PRESETS, *own.by_name, *own.left_out):
+            found.skip(name, path, "a preset, or an endpoint of your own, has that name")
+        elif taken := [
+            each for each in endpoint.variables if each in keys or is_provider_key(each)
+        ]:
+            found.skip(name, path, f"{taken[0]} is another provider's key")
+    return found
+
+
+def allowed_endpoints(home: Home, folder: Path) -> NamedEndpoints:
+    """The user's endpoints and, if it is trusted, the repository's."""
+    allowed, repository = read_endpoints(home.settings), load_repository(home, folder)
+    for name, reason in repository.endpoints.left_out.items():
+        if name not in (*PRESETS, *allowed.by_name):
+            allowed.left_out.setdefault(name, reason)
+    for name, endpoint in repository.endpoints.by_name.items():
+        if repository.is_trusted:
+            allowed.by_name[name] = endpoint
+        else:
+            allowed.left_out[name] = (
+                f"The endpoint {name} is in this repository's settings, which are not trusted."
+                " See /trust."
+            )
+    return allowed
 
 
 def _places_in_repository(folder: Path) -> list[Path]:

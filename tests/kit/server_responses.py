@@ -22,7 +22,7 @@ _REPLY_NUMBERS = itertools.count(1)
 
 
 def serves(path):
-    return path.endswith("/v1/responses")
+    return path.endswith("/responses")
 
 
 def discover(server, request):

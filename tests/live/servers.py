@@ -25,7 +25,7 @@ PARAMETER num_thread 1
 PARAMETER temperature 0
 """
 _INSTALL_TIMEOUT_S = 900
-_START_TIMEOUT_S = 60
+_START_TIMEOUT_S = 180
 _STOP_TIMEOUT_S = 10
 
 
@@ -65,7 +65,7 @@ def run_ollama(folder, gguf):
         yield url
 
 
-def run_llama(folder, gguf):
+def run_llama(folder, gguf, changed_options=None):
     """A context manager that gives the address."""
     programs = install("llama.cpp")
     port = _free_port()
@@ -79,6 +79,7 @@ def run_llama(folder, gguf):
         "--parallel": 1,
         "--temp": 0,
         "--threads": 1,
+        **(changed_options or {}),
     }
     command = [programs / "llama-server", *(str(word) for pair in options.items() for word in pair)]
     return _serving(command, _environment(folder), folder, port, "/health")

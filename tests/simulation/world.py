@@ -52,7 +52,9 @@ MODELS = (
     "anthropic/claude-sonnet-4-5",
     "openai/gpt-5",
     "gemini/gemini-2.5-pro",
+    "work/m",
 )
+ENDPOINTS = f"endpoints: {{work: {{base-url: '{URL}', key-command: a-stand-in}}}}\n"
 COMMANDS = (
     "/compact", "/compact undo", "/fold", "/clear", "/drop 2", "/context keep", "/context trim",
     "/rewind", "/rewind 1 both", "/rewind 1 summary", "/rewind undo", "/queue later",
@@ -120,6 +122,8 @@ class World:
 
     def run(self):
         make_private_folder(self.folder)
+        make_private_folder(self.home.root)
+        self.home.settings.write_text(ENDPOINTS)
         for name in FILES:
             filler = "text\n" * self.rng.choice([1, 900])
             (self.folder / name).write_text(f"{filler}API_KEY={SECRET}\nEND\n")
@@ -140,6 +144,10 @@ class World:
             await trio.sleep(rng.random() / 100)
             return work(*arguments)
 
+        async def printed_key(*_):
+            await trio.sleep(rng.random())
+            return rng.choice(["the-first-key", "the-second-key"])
+
         def put_or_fail(blobs, data):
             if self.disk.fails():
                 raise OSError(28, "No space left on device")
@@ -152,6 +160,7 @@ class World:
             patch("trio._core._run._r", random.Random(self.seed)),
             patch("secrets.token_hex", lambda size: rng.randbytes(size).hex()),
             patch("tests.kit.server_responses._REPLY_NUMBERS", itertools.count(1)),
+            patch("actors.llm.access.printed_key", printed_key),
             patch("os.fsync", lambda fd: None),
             patch("store.log.os", self.disk),
             patch("store.log.sync_to_disk", self.disk.fsync),

@@ -4,13 +4,15 @@ import os
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
 
 import trio
 from msgspec.structs import replace
 
 from actors.llm import discovery
-from actors.llm.providers import PROVIDERS
+from actors.llm.access import Access
+from actors.llm.providers import PROVIDERS, api_key
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
 from actors.settings.default_mode import default_mode
@@ -21,6 +23,7 @@ from events.settings import Settings
 from events.text import one_line, printable
 from events.units import counted
 from harness.loader import lay_over, load_builtins
+from store.config.keys import Keys
 from store.config.settings import (
     combine,
     environment_layer,
@@ -28,20 +31,28 @@ from store.config.settings import (
     format_setting,
     setting_fields,
 )
-from store.config.trust import load_repository
+from store.config.trust import allowed_endpoints, load_repository
+from store.errors import UsageError
 from troupe.commands.common import environment_with_keys, home, print_table, working_folder
 
 _NAMES_SHOWN = 4
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.model is not None:
+        from troupe.commands import doctor_model
+
+        return doctor_model.run(arguments)
+    if arguments.base_url is not None:
+        raise UsageError("--base-url goes with --model, as in: troupe doctor --model compat/NAME")
     environment = environment_with_keys()
+    keys = Keys(environment, partial(allowed_endpoints, home(), working_folder()))
     repository = load_repository(home(), working_folder())
     layers = [file_layer(home().settings), repository.layer, environment_layer(environment)]
     settings, origins = combine(layers)
     print_table(["terminal", ""], list(_terminal(environment)))
     print()
-    print_table(["models", ""], trio.run(_models, settings, environment))
+    print_table(["models", ""], trio.run(_models, settings, keys))
     print()
     print_table(["sandbox", ""], trio.run(_sandbox, environment))
     print()
@@ -57,6 +68,7 @@ def run(arguments: Namespace) -> int:
         rows.append([name, one_line(value, 60), printable(origins.get(name, "default"))])
     print_table(["setting", "value", "from"], rows)
     problems = [problem for layer in layers for problem in layer.unread_guards + layer.problems]
+    problems += keys.endpoints.problems
     problems += lay_over(load_builtins(), home().harness)[1]
     for problem in problems:
         print(f"problem: {printable(problem)}")
@@ -85,19 +97,18 @@ async def _sandbox(environment: Mapping[str, str]) -> list[list[str]]:
     return [[probed.kind, "works: it stopped a trial write and a trial connection"]]
 
 
-async def _models(settings: Settings, environment: Mapping[str, str]) -> list[list[str]]:
-    addresses = discovery.addresses_to_list(settings.model, settings.base_url, environment)
+async def _models(settings: Settings, keys: Keys) -> list[list[str]]:
+    addresses = discovery.addresses_to_list(settings.model, settings.base_url, keys)
     async with Transport() as transport:
-        found = await discovery.list_models(addresses, environment, transport)
-        rows = [["in use", await _in_use(settings, environment, transport)]]
-    for name, provider in PROVIDERS.items():
+        access = Access(keys, transport)
+        found = await discovery.list_models(addresses, access)
+        rows = [["in use", await _in_use(settings, access)]]
+    for name in PROVIDERS | keys.endpoints.by_name:
         names = found.get(name)
         if isinstance(names, list):
             told = f"{counted(len(names), 'model')}: {', '.join(names[:_NAMES_SHOWN])}"
         else:
-            told = names or (
-                f"no key ({provider.key_variables[0]})" if provider.is_hosted else "no base-url"
-            )
+            told = names or _why_not_asked(name, keys)
         rows.append([name, one_line(told, 160)])
     on_disk = ", ".join(path.name for path in sorted(home().models.glob("*/*/*.gguf")))
     if not find_spec("xllamacpp"):
@@ -105,12 +116,19 @@ async def _models(settings: Settings, environment: Mapping[str, str]) -> list[li
     return [*rows, ["local", printable(on_disk or "no model downloaded")]]
 
 
-async def _in_use(settings: Settings, environment: Mapping[str, str], transport: Transport) -> str:
+def _why_not_asked(name: str, keys: Keys) -> str:
+    if name in keys.endpoints.by_name or (name != "compat" and api_key(name, keys.environment)):
+        return f"not asked; try `troupe doctor --model {name}/NAME`"
+    provider = PROVIDERS[name]
+    return f"no key ({provider.key_variables[0]})" if provider.is_hosted else "no base-url"
+
+
+async def _in_use(settings: Settings, access: Access) -> str:
     if settings.model.partition("/")[0] == "local":
         return printable(settings.model)
     try:
         model = await discovery.resolve(
-            settings.model, settings.base_url, environment, transport, home().price_cache
+            settings.model, settings.base_url, access, home().price_cache
         )
     except ModelError as error:
         return printable(str(error))

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import trio
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ from actors.world.tasks import open_tasks
 from events.content import repair
 from harness.places import places_of
 from harness.templates import template_files
+from store.config.endpoints import BUILT_IN
 from store.config.settings import (
     Layer,
     combine,
@@ -33,7 +35,7 @@ from store.config.settings import (
     require_guards,
     setting_fields,
 )
-from store.config.trust import load_repository
+from store.config.trust import allowed_endpoints, load_repository
 from store.errors import UsageError
 from store.log import LogWriter, is_being_written
 from store.saved import read_saved
@@ -57,6 +59,9 @@ from troupe.commands.picker import Picker
 from troupe.commands.progress import progress
 from troupe.fork import fork_session
 
+if TYPE_CHECKING:
+    from troupe.clients.trial import Trial
+
 Start = Session | Path | Menu | None
 """A logged session, a saved one's file, a choice still to be made, or a new session."""
 
@@ -78,7 +83,7 @@ def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
         for name, text in written.items()
         if text is not None
     }
-    _check_names(flags.get("model", ""), flags.get("template", ""))
+    check_names(flags.get("model", ""), flags.get("template", ""))
     # The session checks this too, but by then it has a log, which would be left behind.
     repository = load_repository(home(), working_folder())
     require_guards([file_layer(home().settings), repository.layer, environment_layer(os.environ)])
@@ -86,10 +91,13 @@ def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
     return launch, PipeOptions(arguments.prompt, arguments.json)
 
 
-def _check_names(model: str, template: str) -> None:
+def check_names(model: str, template: str) -> None:
     """Refuses a mistyped name before the session opens, which would keep it for a resume."""
-    if model and (problem := unknown_provider(model)):
-        raise UsageError(problem)
+    if (provider := model.partition("/")[0]) not in BUILT_IN and model:
+        problem = unknown_provider(model, allowed_endpoints(home(), working_folder()))
+        # The session asks whether a repository's endpoint is trusted.
+        if problem and provider not in load_repository(home(), working_folder()).endpoints.by_name:
+            raise UsageError(problem)
     if template:
         places = places_of(home(), Path.cwd(), os.environ).commands
         templates = [path.stem.lower() for place in places for path in template_files(place)]
@@ -131,15 +139,18 @@ async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
         host = Host(home(), folder, session, environment, launch, client.abilities)
         with closing(LogWriter(session.log)) as log:
             stage = Stage(CAST, log, host)
-            status = await _run(stage, client, terminal, signals)
+            status = await run_client(stage, client, terminal, signals)
         if terminal and status == 0 and session.overview().turns:
             line = [Segment(f"To go on: troupe --resume {session.id}", "muted")]
             await terminal.say_parting(_theme(environment).paint(line))
         return status
 
 
-async def _run(
-    stage: Stage, client: Window | Pipe, terminal: Terminal | None, signals: AsyncIterator[int]
+async def run_client(
+    stage: Stage,
+    client: "Window | Pipe | Trial",
+    terminal: Terminal | None,
+    signals: AsyncIterator[int],
 ) -> int:
     link = LocalLink(stage)
     redraw = client.resize if isinstance(client, Window) else lambda: None

@@ -11,6 +11,7 @@ from actors.llm.self_hosted.compat import COMPAT
 from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, BUDGET, NO_REASONING
 from events.content import repair
 from events.media import GIF, JPEG, PDF, PNG, WEBP
+from store.config.keys import AUTH_TOKEN
 
 _DEFAULT_MODEL = "claude-sonnet-5-6"
 _USUAL_WINDOW_TOKENS = 200_000
@@ -119,7 +120,8 @@ ANTHROPIC = Provider(
     _choose,
     _list_names,
     default_address=lambda environment: "https://api.anthropic.com",
-    key_variables=("ANTHROPIC_API_KEY",),
+    address_variable="ANTHROPIC_BASE_URL",
+    key_variables=("ANTHROPIC_API_KEY", AUTH_TOKEN),
     pasted_suffixes=("/messages", "/v1"),
     is_hosted=True,
     caches=True,

@@ -30,6 +30,8 @@ class _Listing(Struct):
 
 async def _describe(server: ProbedServer, name: str) -> ModelFacts:
     name = _bare(name)
+    if server.is_versioned:  # Vertex tells no limits.
+        return _facts(name, _Listed())
     return _facts(name, await server.ask(model_url(server.base_url, name), _Listed) or _Listed())
 
 
@@ -44,6 +46,8 @@ async def _list_names(server: ProbedServer) -> list[str]:
 
 
 async def _chat_models(server: ProbedServer) -> dict[str, _Listed]:
+    if server.is_versioned:
+        return {}
     listing = await server.ask(f"{models_url(server.base_url)}?pageSize={_PAGE_SIZE}", _Listing)
     return {
         _bare(model.name): model
@@ -85,6 +89,7 @@ GEMINI = Provider(
     _choose,
     _list_names,
     default_address=lambda environment: "https://generativelanguage.googleapis.com",
+    address_variable="GOOGLE_GEMINI_BASE_URL",
     key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     pasted_suffixes=("/models", "/v1beta", "/v1"),
     is_hosted=True,

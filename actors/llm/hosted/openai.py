@@ -49,7 +49,8 @@ async def _choose(server: ProbedServer) -> ModelFacts:
 
 
 async def _list_names(server: ProbedServer) -> list[str]:
-    names = (repair(model.id) for model in await server.ask_for_list("/v1/models", _Listed) or ())
+    path = "/models" if server.is_versioned else "/v1/models"
+    names = (repair(model.id) for model in await server.ask_for_list(path, _Listed) or ())
     return [name for name in names if name and not _NOT_FOR_CHAT.search(name)]
 
 
@@ -59,6 +60,7 @@ OPENAI = Provider(
     _choose,
     _list_names,
     default_address=lambda environment: "https://api.openai.com",
+    address_variable="OPENAI_BASE_URL",
     key_variables=("OPENAI_API_KEY",),
     pasted_suffixes=("/responses", "/v1"),
     is_hosted=True,

@@ -1,4 +1,4 @@
-"""Hosted servers of Chat Completions. Their rules for reasoning are in `wire.chat.variants`."""
+"""What the presets' servers say of their models. The table is `store.config.presets`."""
 
 import math
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from actors.llm.configured import BY_PROTOCOL, provider_of
 from actors.llm.probes import (
     UNKNOWN_MEDIA,
     UNKNOWN_WINDOW_TOKENS,
@@ -18,6 +19,7 @@ from actors.llm.wire.options import MANY_TOOLS
 from events.content import repair
 from events.media import GIF, JPEG, MP3, PDF, PNG, WAV, WEBP
 from events.model import Prices
+from store.config.presets import PRESETS
 
 _OPENROUTER_MEDIA = {"image": (PNG, JPEG, GIF, WEBP), "file": (PDF,), "audio": (MP3, WAV)}
 _GROQ_REASONING = {"gpt-oss": "levels", "qwen3": "switch"}
@@ -42,6 +44,7 @@ class _Listed(Struct):
     id: str
     context_length: int | None = None
     context_window: int | None = None
+    max_context_length: int | None = None
     architecture: _Architecture | None = None
     supported_parameters: tuple[str, ...] | None = None
     reasoning: _Reasoning | bool | None = None
@@ -50,7 +53,7 @@ class _Listed(Struct):
 
 class _Catalogue(Struct, frozen=True):
     preferred: str
-    add_abilities: Callable[[ModelFacts, _Listed], ModelFacts] = lambda facts, listed: facts
+    add_abilities: Callable[[ModelFacts, _Listed], ModelFacts]
 
     async def describe(self, server: ProbedServer, name: str) -> ModelFacts:
         by_name = await _list(server)
@@ -64,7 +67,8 @@ class _Catalogue(Struct, frozen=True):
 
     def _facts(self, name: str, listed: _Listed | None) -> ModelFacts:
         listed = listed or _Listed(name)
-        window_tokens = max(listed.context_length or listed.context_window or 0, 0)
+        told = listed.context_length or listed.context_window or listed.max_context_length
+        window_tokens = max(told or 0, 0)
         is_guess = not window_tokens
         facts = ModelFacts(name, window_tokens or UNKNOWN_WINDOW_TOKENS, is_window_a_guess=is_guess)
         return self.add_abilities(facts, listed)
@@ -125,35 +129,20 @@ def _groq_abilities(facts: ModelFacts, listed: _Listed) -> ModelFacts:
     return replace(facts, media=(PNG, JPEG, WEBP), refused=(MANY_TOOLS,))
 
 
-def _preset(address: str, key_variable: str, catalogue: _Catalogue, cheap: str) -> Provider:
-    return Provider(
-        "chat",
-        catalogue.describe,
-        catalogue.choose,
-        _list_names,
-        default_address=lambda environment: address,
-        key_variables=(key_variable,),
-        pasted_suffixes=("/chat/completions",),
-        is_hosted=True,
-        cheap=cheap,
-    )
+_ABILITIES = {
+    "openrouter": _openrouter_abilities,
+    "deepseek": _deepseek_abilities,
+    "groq": _groq_abilities,
+}
 
 
-OPENROUTER = _preset(
-    "https://openrouter.ai/api/v1",
-    "OPENROUTER_API_KEY",
-    _Catalogue("anthropic/claude-sonnet-5.5", _openrouter_abilities),
-    cheap="anthropic/claude-haiku-5.5",
-)
-DEEPSEEK = _preset(
-    "https://api.deepseek.com",
-    "DEEPSEEK_API_KEY",
-    _Catalogue("deepseek-v4-pro", _deepseek_abilities),
-    cheap="deepseek-flash",
-)
-GROQ = _preset(
-    "https://api.groq.com/openai/v1",
-    "GROQ_API_KEY",
-    _Catalogue("openai/gpt-oss-120b", _groq_abilities),
-    cheap="openai/gpt-oss-20b",
-)
+def preset(name: str) -> Provider:
+    row = PRESETS[name]
+    base = BY_PROTOCOL[row.protocol]
+    if row.protocol == "chat":
+        catalogue = _Catalogue(row.default_model, _ABILITIES.get(name, lambda facts, _: facts))
+        base = Provider("chat", catalogue.describe, catalogue.choose, _list_names)
+    else:
+        describe = base.describe
+        base = replace(base, choose=lambda server: describe(server, row.default_model))
+    return replace(provider_of(row, base), is_hosted=True)

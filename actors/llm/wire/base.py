@@ -116,7 +116,7 @@ class Wire(ABC):
     """Whether a signature holds only while all that preceded it is unchanged."""
 
     def url(self, model: Model) -> str:
-        return model.base_url + self.path
+        return model.base_url + (self.path.removeprefix("/v1") if model.is_versioned else self.path)
 
     def headers(self, api_key: str) -> dict[str, str]:
         bearer = {"authorization": f"Bearer {api_key}"} if api_key else {}

@@ -92,8 +92,9 @@ class Hub:
             self._tasks.start(("mcp", command.command), partial(self._answer, command, math.inf))
 
     def _start(self, name: str, config: ServerConfig, earlier: McpConnection | None) -> None:
+        environment = self._host.without_keys_in_use(self._views)
         self._connections[name] = connection = McpConnection(
-            name, config, self._host.environment, self._views.settings.secrets
+            name, config, environment, self._views.settings.secrets
         )
 
         async def run() -> None:

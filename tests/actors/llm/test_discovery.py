@@ -1,5 +1,6 @@
 import pytest
 
+from actors.llm.access import Access
 from actors.llm.addresses import ollama_address
 from actors.llm.discovery import resolve
 from actors.llm.probes import UNKNOWN_MEDIA, UNKNOWN_WINDOW_TOKENS
@@ -8,6 +9,7 @@ from actors.llm.self_hosted.ollama import OLLAMA_WINDOW_TOKENS
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
 from events.model import REVISION, Model
+from store.config.keys import Keys
 from store.config.secrets import KEY_VARIABLES
 from tests.kit.server import ModelServer
 
@@ -20,7 +22,8 @@ def server():
 
 async def find(server, name="", base_url="", **environment):
     async with Transport() as transport:
-        return await resolve(name, base_url, {"OLLAMA_HOST": server.url, **environment}, transport)
+        keys = Keys({"OLLAMA_HOST": server.url, **environment})
+        return await resolve(name, base_url, Access(keys, transport))
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
@@ -96,7 +99,7 @@ async def test_ollama_gets_a_modest_window_unless_its_owner_chose_one(server):
     ("name", "base_url", "fix"),
     [
         ("llama3", "", "PROVIDER/NAME"),
-        ("nobody/x", "", "compat, .*local, ollama"),
+        ("nobody/x", "", "compat, .*local, .*ollama"),
         ("compat/x", "", "--base-url"),
         ("compat/x", "ftp://user:secret@127.0.0.1", "http or https"),
         ("compat/x", "http://user:secret/x@127.0.0.1", "http or https"),
@@ -113,8 +116,8 @@ async def test_credentials_stay_out_of_the_model_and_go_only_to_their_server(ser
     with ModelServer() as other:
         async with Transport() as transport:
             logged = transport.keep_credentials(address)
-            model = await resolve("", logged, {}, transport)
-            await resolve("", other.base_url, {}, transport)
+            model = await resolve("", logged, Access(Keys({}), transport))
+            await resolve("", other.base_url, Access(Keys({}), transport))
     assert model.base_url == logged == server.base_url
     assert server.probes[0].headers["authorization"].startswith("Basic ")
     assert server.probes[0].query == "key=hidden"

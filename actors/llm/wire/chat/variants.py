@@ -25,6 +25,16 @@ def reasoning_switch(model: Model, level: Thinking) -> dict[str, Json]:
             return {"thinking": {"type": "enabled"}, "reasoning_effort": nearest}
         case "deepseek", _:
             return {"thinking": {"type": "enabled" if is_on else "disabled"}}
+        case _, "thinking" if model.efforts and nearest != "none":
+            return {"thinking": {"type": "enabled"}, "reasoning_effort": nearest}
+        case _, "thinking":
+            return {"thinking": {"type": "enabled" if is_on else "disabled"}}
+        case _, "enabled":
+            return {"reasoning": {"enabled": is_on}}
+        case _, "template":
+            return {"chat_template_kwargs": {"enable_thinking": is_on}}
+        case _, "effort":
+            return {"reasoning_effort": nearest}
         case _ if model.efforts and model.provider != "deepseek":
             return {"reasoning_effort": nearest}
         case "groq", "levels":

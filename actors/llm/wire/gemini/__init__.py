@@ -7,5 +7,6 @@ def models_url(base_url: str) -> str:
     return f"{base_url}/v1beta/models"
 
 
-def model_url(base_url: str, name: str) -> str:
-    return f"{models_url(base_url)}/{quote(name, safe='')}"
+def model_url(base_url: str, name: str, *, is_versioned: bool = False) -> str:
+    models = f"{base_url}/models" if is_versioned else models_url(base_url)
+    return f"{models}/{quote(name, safe='')}"

@@ -34,7 +34,8 @@ class GeminiWire(Wire):
     messages_key = "contents"
 
     def url(self, model: Model) -> str:
-        return f"{model_url(model.base_url, model.name)}:streamGenerateContent?alt=sse"
+        url = model_url(model.base_url, model.name, is_versioned=model.is_versioned)
+        return f"{url}:streamGenerateContent?alt=sse"
 
     def headers(self, api_key: str) -> dict[str, str]:
         key = {"x-goog-api-key": api_key} if api_key else {}
