@@ -135,6 +135,13 @@ class Model:
                         "new_string": f"{self._commands} {_END}",
                     },
                 ),
-                Call("no_such_tool"),
+                rng.choice(
+                    [
+                        Call("no_such_tool"),
+                        Call("task", {"prompt": "look around"}),
+                        Call("task", {"prompt": "do a part", "agent": "general"}),
+                        Call("todo_write", {"todos": [{"content": "a step"}] * rng.randint(0, 2)}),
+                    ]
+                ),
             ]
         )

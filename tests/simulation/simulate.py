@@ -10,13 +10,14 @@ from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
+from events.agents import MOST_AT_ONCE
 from events.commands import CommandFinished, CommandIssued
 from events.content import TextPart
 from events.model import ModelWanted
 from events.questions import QuestionAnswered
 from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import FilesRestored
-from events.session import ActorFailed
+from events.session import ActorFailed, AgentStarted, SessionClosed
 from events.tools import CallInspected, RoundStarted, ToolFinished, ToolStarted
 from events.turns import (
     LineSubmitted,
@@ -47,6 +48,7 @@ MUST_HAPPEN = {
     "rules_added", "calls in the sandbox", "ways out of the sandbox",
     "connections allowed", "questions about a host",
     "changes by command", "changes by outside", "commands rewound",
+    "agent_finished", "plan_settled", "todos_shown", "attendance_changed",
 }  # fmt: skip
 """In enough seeds. A simulator that no longer reaches one of them proves less than it seems to."""
 
@@ -78,8 +80,9 @@ def check_promises(world):
     divergence = check(world.session, world.cast, strict=True).divergence
     assert not divergence, f"it does not replay: {divergence.describe()}"
     assert not world.state_differences, f"the rebuilt state differs: {world.state_differences}"
-    _check_endings(records)
-    _check_words(records)
+    for agent in {record.agent for record in records}:
+        _check_endings([record for record in records if record.concerns(agent)])
+        _check_words([record for record in records if record.concerns(agent)])
     happened = Counter(record.event.type_name() for record in records)
     happened.update(_check_confinement(records))
     happened.update(check_connections(records))
@@ -106,6 +109,12 @@ def _check_confinement(records):
                 plans[event.call] = event.plan
             case QuestionAnswered() if event.key != "n":
                 approved.add(event.question)
+            case AgentStarted():
+                assert len(session.sub_agents) <= MOST_AT_ONCE, "too many agents are at work"
+            case SessionClosed():
+                assert not session.sub_agents, "an agent outlived the session"
+            case ToolStarted() if plans[event.call].may_write and _only_looks(session, record):
+                raise AssertionError("an agent that may only look has written")
             case ToolStarted() if (plan := plans[event.call]).confinement:
                 assert session.sandbox.kind, "a call was taken for confined with no sandbox"
                 yield "calls in the sandbox"
@@ -114,6 +123,11 @@ def _check_confinement(records):
                 is_allowed = event.call in approved or f"unconfined {plan.subject}" in session.rules
                 assert is_free or is_allowed, "a call left the sandbox unasked"
                 yield "ways out of the sandbox"
+
+
+def _only_looks(session, record):
+    kind = session.sub_agents.get(record.agent)
+    return session.is_planning or (kind and kind.only_looks)
 
 
 def _check_files(world, events):

@@ -31,7 +31,7 @@ from events.questions import QuestionAnswered, QuestionAsked, track_open_questio
 from events.requests import ChunkReceived, RequestSent, RetryScheduled
 from events.runtime.routing import applies, decides
 from events.sandbox import SandboxProbed
-from events.session import AppendFailed, ExitRequested
+from events.session import AttendanceChanged, AppendFailed, ExitRequested
 from events.tools import RoundStarted, ToolStarted
 from events.turns import CancelRequested, LineSubmitted, SessionIdled
 from harness.loader import load_builtins
@@ -59,7 +59,7 @@ COMMANDS = (
     "/compact", "/compact undo", "/fold", "/clear", "/drop 2", "/context keep", "/context trim",
     "/rewind", "/rewind 1 both", "/rewind 1 summary", "/rewind undo", "/queue later",
     "/permission ask", "/permission full-access", "/instruct code", "/cost", "/queue clear",
-    "/permission sandbox", "/permission rules remove 1",
+    "/plan", "/plan off", "/plan off", "/permission sandbox", "/permission rules remove 1",
 )  # fmt: skip
 MOMENTS = (ToolStarted, ToolStarted, ChunkReceived, QuestionAsked, RequestSent, SummaryStarted)
 SHARED = "shared.txt"
@@ -222,6 +222,7 @@ class _Person:
         self.idle_seq = 0
         self.submitted_seq = 1
         self._latest = {}
+        self._is_attending = True
         self._news = trio.Event()
 
     async def watch(self):
@@ -278,6 +279,9 @@ class _Person:
                 self.port.post(CancelRequested())
             elif roll < 0.17:
                 self._break_an_actor()
+            elif roll < 0.22:
+                self._is_attending = not self._is_attending
+                self.port.post(AttendanceChanged(self._is_attending))
             else:
                 line = f"do {rng.randrange(999)}" + rng.choice(["", "", " with @a.txt"])
                 if roll < 0.45:
