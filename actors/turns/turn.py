@@ -121,7 +121,8 @@ class Turn(Component):
                 yield HandshakeWanted(self.number)
             case ContextReady(turn=self.number) | HandshakeFinished(turn=self.number):
                 ask = self.views.unique(f"turn-{self.number}-{self._asks + 1}")
-                left = self.views.usage.left_tokens(self._settings)
+                is_guarded = "loop-warning" in self._harness.entries
+                left = self.views.usage.left_tokens(self._settings) if is_guarded else 0
                 model = self.views.kind.model if self.views.kind else ""
                 yield ModelAsked(
                     ask,

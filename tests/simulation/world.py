@@ -31,7 +31,7 @@ from events.questions import QuestionAnswered, QuestionAsked, track_open_questio
 from events.requests import ChunkReceived, RequestSent, RetryScheduled
 from events.runtime.routing import applies, decides
 from events.sandbox import SandboxProbed
-from events.session import AttendanceChanged, AppendFailed, ExitRequested
+from events.session import AppendFailed, AttendanceChanged, ExitRequested
 from events.tools import RoundStarted, ToolStarted
 from events.turns import CancelRequested, LineSubmitted, SessionIdled
 from harness.loader import load_builtins
