@@ -1,4 +1,5 @@
 import re
+import signal
 
 import yaml
 
@@ -51,3 +52,13 @@ def test_an_answer_without_the_files_code_is_no_pass(user, server):
 def test_a_model_that_cannot_be_reached_is_asked_nothing(user, server):
     done = user.run("doctor", "--model", "compat/x", "--base-url", "", status=1)
     assert "needs an address" in done.out and not server.requests
+
+
+def test_an_interrupted_check_neither_passes_nor_blames_the_model(user, server):
+    server.script(Say("ready", hold_after_chars=1))
+    with user.start("doctor", "--model", "compat/test-model") as process:
+        server.wait_for_requests(1, timeout_s=60)
+        process.send_signal(signal.SIGINT)
+        out, _ = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert b"works" not in out and b"fails" not in out and b"troupe export" in out

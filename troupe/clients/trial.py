@@ -83,6 +83,8 @@ class Trial:
         ending = _of(TurnFinished, seen)[-1]
         if ending.outcome == "answered":
             self._record(name, judge(seen))
+        elif ending.outcome == "cancelled":
+            self._record(name, Verdict("unknown", "It was interrupted."))
         else:
             stage = "After the tool's result: " if _of(ToolFinished, seen) else ""
             self._record(name, Verdict("fails", stage + (ending.reason or ending.outcome)))

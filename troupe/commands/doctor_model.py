@@ -58,9 +58,8 @@ def run(arguments: Namespace) -> int:
         launch = Launch(flags, arguments.yes, endpoints_folder=here)
         status = trio.run(_perform, Host(home(), folder, session, environment, launch), trial)
     _tell("session", f"{session.id}; to share it: troupe export {session.id} -o doctor.troupe")
-    if not trial.is_finished:
-        return status or 1
-    return int(any(verdict.word == "fails" for verdict in trial.verdicts.values()))
+    has_failed = any(verdict.word == "fails" for verdict in trial.verdicts.values())
+    return status or int(has_failed or not trial.is_finished)
 
 
 async def _perform(host: Host, trial: Trial) -> int:
