@@ -19,7 +19,8 @@ run: .venv/local.stamp
 test: .venv/dev.stamp
 	@exec $(BIN)/python -m pytest -n 3 --dist worksteal --ignore tests/live $(value ARGS)
 
-# Real Ollama and llama-server, which the first run installs with micromamba.
+# Real Ollama and llama-server, and real MCP servers. The first run installs them with micromamba
+# and npm.
 test-live: .venv/dev.stamp
 	@exec $(BIN)/python -m pytest tests/live --ignore tests/live/calls $(value ARGS)
 

@@ -13,6 +13,7 @@ from events.agents import AgentKind
 from events.base import Event, Transient
 from events.commands import COMMANDS, CommandIssued
 from events.logic import LATER_COMMANDS
+from events.mcp import PROMPT_PREFIX
 from events.questions import QuestionAsked
 from events.runtime.bus import Port
 from events.runtime.routing import Decider, DecideT, Decisions, Listener, decides
@@ -20,6 +21,7 @@ from events.settings import Settings
 from harness.prompt import Prompt
 from store.config.deny import DenyList
 from store.config.keys import Keys
+from store.config.mcp_logins import secrets_of_servers
 from store.config.secrets import Secrets
 from store.config.settings import Layer
 from store.config.trust import allowed_endpoints
@@ -108,7 +110,10 @@ class Host(Struct, frozen=True):
         return self.home.project(self.folder)
 
     def secrets(self, settings: Settings) -> Secrets:
-        return Secrets(self.keys.to_mask(), detects=settings.secrets, folder=self.folder)
+        stored = partial(secrets_of_servers, self.home, self.folder, self.environment)
+        return Secrets(
+            self.keys.to_mask(), detects=settings.secrets, folder=self.folder, more=stored
+        )
 
     def deny_list(self, settings: Settings) -> DenyList:
         return DenyList(settings.deny, self.folder, self.environment.get("HOME", ""))
@@ -166,6 +171,14 @@ class Views:
         if command in COMMANDS and COMMANDS[command].is_later:
             return self.session.has_passed(LATER_COMMANDS) and command not in self.harness.templates
         return command in COMMANDS
+
+    def is_server_prompt(self, command: str) -> bool:
+        """Whether a server has a prompt of this name is only known once it has started."""
+        return (
+            command.startswith(PROMPT_PREFIX)
+            and self.session.has_passed(LATER_COMMANDS)
+            and command not in self.harness.templates
+        )
 
     def unique(self, name: str) -> str:
         """Makes an id that is unique for this agent unique in the whole session."""

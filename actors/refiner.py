@@ -9,7 +9,8 @@ from actors.base import Actor, answers
 from events.base import Event
 from events.commands import CommandIssued
 from events.content import Message, Source, TextPart, estimate_tokens, separator, text_part
-from events.mentions import find_mentions
+from events.logic import RESOURCE_REFERENCES
+from events.mentions import find_mentions, resource_in
 from events.model import Model, SearchOutcome
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, applies, decides
@@ -81,7 +82,10 @@ class Refiner(Actor):
             case ReplyCompleted(ask=self._ask):
                 yield TimerCancelled(_timer(self._ask))
                 rewrite = event.text.strip()
-                if event.finish == "stop" and is_faithful(started.text, rewrite):
+                is_kept = event.finish == "stop" and is_faithful(started.text, rewrite)
+                if self.views.session.has_passed(RESOURCE_REFERENCES):
+                    is_kept &= _resources(rewrite) == _resources(started.text)
+                if is_kept:
                     yield PromptRefined(started.turn, rewrite)
                     yield self._wrapped(started, rewrite)
                 else:
@@ -192,6 +196,10 @@ def is_faithful(original: str, rewrite: str) -> bool:
         and len(rewrite) <= 4 * len(original) + 200
         and _references(rewrite) == _references(original)
     )
+
+
+def _resources(text: str) -> set[str]:
+    return {found.name for each in find_mentions(text) if (found := resource_in(text, each))}
 
 
 def _references(text: str) -> set[str]:

@@ -142,7 +142,11 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
             (*_MODES, "rules", "rules remove"),
         ),
         "trust": Command("[off]", "Trust this repository's settings and servers", choices=("off",)),
-        "mcp": Command("[reload]", "List MCP servers and their tools", choices=("reload",)),
+        "mcp": Command(
+            "[update|reload]",
+            "List what MCP servers offer, take up changed tools, or restart them",
+            choices=("update", "reload"),
+        ),
     },
     "Context": {
         "context": Command(

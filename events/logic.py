@@ -14,3 +14,6 @@ LATER_COMMANDS = 1
 
 UNDO_AFTER_CRASH = 1
 """`/rewind undo` also reverses a rewind that a crash cut short."""
+
+RESOURCE_REFERENCES = 1
+"""A rewrite of a prompt must keep each `@SERVER:URI` whole, and not only its server's name."""

@@ -18,6 +18,7 @@ _START = (
 _QUOTED = re.compile(r""""([^"\n]+)"|'([^'\n]+)'|“([^”\n]+)”|‘([^’\n]+)’""")
 _URL = rf"(?i)https?://[^\s<>\"`“”{_UNSPACED}]+"
 _AFTER_URL = re.compile(r"[,;]@|@paste:[0-9a-f]{8}")
+_RESOURCE = re.compile(r"[^:]+:[A-Za-z][\w+.-]*:.")
 _WORD = re.compile(r"(?:\\ |[^\s`])+")
 _NAME_END = rf"""[,;:!?)\]}}>("'’”»*…—–{_UNSPACED}]|\.(?![\w/])|\.(?=\.)|#L\d|--|$"""
 _LINES = re.compile(r"(?::|#L)\d+(?:[-:]L?\d+)?")
@@ -74,6 +75,17 @@ def _mention(text: str, start: int, following: int) -> Mention:
         for cut in (*cuts[:-1][:_READINGS_LIMIT], *cuts[-1:])
     ]
     return Mention("name", start, tuple(reversed(readings)))
+
+
+def resource_in(text: str, mention: Mention) -> Reading | None:
+    """The mention as `SERVER:URI`, if it has that shape. The server may not exist."""
+    longest = mention.readings[0]
+    if mention.kind != "name" or not _RESOURCE.match(longest.name):
+        return None
+    if _QUOTED.match(text, mention.start + 1):
+        return longest
+    name = _without_prose(text[mention.start + 1 : longest.end].rstrip('"”'))
+    return Reading(name, mention.start + 1 + len(name))
 
 
 def _past_lines(text: str, end: int) -> int:

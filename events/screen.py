@@ -25,6 +25,10 @@ class JobsCounted(Transient, frozen=True):
     running: int
 
 
+SERVER_PROMPTS, SERVER_RESOURCES = "/", "@"
+"""In the place of a command, these offer what MCP servers have to follow that character."""
+
+
 class CompletionsOffered(Transient, frozen=True):
     """Arguments of a command that only its owner knows. An empty command means further commands."""
 

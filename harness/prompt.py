@@ -138,7 +138,8 @@ class Prompt:
                 tools = tuple(tool for tool in tools if kind.has_tool(tool.name))
             if model.small:
                 tools = tuple(_for_starter(tool) for tool in tools if tool.name in STARTER_TOOLS)
-            system = self.system.parts(harness, session, model, self.situations.first, kind)
+            told = self._tools.instructions_for(tools)
+            system = self.system.parts(harness, session, model, self.situations.first, kind, told)
             tools = describe_tools(harness, tools, briefly=model.small)
             tools = tuple(self._fit_to_sandbox(tool, model) for tool in tools)
             shown = examples(harness) if model.small and model.tools else []

@@ -8,6 +8,7 @@ from events.agents import TASK_TOOL, AgentKind
 from events.content import Source, TextPart, ToolSpec, text_part
 from events.harness import HarnessEntry, HarnessLoaded
 from events.history import SummaryAdopted
+from events.mcp import ServerInstructions
 from events.memory import MemoryIndexed
 from events.model import Model, ModelSelected
 from events.requests import ModelAsked, ReplyCompleted
@@ -60,6 +61,7 @@ class SystemPrompt(Listener):
         model: Model,
         facts: Facts,
         kind: AgentKind | None,
+        of_servers: Iterable[ServerInstructions],
     ) -> tuple[TextPart, ...]:
         settings, folder = session.settings, session.opened.folder
         stays_full = (
@@ -78,6 +80,7 @@ class SystemPrompt(Listener):
                 if settings.context == "trim" and not kind and "trim-note" in harness.entries:
                     parts.append(_paragraph(harness, "trim-note"))
                 parts += _skills(harness)
+                parts += _of_servers(harness, of_servers)
         parts += _instructions(harness)
         if kind:
             parts.append(_paragraph(harness, "sub-agent"))
@@ -101,6 +104,12 @@ def _skills(harness: Harness) -> Iterator[TextPart]:
         yield _paragraph(harness, "skills-preamble")
     for skill in harness.skills.values():
         yield text_part(f"\n- {skill.name}: {skill.description}", Source("skill", skill.name))
+
+
+def _of_servers(harness: Harness, instructions: Iterable[ServerInstructions]) -> Iterator[TextPart]:
+    for each in instructions:
+        yield _paragraph(harness, "mcp-instructions", server=each.server)
+        yield text_part(f"\n{each.text}", Source("MCP server", each.server))
 
 
 def _instructions(harness: Harness) -> Iterator[TextPart]:

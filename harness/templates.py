@@ -53,6 +53,12 @@ def template_of(name: str, page: Page) -> Template:
     return Template(name, description, body)
 
 
+def first_word(arguments: str) -> tuple[str, str]:
+    """The word that they start with, without its quotes, and the rest."""
+    word = _WORD.match(arguments)
+    return (word[word.lastindex or 0], arguments[word.end() :]) if word else ("", arguments)
+
+
 def fill(template: Template, arguments: str) -> str:
     """Whatever no placeholder takes goes at the end, so that nothing typed is lost."""
     words = list(_WORD.finditer(arguments))

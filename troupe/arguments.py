@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 _ID_HELP = "a session's id or its prefix, a saved name or a bundle (default: this folder's latest)"
+_MCP_HELP = "add, list or remove MCP servers"
 
 
 class _Version(Action):
@@ -18,6 +19,8 @@ class _Version(Action):
 class _Parser(ArgumentParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """argparse would take the first word of `bisect -- COMMAND` for the optional ID."""
+        if self.prog == "troupe mcp add":
+            return self._parse_with_server_command(args, namespace)
         if self.prog != "troupe bisect":
             return super().parse_known_args(args, namespace)
         end = args.index("--") if "--" in args else len(args)
@@ -26,6 +29,15 @@ class _Parser(ArgumentParser):
             self.error("give the command after --, as in: troupe bisect -- pytest -q")
         parsed.words = args[end + 1 :]
         return parsed, unknown
+
+    def _parse_with_server_command(self, args: Any, namespace: Any) -> Any:
+        """All that follows `--` is the server's, whatever it looks like."""
+        end = args.index("--") if "--" in args else len(args)
+        parsed, unknown = super().parse_known_args(args[:end], namespace)
+        if any(word.startswith("-") for word in unknown):
+            self.error("give the server's command after --, as in: troupe mcp add NAME -- npx -y X")
+        parsed.words = [*parsed.words, *unknown, *args[end + 1 :]]
+        return parsed, []
 
     def error(self, message: str) -> NoReturn:
         if message.startswith("argument COMMAND"):
@@ -54,6 +66,27 @@ def add_session_options(add: Callable[..., Action]) -> None:
     )
     add("--listen", action="store_true", help="serve the session to `troupe attach`")
     add("--yes", action="store_true", help="agree to a model download")
+
+
+def _add_mcp_actions(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, summary: str) -> Callable[..., Action]:
+        made = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        return made.add_argument
+
+    in_project = "in this repository's .troupe/settings.yaml, not your own settings"
+    add = action("add", "add a server to the settings")
+    add("name", metavar="NAME")
+    add("words", nargs="*", metavar="URL | -- COMMAND", help="a remote server, or a program to run")
+    add("--env", action="append", metavar="NAME=VALUE", help="for the program (repeatable)")
+    add("--header", action="append", metavar="'NAME: VALUE'", help="for the URL (repeatable)")
+    add("--transport", choices=("stdio", "http", "sse"), help="default: whichever works")
+    add("--project", action="store_true", help=in_project)
+    action("list", "list the servers for this folder, without starting them")
+    add = action("remove", "remove a server from the settings, with its login")
+    add("name", metavar="NAME")
+    add("--project", action="store_true", help=in_project)
 
 
 def build_parser() -> ArgumentParser:
@@ -87,8 +120,14 @@ def build_parser() -> ArgumentParser:
     add("--all", action="store_true", help="of every folder")
     add("--json", action="store_true", help="a JSON line for each")
 
-    add = command("login", "store a provider's API key", takes_id=False)
-    add("provider", metavar="PROVIDER", help="the key is asked for, or read from stdin")
+    add = command("login", "store a provider's API key, or log in to an MCP server", takes_id=False)
+    add(
+        "provider",
+        metavar="PROVIDER",
+        help="the key is asked for, or read from stdin; mcp:NAME opens a browser",
+    )
+
+    _add_mcp_actions(commands.add_parser("mcp", help=_MCP_HELP, description=_MCP_HELP))
 
     summary = "show the terminal, the models, the sandbox and the settings"
     add = command("doctor", summary, takes_id=False)

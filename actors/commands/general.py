@@ -84,7 +84,9 @@ class Commands(Actor):
             case "output":
                 yield _printed(event, self._output, "No tool has run yet.")
             case name if not (
-                self.views.is_built_in(name) or name in (*SHELL_COMMANDS, *templates)
+                self.views.is_built_in(name)
+                or self.views.is_server_prompt(name)
+                or name in (*SHELL_COMMANDS, *templates)
             ):
                 close = get_close_matches(name, [*COMMANDS, *templates], n=1)
                 advice = f"Did you mean /{close[0]}?" if close else "/help lists them."

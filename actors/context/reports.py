@@ -14,7 +14,7 @@ from store.views.conversation import Conversation, Entry
 from store.views.excerpt import Excerpt
 
 _LISTED_MESSAGES = 40
-_ATTACHED = ("file", "paste", "memory", "url")
+_ATTACHED = ("file", "paste", "memory", "url", "resource")
 
 
 def tokens_by_source(composed: Composed, policy: str, window_tokens: int) -> str:

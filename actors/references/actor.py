@@ -17,8 +17,10 @@ from actors.references.expansion import expand
 from actors.references.limits import Refused, over_window
 from actors.references.monitor import Monitor
 from actors.references.resolver import Resolver
+from actors.references.resources import Resources
 from actors.world.tasks import open_tasks
 from events.content import estimate_tokens, part_tokens, text_part
+from events.mcp import ResourceRead
 from events.mentions import find_mentions
 from events.model import Model, ModelSelected, ModelUnavailable, ModelWanted, SearchOutcome
 from events.references import ReadingWanted, ReferencesRead
@@ -113,11 +115,14 @@ class References(Actor):
         yield PromptResolved(expansion.wanted.turn, read.parts)
 
     async def run(self, port: Port, host: Host) -> None:
-        memory = Memory(host.project)
+        memory, resources = Memory(host.project), Resources()
 
         async def read(expansion: _Expansion, model: Model, sender: Sender) -> None:
             wanted, monitor = expansion.wanted, Monitor(expansion.call)
-            resolver = Resolver(wanted, model, host, memory, self._settings, monitor.progress)
+            fetch = partial(resources.read, sender, expansion.number)
+            resolver = Resolver(
+                wanted, model, host, memory, self._settings, monitor.progress, fetch
+            )
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(monitor.report, sender, self._settings.stall_timeout_s)
                 try:
@@ -138,6 +143,8 @@ class References(Actor):
                     case ReadingWanted() if expansion and model:
                         if event.expansion == expansion.number:
                             tasks.start(agent, partial(read, expansion, model, port.of(agent)))
+                    case ResourceRead():
+                        resources.hear(event)
                     case TurnStopping():
                         tasks.cancel(agent)
                     case ToolStopWanted() if event.call.startswith(_WORK_PREFIX):

@@ -3,10 +3,11 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import trio
 
@@ -16,17 +17,20 @@ from actors.references.download import download_image, label_of
 from actors.references.limits import Missed, Refused, check_kind, check_size
 from actors.world.images import ImageTooLarge, NotAnImage, fit_image
 from events.content import TEXT_LIMIT_BYTES, Content, MediaPart, Source, TextPart
+from events.mcp import ResourceRead
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
-from events.mentions import Mention, Reading
+from events.mentions import Mention, Reading, resource_in
 from events.model import Model
 from events.settings import Settings
 from events.turns import ExpansionWanted
+from store.config.trust import allowed_servers
 from store.errors import TroupeError
 from store.memory.folder import Memory
 from store.textfile import NotText, decode, encoding_note
 
 _ATTACHMENT_TOKENS = 1000
 """A placeholder: only the provider knows what a document or a recording costs."""
+_FILE_URI = re.compile(r"(?i)file:(?://[^/]*)?(/[^?#]*)")
 _PATH_LIKE = re.compile(r"^(\.{1,2}|~)?/\S|\w\.[A-Za-z]\w{0,4}$|\w \w")
 
 
@@ -53,7 +57,9 @@ class Resolver:
         memory: Memory,
         settings: Settings,
         progress: Callable[[int], None],
+        read_resource: Callable[[str, str], Awaitable[ResourceRead]],
     ) -> None:
+        self._read_resource = read_resource
         self._text, self._turn, self._model = wanted.text, wanted.turn, model
         self._host, self._blobs, self._memory = host, host.session.blobs, memory
         self._permission, self._progress = settings.permission, progress
@@ -62,6 +68,16 @@ class Resolver:
         self._included: set[Path | str] = set()
 
     async def resolve(self, mention: Mention) -> Found | Unresolved:
+        if reading := resource_in(self._text, mention):
+            servers = await trio.to_thread.run_sync(
+                allowed_servers, self._host.home, self._host.folder
+            )
+            if reading.name.partition(":")[0] in servers:
+                label = self._text[mention.start : reading.end]
+                try:
+                    return await self._resource(label, reading)
+                except Missed as reason:
+                    return _missed(label, reason)
         if mention.kind != "url":
             return await trio.to_thread.run_sync(self._look_up, mention, abandon_on_cancel=True)
         url, end = mention.readings[0]
@@ -77,6 +93,25 @@ class Resolver:
             return _missed(label, reason)
         self._included.add(url)
         return Found(label, end, part)
+
+    async def _resource(self, label: str, reading: Reading) -> Found:
+        if reading.name in self._included:
+            return Found(label, reading.end, None)
+        server, _, uri = reading.name.partition(":")
+        if (file := _FILE_URI.match(uri)) and self._deny_list.covers(Path(unquote(file[1]))):
+            raise Missed("it is on the deny list")
+        read = await self._read_resource(server, uri)
+        if not (content := read.content):
+            raise Missed(read.problem.removesuffix("."))
+        self._included.add(reading.name)
+        source = Source("resource", reading.name, self._turn)
+        if not read.media_type:
+            return Found(label, reading.end, TextPart(source, content), read.ends_line)
+
+        def as_part() -> MediaPart:
+            return self._media(label, self._blobs.get(content.blob), read.media_type, source)
+
+        return Found(label, reading.end, await trio.to_thread.run_sync(as_part))
 
     def _look_up(self, mention: Mention) -> Found | Unresolved:
         for reading in mention.readings:
@@ -152,6 +187,9 @@ class Resolver:
 
     def _attachment(self, label: str, path: Path, media_type: str, source: Source) -> MediaPart:
         data = files.read_file(path, label, ATTACHMENT_LIMIT_BYTES)
+        return self._media(label, data, media_type, source)
+
+    def _media(self, label: str, data: bytes, media_type: str, source: Source) -> MediaPart:
         if not data:
             raise Missed("it is empty")
         check_kind(label, media_type, self._model)

@@ -25,7 +25,7 @@ from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised
 from events.settings import Permission, SettingChanged, Settings, SettingsLoaded, TrustChanged
 from events.turns import CancelRequested, TurnStarted
-from store.config.mcp_servers import Servers
+from store.config.mcp_files import Servers
 from store.config.settings import Layer, combine, require_guards, save_setting
 from store.config.trust import Repository, load_repository
 from store.errors import TroupeError

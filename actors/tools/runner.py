@@ -26,14 +26,13 @@ from actors.tools.approval import (
 )
 from actors.tools.connections import Connections
 from actors.tools.executor import Executor
+from actors.tools.mcp.commands import ServerCommands
 from actors.tools.mcp.hub import Hub, survey_servers
 from actors.tools.permissions import judge, rules_to_add
 from actors.tools.table import offered_tools, spec_of
 from actors.world.tasks import open_tasks
 from events.base import Event
-from events.commands import CommandIssued
 from events.content import ToolCall
-from events.mcp import ListingOpened
 from events.permissions import RuleRemoved, RulesAdded
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.requests import ReplyCompleted
@@ -42,7 +41,6 @@ from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
 from events.sandbox import ConnectionJudged
 from events.session import ActorFailed, SessionOpened
-from events.settings import TrustChanged
 from events.tools import (
     ApprovalNeeded,
     BackgroundWanted,
@@ -87,6 +85,7 @@ class ToolRunner(Actor):
         self._round: RoundStarted | SideRoundStarted | None = None
         self._calls: dict[str, _Call] = {}
         self._connections = Connections()
+        self._server_commands = ServerCommands()
 
     @applies
     def _track_round(
@@ -235,14 +234,6 @@ class ToolRunner(Actor):
 
     def _elapsed_s(self, call: _Call) -> float:
         return 0.0 if call.started is None else round(self.now - call.started, 3)
-
-    @decides
-    def _reload_servers(self, event: TrustChanged | CommandIssued) -> Decisions:
-        match event:
-            case TrustChanged() | CommandIssued(name="mcp", arguments="reload"):
-                yield ListingOpened(self.views.tools.listing + 1, reload=True)
-            case CommandIssued(name="mcp") if event.arguments:
-                yield event.fail_with_usage()
 
     def survey(self, host: Host) -> Iterator[Event]:
         tools = offered_tools(host.environment)

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+import zlib
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,8 @@ from store.blobs import Blobs
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_CHECKED_CHUNKS = 32
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 _LIMIT_BYTES = 7_000_000
 """The strictest provider takes 10 MB of base64."""
@@ -48,6 +51,7 @@ def fit_image(
 ) -> Picture:
     """The same bytes if they will do, else a PNG or JPEG of the first frame. It blocks."""
     limit_bytes = min(limit_bytes, _LIMIT_BYTES)
+    data = _without_damaged_extras(data)
     image, is_plain = _open(data)
     media_type = f"image/{image.format}".lower()
     fits = len(data) <= limit_bytes and max(image.size) <= _LIMIT_SIDE_PIXELS
@@ -62,6 +66,22 @@ def fit_image(
             if len(encoded := _encode(image, name)) <= limit_bytes:
                 return Picture(encoded, f"image/{name.lower()}", *image.size)
     raise ImageTooLarge(f"it does not fit in {limit_bytes:,} bytes even when scaled down")
+
+
+def _without_damaged_extras(data: bytes) -> bytes:
+    """Viewers skip an optional chunk of a PNG whose checksum is wrong. Pillow refuses the file."""
+    position = len(_PNG_SIGNATURE)
+    for _ in range(_CHECKED_CHUNKS if data.startswith(_PNG_SIGNATURE) else 0):
+        end = position + 12 + int.from_bytes(data[position : position + 4])
+        kind = data[position + 4 : position + 8]
+        if end > len(data) or kind == b"IDAT":
+            break
+        is_intact = zlib.crc32(data[position + 4 : end - 4]).to_bytes(4) == data[end - 4 : end]
+        if kind[:1].islower() and not is_intact:
+            data = data[:position] + data[end:]
+        else:
+            position = end
+    return data
 
 
 def _open(data: bytes) -> tuple["Image", bool]:

@@ -86,6 +86,8 @@ def _area(part: RequestPart) -> str:
     kind, name = part.source.kind, part.source.name
     if kind == "memory" or name.startswith("memory-index"):
         return "memory"
+    if kind == "MCP server" or name == "mcp-instructions":
+        return "tools"
     if kind in ("project instructions", "skill") or name.startswith(("instructions-", "skills-")):
         return "project"
     return "harness"

@@ -26,6 +26,8 @@ _GROUPS = {
     "memory": "project",
     "project instructions": "project",
     "skill": "project",
+    "MCP server": "project",
+    "MCP prompt": "user",
     **dict.fromkeys(("harness", "separator", "filler", "judge"), "harness"),
 }
 """The token plot's band for each kind of source. Unlisted kinds count as attached files."""

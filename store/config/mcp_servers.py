@@ -1,25 +1,20 @@
-"""`mcpServers` as people write it: reading it, filling in variables, and showing it safely."""
+"""One MCP server's configuration: filling in its variables, and showing it safely."""
 
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
+from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import replace
 
 from store.config.secrets import HIDDEN, SECRET_NAME, is_provider_key
-from store.config.settings import SERVERS_KEY
-from store.config.yamlfile import YamlError, read_yaml
 from store.errors import TroupeError
-from store.textfile import NotText, read_small_file
 
-SERVER_LIMIT = 64
-
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_EDITOR_INPUT = re.compile(r"\$\{input:[^}]*\}")
+_FOLDER_VARIABLES = ("workspaceFolder", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")
+"""Other clients set these to the folder that lists the server."""
 # Only what cannot be shell code or a variable is hidden in a command, so hiding disguises nothing.
 _TOKEN = r"[\w.+/=~%:-]+"
 _SECRET_IN_WORD = re.compile(
@@ -27,6 +22,16 @@ _SECRET_IN_WORD = re.compile(
     rf"|(?:{SECRET_NAME.pattern})[\w-]*=)({_TOKEN})",
     re.IGNORECASE,
 )
+
+
+class OAuthConfig(msgspec.Struct, frozen=True, rename="camel"):
+    """Most servers need none of this: they let troupe register itself, and name their scopes."""
+
+    client_id: str = ""
+    client_secret: str = ""
+    issuer: str = ""
+    callback_port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 0
+    scopes: tuple[str, ...] | str = ()
 
 
 class ServerConfig(msgspec.Struct, frozen=True):
@@ -39,9 +44,26 @@ class ServerConfig(msgspec.Struct, frozen=True):
     cwd: str = ""
     url: str = ""
     headers: dict[str, str] = {}
+    oauth: OAuthConfig = OAuthConfig()
+    roots: tuple[str, ...] | None = None
+    """The folders that the server is told to work in. None leaves the choice to troupe."""
+    folder: str = ""
+    """The folder that lists the server. It is never read from a file."""
+
+    def for_digest(self) -> dict[str, Any]:
+        """Later keys count only where they are set, so that trust that was given earlier holds."""
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        unset = {"folder": True, "oauth": self.oauth == OAuthConfig(), "roots": self.roots is None}
+        return {name: value for name, value in fields.items() if not unset.get(name)}
+
+    @property
+    def sends_own_credentials(self) -> bool:
+        return "authorization" in map(str.lower, self.headers)
 
     def expanded(self, environment: Mapping[str, str]) -> "ServerConfig":
         """With `${VAR}` and `${VAR:-default}` filled in. Raises `TroupeError`."""
+        of_editors = {"userHome": environment.get("HOME", "~"), "pathSeparator": "/"}
+        environment = of_editors | dict.fromkeys(_FOLDER_VARIABLES, self.folder) | {**environment}
 
         def value_of(found: re.Match[str]) -> str:
             name, default = found.groups()
@@ -54,9 +76,18 @@ class ServerConfig(msgspec.Struct, frozen=True):
                 raise TroupeError(f"the variable {name} is not set")
             return environment.get(name) or default or ""
 
-        fill = partial(_VARIABLE.sub, value_of)
+        def fill(text: str) -> str:
+            if asked := _EDITOR_INPUT.search(text):
+                raise TroupeError(f"only an editor can ask for {asked[0]}. Use ${{VARIABLE}}")
+            return _VARIABLE.sub(value_of, text)
+
+        oauth = self.oauth
         return replace(
             self,
+            oauth=replace(
+                oauth, client_id=fill(oauth.client_id), client_secret=fill(oauth.client_secret)
+            ),
+            roots=self.roots and tuple(map(fill, self.roots)),
             command=fill(self.command),
             args=tuple(map(fill, self.args)),
             env={name: fill(value) for name, value in self.env.items()},
@@ -83,6 +114,10 @@ class ServerConfig(msgspec.Struct, frozen=True):
             yield f"in {shown.cwd}"
         yield from (f"{name}={shlex.quote(value)}" for name, value in shown.env.items())
         yield from (f"{name}: {value}" for name, value in shown.headers.items())
+        if shown.roots:
+            yield f"roots: {shlex.join(shown.roots)}"
+        oauth = msgspec.to_builtins(shown.oauth)
+        yield from (f"oauth {name}: {value}" for name, value in oauth.items() if value)
 
     def _concealed(self, hide: Callable[[str], str]) -> "ServerConfig":
         def within(word: str) -> str:
@@ -103,8 +138,10 @@ class ServerConfig(msgspec.Struct, frozen=True):
             follows_flag = re.fullmatch(r"--[\w-]+", before) and SECRET_NAME.search(before)
             return hide(word) if follows_flag and re.fullmatch(_TOKEN, word) else within(word)
 
+        secret = self.oauth.client_secret
         return replace(
             self,
+            oauth=replace(self.oauth, client_secret=secret and whole(secret)),
             args=tuple(map(argument, ("", *self.args), self.args)),
             env={
                 name: whole(value) if SECRET_NAME.search(name) else within(value)
@@ -113,73 +150,3 @@ class ServerConfig(msgspec.Struct, frozen=True):
             url=within(self.url),
             headers={name: whole(value) for name, value in self.headers.items()},
         )
-
-
-@dataclass
-class Servers:
-    """The servers read so far. A bad entry is left out, and described in `problems`."""
-
-    by_name: dict[str, ServerConfig] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
-
-    def read(self, path: Path, folder: Path) -> None:
-        """Add a file's servers. A `cwd` is taken from `folder`."""
-        try:
-            entries = _entries(path)
-        except YamlError as error:
-            self.problems.append(f"{error}. Its MCP servers were skipped.")
-            return
-        for name, entry in entries.items():
-            if isinstance(entry, dict) and entry.get("disabled") is True:
-                continue
-            try:
-                self.by_name[str(name)] = _parse(entry, folder)
-            except (ValueError, RecursionError) as error:
-                problem = str(error).replace("`$.", "`")
-                self.problems.append(f"{path}: the MCP server `{name}` was skipped: {problem}")
-
-
-def _entries(path: Path) -> dict[object, object]:
-    entries = None
-    if path.suffix == ".json":
-        entries = _json_entries(path)
-    else:
-        with suppress(YamlError):  # It is reported where its settings are read.
-            entries = read_yaml(path).values.get(SERVERS_KEY)
-    if entries is None:
-        return {}
-    if not isinstance(entries, dict) or len(entries) > SERVER_LIMIT:
-        raise YamlError(path, f"`{SERVERS_KEY}` must map up to {SERVER_LIMIT} names to servers")
-    return entries
-
-
-def _json_entries(path: Path) -> object:
-    try:
-        if not path.is_file():
-            return None
-        document = msgspec.json.decode(read_small_file(path), type=dict[str, object])
-    except (OSError, NotText, msgspec.DecodeError, RecursionError) as error:
-        raise YamlError(path, str(error)) from None
-    return document.get(SERVERS_KEY)
-
-
-def _parse(entry: object, folder: Path) -> ServerConfig:
-    server = msgspec.convert(_scalars_as_text(entry), ServerConfig)
-    if server.type not in ("", "stdio", "http", "streamable-http", "streamableHttp"):
-        raise ValueError("`type` must be stdio or http")
-    if bool(server.command) == bool(server.url):
-        raise ValueError("it needs either `command` or `url`")
-    is_anchored = server.cwd.startswith(("${", "~"))
-    return server if is_anchored else replace(server, cwd=str(folder / server.cwd))
-
-
-def _scalars_as_text(value: object) -> object:
-    """`PORT: 8080` and `DEBUG: true` are meant as text."""
-    match value:
-        case dict():
-            return {key: _scalars_as_text(item) for key, item in value.items() if item is not None}
-        case list():
-            return [_scalars_as_text(item) for item in value]
-        case int() | float():
-            return str(value).lower()
-    return value

@@ -1,7 +1,7 @@
 """Keeping secrets out of the log."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -80,12 +80,19 @@ class Secrets:
     """
 
     def __init__(
-        self, environment: Mapping[str, str], *, detects: bool = False, folder: Path | None = None
+        self,
+        environment: Mapping[str, str],
+        *,
+        detects: bool = False,
+        folder: Path | None = None,
+        more: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
+        """`more` gives further secret variables, on first use."""
+        self._more = more
         self._environment, self._detects, self._folder = environment, detects, folder
 
     def without_files(self) -> "Secrets":
-        return Secrets(self._environment, detects=self._detects)
+        return Secrets(self._environment, detects=self._detects, more=self._more)
 
     def find(self, text: str, path: str = "", *, is_cut: bool = False) -> list[Hidden]:
         """The secrets in order. `path` names the file that the text is from, if any."""
@@ -120,7 +127,7 @@ class Secrets:
         from store.config.detection.finding import SHORTEST_CHARACTERS, KnownValue
 
         known = []
-        for name, value in sorted(self._environment.items()):
+        for name, value in (*sorted(self._environment.items()), *self._more().items()):
             values = _URL_PASSWORD.findall(value)
             if _SECRET_VARIABLE.search(name.upper()) and not _NAMES_A_PLACE.search(name.upper()):
                 values += value.splitlines()  # A key of many lines may be read a page at a time.

@@ -13,7 +13,8 @@ import msgspec
 from events.settings import Permission, Settings
 from store.config.endpoints import NamedEndpoints, read_endpoints
 from store.config.keys import AUTH_TOKEN
-from store.config.mcp_servers import ServerConfig, Servers
+from store.config.mcp_files import Servers
+from store.config.mcp_servers import ServerConfig
 from store.config.presets import PRESETS
 from store.config.secrets import is_provider_key, without_credentials
 from store.config.settings import Layer, file_layer, format_setting
@@ -45,7 +46,8 @@ class Repository(msgspec.Struct, frozen=True):
 
     @property
     def digest(self) -> str:
-        parts = [{name: self.written.values[name] for name in self.guarded}, self.servers.by_name]
+        servers = {name: server.for_digest() for name, server in self.servers.by_name.items()}
+        parts = [{name: self.written.values[name] for name in self.guarded}, servers]
         if self.endpoints.by_name:  # Trust that was given to a file without any still holds.
             parts.append(self.endpoints.by_name)
         return sha256(json.dumps(msgspec.to_builtins(parts), sort_keys=True).encode()).hexdigest()
@@ -166,6 +168,10 @@ def allowed_servers(home: Home, folder: Path) -> dict[str, ServerConfig]:
     repository = load_repository(home, folder)
     added = repository.servers.by_name if repository.is_trusted else {}
     return dict(sorted((servers.by_name | added).items()))
+
+
+def repository_settings(folder: Path) -> Path:
+    return _root_with(_SETTINGS, folder) / _SETTINGS
 
 
 def save_trust(project: Path, digest: str) -> None:

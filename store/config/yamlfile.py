@@ -1,7 +1,8 @@
 """Reading users' YAML within limits, and changing one key without disturbing the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 import yaml
@@ -81,14 +82,53 @@ def update_yaml(path: Path, key: str, change: Callable[[Any], Any]) -> None:
     with locked_folder(path.parent):
         document = read_yaml(path)
         value = change(document.values.get(key))
-        wanted = document.values | {key: value}
         text = _spliced(document, key, value)
+        _write_first_faithful(path, [text], document.values | {key: value})
+
+
+def update_yaml_entry(path: Path, key: str, name: str, change: Callable[[Any], Any]) -> None:
+    """As `update_yaml`, for one entry of the mapping under `key`. None stands for no entry."""
+    with locked_folder(path.parent):
+        document = read_yaml(path)
+        entries = document.values.get(key) or {}
+        if not isinstance(entries, dict):
+            raise document.error(key, f"`{key}` must be lines of `name: value`")
+        entry = change(entries.get(name))
+        others = {each: value for each, value in entries.items() if each != name}
+        changed = (others if entry is None else entries | {name: entry}) or None
+        if changed != (entries or None):
+            texts = _entry_spliced(document, key, name, entry), _spliced(document, key, changed)
+            _write_first_faithful(path, texts, document.values | {key: changed})
+
+
+def _write_first_faithful(path: Path, texts: Iterable[str], wanted: dict[str, Any]) -> None:
+    """An edit of the text is kept only if it reads back as `wanted`."""
+
+    def is_faithful(text: str) -> bool:
         try:
-            if Document(path, text).values != wanted:
-                text = _dump(wanted)
+            return Document(path, text).values == wanted
         except YamlError:
-            text = _dump(wanted)
-        write_atomically(path.resolve(), text.encode(), mode=0o600)
+            return False
+
+    text = next(filter(is_faithful, texts), None) or _dump(wanted)
+    write_atomically(path.resolve(), text.encode(), mode=0o600)
+
+
+def _entry_spliced(document: Document, key: str, name: str, entry: Any) -> str:
+    """Replaces the entry's own lines, or adds them after the last entry."""
+    text, mapping = document.text, document.nodes.get(key, (None, None))[1]
+    if not isinstance(mapping, yaml.MappingNode) or mapping.flow_style:
+        return text
+    own = [pair for pair in mapping.value if pair[0].value == name]
+    first, last = (own or mapping.value)[-1]
+    # A block's own end lies past the comments after it, which belong to what follows.
+    while isinstance(last, yaml.CollectionNode) and not last.flow_style and last.value:
+        last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
+    text += "" if text.endswith("\n") else "\n"
+    end = text.index("\n", last.end_mark.index - 1) + 1
+    start = first.start_mark.index - first.start_mark.column if own else end
+    lines = "" if entry is None else indent(_dump({name: entry}), " " * first.start_mark.column)
+    return text[:start] + lines + text[end:]
 
 
 def _dump(values: dict[str, Any]) -> str:

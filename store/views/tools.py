@@ -1,7 +1,9 @@
 """The tools that the model is offered: troupe's own, and those that MCP servers list."""
 
+from collections.abc import Iterable
+
 from events.content import ToolSpec
-from events.mcp import ListingClosed, ListingOpened, ServerToolsListed
+from events.mcp import ListingClosed, ListingOpened, ServerInstructions, ServerToolsListed
 from events.requests import RequestPrepared
 from events.runtime.routing import Listener, applies
 from events.tools import ToolsOffered
@@ -22,6 +24,12 @@ class ToolList(Listener):
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
         return (*self.offered.tools, *(tool.spec for tool in self.listed.tools))
+
+    def instructions_for(self, specs: Iterable[ToolSpec]) -> list[ServerInstructions]:
+        """Those of the servers that have any of these tools."""
+        names = {spec.name for spec in specs}
+        servers = {tool.server for tool in self.listed.tools if tool.spec.name in names}
+        return [each for each in self.listed.instructions if each.server in servers]
 
     @applies
     def _update(

@@ -16,6 +16,10 @@ from troupe.commands.common import home, working_folder
 
 def run(arguments: Namespace) -> int:
     name = arguments.provider
+    if name.startswith("mcp:"):
+        from troupe.commands.mcp import log_in
+
+        return log_in(name.removeprefix("mcp:"))
     endpoints = allowed_endpoints(home(), working_folder())
     if name in endpoints.left_out:
         raise UsageError(endpoints.left_out[name])

@@ -1,1 +1,1 @@
-"""The MCP client. Only `client` and `stdio` import the SDK, which takes a second to load."""
+"""The MCP client. Only the modules in `sdk` import the SDK, which takes a second to load."""

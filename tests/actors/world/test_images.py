@@ -59,3 +59,10 @@ def test_too_many_pixels_and_damage_are_refused():
         fit_image(saved(Image.new("1", (10_000, 10_000)), "PNG"))
     with pytest.raises(NotAnImage):
         fit_image(saved(Image.effect_noise((50, 50), 9), "PNG")[:200])
+
+
+def test_a_damaged_colour_profile_is_dropped_as_viewers_drop_it():
+    plain = saved(Image.new("RGB", (4, 2)), "PNG")
+    data = bytearray(saved(Image.new("RGB", (4, 2)), "PNG", icc_profile=b"profile"))
+    data[data.index(b"iCCP") + 5] ^= 1
+    assert fit_image(bytes(data)).data == plain

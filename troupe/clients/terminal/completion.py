@@ -15,6 +15,7 @@ import trio
 from actors.terminal.line.buffer import Buffer
 from actors.world.walk import Deadline, walk
 from events.commands import COMMANDS
+from events.screen import SERVER_PROMPTS, SERVER_RESOURCES
 from store.errors import TroupeError
 from store.memory.folder import Memory
 
@@ -83,6 +84,7 @@ class Completer:
 
     def _commands(self, typed: str) -> list[Candidate]:
         helps = {name.lstrip("/"): "" for name in self.offered.get("", ())}
+        helps |= dict.fromkeys(self.offered.get(SERVER_PROMPTS, ()), "")
         helps |= {name: command.help for name, command in COMMANDS.items()}
         return [Candidate(f"/{name} ", helps[name]) for name in _narrow(sorted(helps), typed)]
 
@@ -107,7 +109,9 @@ class Completer:
     def _find(self, typed: str, is_stale: bool) -> list[Candidate]:
         if is_stale:
             self._names = self._list_names()
-        if not typed.startswith(("/", "~/", "./", "../")) and (found := _fuzzy(self._names, typed)):
+        resources = (Candidate(name, "resource") for name in self.offered.get(SERVER_RESOURCES, ()))
+        names = [*self._names, *resources]
+        if not typed.startswith(("/", "~/", "./", "../")) and (found := _fuzzy(names, typed)):
             return found
         # Whoever spells out a folder, even an ignored one, wants to see inside it.
         return _fuzzy(self._list_folder(typed[: typed.rfind("/") + 1]), typed)

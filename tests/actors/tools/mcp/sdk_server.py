@@ -1,4 +1,4 @@
-"""An MCP server written with the SDK: over stdio, or with `http` on a free port that it prints."""
+"""A server written with the SDK: over stdio, or with `http` or `sse` on a port that it prints."""
 
 import io
 import os
@@ -70,15 +70,23 @@ def die() -> str:
     os._exit(3)
 
 
+@server.tool()
+async def grow(context: Context) -> str:
+    server.tool(name="grown")(add)
+    await context.notify_tools_changed()
+    return "grown"
+
+
 if Path("extra").exists():
     server.tool(name="extra")(add)
 
-if sys.argv[1:] == ["http"]:
+if sys.argv[1:]:
     import uvicorn
 
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
-    uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="error")).run([listener])
+    app = server.sse_app() if sys.argv[1] == "sse" else server.streamable_http_app()
+    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
 else:
     print("chatter on stderr", file=sys.stderr)
     server.run()

@@ -75,6 +75,12 @@ async def test_a_stdio_server_is_listed_approved_called_and_cancelled(user, serv
             while not (user.folder / "cancelled").exists():
                 await trio.sleep(0.02)
         assert (await live.command("/mcp")).startswith("s: running\n  mcp__s__add\n")
+
+        # This server speaks the protocol in which a client must subscribe to hear of changes.
+        server.script(Say(calls=[call("grow")]), "done")
+        await live.say("grow")
+        if not any("added grown" in notice.text for notice in live.events(NoticeRaised)):
+            assert "added grown" in (await live.until(NoticeRaised)).text
     assert SECRET not in user.session.log.read_text()
 
 
@@ -132,6 +138,33 @@ async def test_a_loopback_server_is_reached_without_the_proxy(user, server, monk
     assert f"could not connect to {nowhere}" in user.session.log.read_text()
 
 
+async def test_an_sse_server_is_reached_whether_or_not_its_type_is_given(user, server):
+    with subprocess.Popen([sys.executable, SCRIPT, "sse"], stdout=subprocess.PIPE) as process:
+        try:
+            site = f"http://127.0.0.1:{int(process.stdout.readline())}"
+            configure(
+                user,
+                s={"url": f"{site}/sse", "type": "sse", "headers": {"X-Api-Key": SECRET}},
+                untyped={"url": f"{site}/sse"},
+                mistyped={"url": f"{site}/sse", "type": "http"},
+                nowhere={"url": f"{site}/nothing"},
+            )
+            user.write("notes.txt", f"the key is {SECRET}")
+            read = Call("read_file", {"file_path": "notes.txt"})
+            added = Call("mcp__untyped__add", {"a": 1, "b": 2})
+            server.script(Say(calls=[call("header", name="x-api-key"), added, read]), "done")
+            async with user.live() as live:
+                await live.say("/permission full-access", "/mcp reload", "go")
+                status = await live.command("/mcp")
+        finally:
+            process.kill()
+    assert results(user)[:2] == ["[masked:MCP_SECRET_1]", "3"]
+    assert "the key is [masked:" in results(user)[2]
+    assert "mistyped: failed: it answered 405" in status
+    assert "nowhere: failed: it answered 404" in status
+    assert SECRET not in user.session.log.read_text()
+
+
 async def test_the_list_holds_across_a_resume_until_a_reload(user, server):
     configure(user, s=STDIO)
     server.script("one", "two", "three")
@@ -139,7 +172,7 @@ async def test_the_list_holds_across_a_resume_until_a_reload(user, server):
         await live.say("first")
     user.write("extra", "")
     async with user.live(resume=True) as live:
-        assert "until /mcp reload" in await live.command("/mcp")
+        assert "added extra" in await live.command("/mcp")
         await live.say("second", "/mcp reload", "third")
     first, second, third = server.requests
     assert first.json["tools"] == second.json["tools"]
