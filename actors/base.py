@@ -30,6 +30,7 @@ from store.home import Home
 from store.saved_format import Saved
 from store.sessions import Session
 from store.views.harness import Harness
+from store.views.hooks import HookRuns
 from store.views.model import ModelStatus
 from store.views.questions import OpenQuestions
 from store.views.requests import RequestHistory
@@ -143,7 +144,9 @@ class Views:
         self.of_session = [view for view in vars(self).values() if isinstance(view, Listener)]
         self.prompt = prompt = Prompt(self.session, self.harness, self.tools, self.status, agent)
         self.conversation = prompt.conversation
-        self.of_agent = self.conversation, prompt.system, prompt.attachments, prompt.situations
+        self.hooks = HookRuns(self.session)
+        of_prompt = prompt.system, prompt.attachments, prompt.situations
+        self.of_agent = self.conversation, *of_prompt, self.hooks
 
     def for_agent(self, agent: int) -> Self:
         return type(self)(agent, self)

@@ -12,6 +12,7 @@ from actors.commands.saver import Saver
 from actors.context.actor import Context
 from actors.gateway.actor import Gateway
 from actors.handshake import Handshake
+from actors.hooks.actor import Hooks
 from actors.input.actor import Input
 from actors.judges.actor import Judges
 from actors.llm.actor import Llm
@@ -45,6 +46,7 @@ CAST: tuple[type[Actor], ...] = (
     Planner,
     Todos,
     Shell,
+    Hooks,
     Refiner,
     References,
     Context,

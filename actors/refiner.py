@@ -9,6 +9,7 @@ from actors.base import Actor, answers
 from events.base import Event
 from events.commands import CommandIssued
 from events.content import Message, Source, TextPart, estimate_tokens, separator, text_part
+from events.hooks import HooksFinished
 from events.logic import RESOURCE_REFERENCES
 from events.mentions import find_mentions, resource_in
 from events.model import Model, SearchOutcome
@@ -70,8 +71,8 @@ class Refiner(Actor):
         self._open = None
 
     @decides
-    def _begin_when_ready(self, _: TurnStarted | SearchOutcome) -> Decisions:
-        if self._open and not self._ask:
+    def _begin_when_ready(self, _: TurnStarted | SearchOutcome | HooksFinished) -> Decisions:
+        if self._open and not self._ask and not self.views.hooks.holds_prompt:
             yield from self._begin(self._open)
 
     @decides

@@ -17,3 +17,6 @@ UNDO_AFTER_CRASH = 1
 
 RESOURCE_REFERENCES = 1
 """A rewrite of a prompt must keep each `@SERVER:URI` whole, and not only its server's name."""
+
+EARLY_STEERING = 1
+"""A steering line that is refused before the turn's first request does not fail the turn."""

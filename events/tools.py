@@ -81,6 +81,8 @@ class InspectionWanted(Event, frozen=True):
 class CallInspected(Event, frozen=True):
     call: str
     plan: Plan
+    arguments: Content | None = None
+    """As the tool reads them, in JSON. They are only given if a hook is set for the tool."""
 
 
 class ToolStarted(Event, frozen=True):
@@ -163,6 +165,8 @@ class ToolFinished(Event, frozen=True):
     note: str = ""
     """The result's text when the tool returned none. Otherwise `ToolReturned` holds it."""
     elapsed_s: float = 0
+    blocked_by: str = ""
+    """The label of the hook whose reason the note gives."""
 
 
 class RoundFinished(Event, frozen=True):

@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from events.agents import PlanningChanged
 from events.base import Event, Record
+from events.hooks import HooksWanted
 from events.permissions import RuleRemoved, RulesAdded
 from events.questions import QuestionAsked
 from events.requests import RequestPrepared, RetryScheduled
@@ -26,6 +27,7 @@ EFFECT_FIELDS: dict[type[Event], tuple[str, ...]] = {
     ToolFinished: ("call", "outcome"),
     StepJudged: ("call", "is_refused"),
     ConnectionJudged: ("connection", "is_refused"),
+    HooksWanted: ("moment", "hooks", "call"),
     QuestionAsked: ("question",),
     SettingChanged: ("name", "value", "persist"),
     RulesAdded: ("rules", "for_session"),

@@ -147,6 +147,7 @@ def build_parser() -> ArgumentParser:
     add("--json", action="store_true", help="a JSON line for each request")
 
     add("--connections", action="store_true", help="each connection of a sandboxed command")
+    add("--hooks", action="store_true", help="each hook that ran, and what came of it")
     add("--diff", type=int, nargs=2, metavar=("N", "M"), help="what changed between two requests")
     add("--grep", metavar="TEXT", help="whether this was ever sent; exit 1 if never")
     add("--all", action="store_true", help="with --grep, in every session of every folder")

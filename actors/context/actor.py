@@ -3,13 +3,15 @@
 A summary that fails changes nothing, and the turn goes on without it.
 """
 
+from msgspec.structs import replace
+
 from actors.base import Actor
 from actors.context.commands import answer
 from actors.context.summary import Summariser
 from actors.context.window import ContextWindow
 from events.base import Event
 from events.commands import CommandFinished, CommandIssued
-from events.content import ResultPart
+from events.content import Content, ResultPart
 from events.history import (
     ChatCleared,
     ContextReady,
@@ -19,6 +21,7 @@ from events.history import (
     SummaryKind,
     SummaryStarted,
 )
+from events.hooks import HooksFinished, HooksWanted
 from events.model import SearchOutcome
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, applies, decides
@@ -183,12 +186,19 @@ class Context(Actor):
         return others[cut - 1].number if gain_tokens >= window / 20 else 0
 
     @decides
-    def _summarise(self, event: SummaryStarted | AskFailed | ReplyCompleted) -> Decisions:
+    def _summarise(
+        self, event: SummaryStarted | HooksFinished | AskFailed | ReplyCompleted
+    ) -> Decisions:
         if not (summariser := self._summariser):
             return
         started = summariser.started
         match event:
             case SummaryStarted():
+                yield self._hooks_before(started) or self._ask(summariser)
+            case HooksFinished(moment="PreCompact", verdict="block"):
+                reason = f"the {event.by} blocked it: {event.reason.rstrip('.')}"
+                yield from self._abandon(started, reason)
+            case HooksFinished(moment="PreCompact", was_stopped=False):
                 yield self._ask(summariser)
             case AskFailed(ask=summariser.ask) if event.failure.kind == "overflow" and (
                 self._window.tokens * _PORTION_SHARE < summariser.room_tokens * _SHRINK_SHARE
@@ -208,6 +218,12 @@ class Context(Actor):
                     told += f" Too large to include: {', '.join(summariser.unseen)}."
                 told += " /compact show prints the summary; /compact undo takes it back."
                 yield _outcome(started, told)
+
+    def _hooks_before(self, started: SummaryStarted) -> HooksWanted | None:
+        if started.kind != "compaction":
+            return None
+        wanted = self.views.hooks.wanted_at("PreCompact", "manual" if started.command else "auto")
+        return wanted and replace(wanted, input=Content.inline(started.focus))
 
     def _ask(self, summariser: Summariser) -> ModelAsked:
         return summariser.next_ask(f"summary-{self.seq}", self._turn, self._harness)

@@ -17,6 +17,7 @@ from actors.world.endpoints import Endpoints, read_layers
 from events.base import Event
 from events.commands import CommandIssued
 from events.content import repair
+from events.hooks import HooksLoaded
 from events.model import ModelSelected, ModelWanted
 from events.questions import QuestionWithdrawn
 from events.rewind import SessionBranched
@@ -88,6 +89,7 @@ class SettingsKeeper(Actor):
         if host.client.prompts and not any("permission" in layer.values for layer in layers):
             default = default_mode(combine(layers)[0], host.folder, host.home, host.environment)
         yield settings_loaded([Layer("default", {"permission": default.mode}), *layers], repository)
+        yield from self._hooks_in(layers, host)
         if default.notice:
             yield NoticeRaised(default.notice)
         own_servers = Servers()
@@ -121,10 +123,34 @@ class SettingsKeeper(Actor):
             text = f"{unread[0]}. The deny list stays as it was, and the mode is not widened."
             port.post(NoticeRaised(repair(text), "warning"))
         port.post(loaded)
+        for event in self._hooks_after_trust(layers, host, is_trusted=repository.is_trusted):
+            port.post(event)
         port.post(TrustChanged(repository.is_trusted))
         after = loaded.settings
         if (after.model, after.base_url) != (before.model, before.base_url):
             port.post(ModelWanted(after.model, after.base_url))
+
+    def _hooks_in(self, layers: list[Layer], host: Host) -> Iterator[HooksLoaded]:
+        """Also when they have not changed, so that each process reads their commands."""
+        own, of_repository, *_ = layers
+        if own.hooks or of_repository.hooks or self.views.session.hooks:
+            from actors.world.hook_files import hooks_loaded
+
+            yield hooks_loaded(own, of_repository, host)
+
+    def _hooks_after_trust(
+        self, layers: list[Layer], host: Host, *, is_trusted: bool
+    ) -> Iterator[Event]:
+        """A file that has become unreadable must not cost the session a hook that guards it."""
+        unread = [problem for layer in layers for problem in layer.unread_hooks]
+        if unread:
+            text = f"{unread[0]}. The hooks that are in force stay, unless their trust has ended."
+            yield NoticeRaised(repair(text), "warning")
+        keeps = unread or any(layer.unread_guards for layer in layers)
+        earlier = self.views.session.hooks if keeps else ()
+        kept = (hook for hook in earlier if is_trusted or not hook.is_from_repository)
+        for loaded in self._hooks_in(layers, host):
+            yield HooksLoaded(tuple(dict.fromkeys((*loaded.hooks, *kept))))
 
     def _reloaded(self, fresh: SettingsLoaded, repository: Repository) -> SettingsLoaded:
         """Only what the repository gave, or gives now, changes; the session keeps the rest."""

@@ -22,6 +22,7 @@ from actors.tools.base import (
     refuse_new_masks,
 )
 from actors.tools.confiner import Confiner
+from actors.tools.hooked import arguments_as_read
 from actors.tools.nearby_rules import instructions_near
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
 from actors.world.capture import Capture, head_and_tail, sent_limit_bytes
@@ -29,6 +30,7 @@ from actors.world.delegation import Delegation
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
 from events.content import Source, TextPart, ToolCall, repair
+from events.hooks import AROUND_CALLS
 from events.runtime.bus import Port, Sender, SessionOver
 from events.runtime.engine import describe
 from events.session import NoticeRaised
@@ -108,13 +110,19 @@ class Executor:
             if self._views.settings.permission == "sandbox" and not tool.read_only:
                 await self.confiner.probe()  # Even an edit is free only if there is a sandbox.
             context = self._context(call, running)
-            plan = await tool.inspect(parse_arguments(tool, call.arguments), context)
+            arguments = parse_arguments(tool, call.arguments)
+            plan, as_read = await tool.inspect(arguments, context), None
             if plan.access == "command":
                 refuse_new_masks("", plan.subject)
+            if any(views.hooks.wanted_at(at, tool.name) for at in AROUND_CALLS):
+                put_text = self._host.session.blobs.put_text
+                as_read = await trio.to_thread.run_sync(
+                    put_text, arguments_as_read(arguments, plan)
+                )
         except Exception as error:
             await self._report(call, *_failure(error), running)
         else:
-            await running.port.publish(CallInspected(call.id, plan))
+            await running.port.publish(CallInspected(call.id, plan, as_read))
 
     def prepare(
         self, call: ToolCall, plan: Plan, port: Sender, seen: Mapping[str, str], views: Views

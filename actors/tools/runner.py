@@ -1,10 +1,10 @@
 """Takes each call of a round to exactly one result.
 
-    waiting -> inspecting -> (asking) -> running -> (stopping) -> finished
+    waiting -> inspecting -> (hooked) -> (asking) -> running -> (stopping) -> finished
 
 Calls go in the model's order, except that neighbours which only read run side by side. A
 running call goes back to asking if it comes upon a step that its plan did not cover. In a side
-round, whatever is not a free read is denied.
+round, whatever is not a free read is denied. No further call begins while hooks look at a result.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 from typing import Literal
+
+from msgspec.structs import replace
 
 from actors.base import Actor, Host
 from actors.tools.approval import (
@@ -26,13 +28,15 @@ from actors.tools.approval import (
 )
 from actors.tools.connections import Connections
 from actors.tools.executor import Executor
+from actors.tools.hooked import asked_by_hook, with_hooks
 from actors.tools.mcp.commands import ServerCommands
 from actors.tools.mcp.hub import Hub, survey_servers
 from actors.tools.permissions import judge, rules_to_add
-from actors.tools.table import offered_tools, spec_of
+from actors.tools.table import ALIASES, offered_tools, spec_of
 from actors.world.tasks import open_tasks
 from events.base import Event
-from events.content import ToolCall
+from events.content import Content, ToolCall
+from events.hooks import HooksFinished, HooksWanted, Moment
 from events.permissions import RuleRemoved, RulesAdded
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.requests import ReplyCompleted
@@ -69,9 +73,12 @@ _WhileRunning = ApprovalNeeded | StepJudged | ToolStopWanted | ToolFinished
 @dataclass
 class _Call:
     call: ToolCall
-    stage: Literal["waiting", "inspecting", "asking", "running", "stopping"] = "waiting"
+    stage: Literal["waiting", "inspecting", "hooked", "asking", "running", "stopping"] = "waiting"
     plan: Plan | None = None
     started: float | None = None
+    arguments: Content | None = None
+    hooks: HooksFinished | None = None
+    """What its `PreToolUse` hooks said."""
 
 
 class ToolRunner(Actor):
@@ -130,27 +137,67 @@ class ToolRunner(Actor):
             case ToolFinished():
                 del calls[event.call]
 
+    @applies
+    def _track_hooks(self, event: CallInspected | HooksWanted | HooksFinished) -> None:
+        if call := self._calls.get(event.call):
+            match event:
+                case CallInspected():
+                    call.arguments = event.arguments
+                case HooksWanted(moment="PreToolUse"):
+                    call.stage = "hooked"
+                case HooksFinished(moment="PreToolUse"):
+                    call.hooks = event
+
     @decides
     def _take_step(
         self, event: CallInspected | ApprovalNeeded | QuestionAnswered | ToolReturned
     ) -> Decisions:
         match event:
             case CallInspected() if call := self._at("inspecting", event.call):
-                yield self._judge(call, event.plan)
+                yield self._hooks_at("PreToolUse", call) or self._judge(call, event.plan)
             case ApprovalNeeded() if call := self._at("running", event.call):
                 yield self._judge(call, event.plan)
             case QuestionAnswered() if (call := self._at("asking", event.question)) and call.plan:
                 yield from self._heed(call, call.plan, event)
             case ToolReturned() if call := self._calls.get(event.call):
+                yield from self._hooks_after(call, event)
                 yield self._finished(call, event.outcome)
+
+    def _hooks_at(self, moment: Moment, call: _Call) -> HooksWanted | None:
+        wanted = self.views.hooks.wanted_at(moment, ALIASES.get(call.call.name, call.call.name))
+        return wanted and replace(
+            wanted, call=call.call.id, input=call.arguments or Content.inline(call.call.arguments)
+        )
+
+    def _hooks_after(self, call: _Call, returned: ToolReturned) -> Decisions:
+        has_run = call.stage == "running" and returned.outcome in ("ok", "error")
+        is_of_turn = isinstance(self._round, RoundStarted)
+        if has_run and is_of_turn and (wanted := self._hooks_at("PostToolUse", call)):
+            output = returned.full or returned.content
+            yield replace(wanted, output=output, has_failed=returned.outcome != "ok")
+
+    @decides
+    def _heed_hooks(self, hooks: HooksFinished) -> Decisions:
+        if hooks.was_stopped or not ((call := self._at("hooked", hooks.call)) and call.plan):
+            return
+        if hooks.verdict == "block":
+            reason = self._harness.text("result-hook-blocked", reason=hooks.reason.rstrip("."))
+            denied = self._finished(
+                call, "denied", self._harness.text("result-denied", reason=reason)
+            )
+            yield replace(denied, blocked_by=hooks.by)
+        else:
+            yield self._judge(call, call.plan, hooks)
 
     def _at(self, stage: str, call_id: str) -> _Call | None:
         call = self._calls.get(call_id)
         return call if call and call.stage == stage else None
 
     @decides
-    def _advance(self, _: RoundStarted | SideRoundStarted | ToolFinished) -> Decisions:
-        if not (started := self._round):
+    def _advance(
+        self, _: RoundStarted | SideRoundStarted | ToolFinished | HooksFinished
+    ) -> Decisions:
+        if not (started := self._round) or self.views.hooks.is_running("PostToolUse"):
             return
         calls = list(self._calls.values())
         if isinstance(started, RoundStarted):
@@ -168,17 +215,20 @@ class ToolRunner(Actor):
             if call.stage == "waiting":
                 yield InspectionWanted(call.call.id)
 
-    def _judge(self, call: _Call, plan: Plan) -> Event:
+    def _judge(self, call: _Call, plan: Plan, hooks: HooksFinished | None = None) -> Event:
         name = call.call.name
         mode, rules = self.views.session.mode, self.views.session.rules
         if self.views.only_looks and judge(plan, name, "read-only", rules) == "deny":
             return self._verdict(call, plan, self._harness.text("result-only-looks"))
         verdict = judge(plan, name, mode, rules)
+        if hooks:
+            verdict = with_hooks(verdict, hooks, plan, self.views)
         is_free_read = verdict == "allow" and plan.access == "read"
         if isinstance(self._round, SideRoundStarted) and not is_free_read:
             return self._barred(call)
         if verdict == "ask":
-            return self.views.signed(question_about(call.call.id, name, plan, rules))
+            question = self.views.signed(question_about(call.call.id, name, plan, rules))
+            return asked_by_hook(question, hooks) if hooks and hooks.verdict == "ask" else question
         return self._verdict(call, plan, "" if verdict == "allow" else "the session is read-only.")
 
     def _missing_rules(self, call: _Call, plan: Plan) -> list[str] | None:
@@ -198,6 +248,8 @@ class ToolRunner(Actor):
     def _settle_questions(self, _: RulesAdded) -> Decisions:
         """Calls that run side by side may be waiting for the very rule that was just added."""
         for call_id, call in self._calls.items():
+            if call.hooks and call.hooks.verdict == "ask":
+                continue
             if call.stage == "asking" and call.plan and self._missing_rules(call, call.plan) == []:
                 yield QuestionWithdrawn(call_id)
                 yield self._verdict(call, call.plan, "")

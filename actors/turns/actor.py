@@ -5,6 +5,7 @@ from actors.turns.lines import Lines
 from actors.turns.turn import Turn
 from events.commands import NEED_THE_MODEL, CommandFinished, CommandIssued
 from events.content import Source, text_part
+from events.hooks import HooksFinished, HooksWanted
 from events.model import SearchOutcome
 from events.runtime.routing import Decisions, applies, decides
 from events.session import (
@@ -31,7 +32,9 @@ _STATUS: dict[ExitReason, int] = {
     "hung up": 129,
     "failure": 1,
 }
-_MayFree = TurnFinished | CommandFinished | LineWithdrawn | AgentFinished | SearchOutcome
+_MayFree = (
+    TurnFinished | CommandFinished | LineWithdrawn | AgentFinished | SearchOutcome | HooksFinished
+)
 """After one of these, the next line may be able to start."""
 _CUT_SHORT = {"cancelled": "Cancelled.", "crashed": "A crash cut this command off."}
 
@@ -47,6 +50,7 @@ class Turns(Actor):
         self._idle = False
         self._closed = False
         self._any_failed = False
+        self._ran_end_hooks = False
 
     @property
     def _is_busy(self) -> bool:
@@ -71,6 +75,11 @@ class Turns(Actor):
         if isinstance(event, SessionOpened):
             self._closed = self._any_failed = False
         self._closed |= isinstance(event, SessionClosed)
+
+    @applies
+    def _track_end_hooks(self, event: SessionOpened | HooksWanted) -> None:
+        if isinstance(event, SessionOpened) or event.moment == "SessionEnd":
+            self._ran_end_hooks = isinstance(event, HooksWanted)
 
     @decides
     def _give_prompt(self, started: AgentStarted) -> Decisions:
@@ -98,14 +107,22 @@ class Turns(Actor):
                 yield start
         elif self.views.agent:
             yield AgentFinished()
-        elif session.sub_agents:
+        elif session.sub_agents or self.views.hooks.is_running("SessionEnd"):
             pass  # The last of them to finish leads here again.
+        elif session.exit and (wanted := self._hooks_at_end(session.exit)):
+            yield wanted
         elif session.exit:
             is_script = session.exit == "end of input" or not session.opened.interactive
             failed = self._any_failed and is_script
             yield SessionClosed(session.exit, _STATUS.get(session.exit, int(failed)))
         elif not self._idle:
             yield SessionIdled()
+
+    def _hooks_at_end(self, reason: ExitReason) -> HooksWanted | None:
+        if self._ran_end_hooks or reason == "failure":
+            return None
+        common = "prompt_input_exit" if reason == "asked" else "other"
+        return self.views.hooks.wanted_at("SessionEnd", common)
 
     @decides
     def _stop(

@@ -5,7 +5,8 @@
                    SteeringTaken <- RoundFinished <---------------- RoundStarted
 
 If they are on, the handshake comes before `ModelAsked`, and the judges before `TurnFinished`. A
-reminder or an objection to an answer adds a note, and the model is asked again.
+reminder or an objection to an answer adds a note, and the model is asked again. Hooks may hold
+back a prompt, and have the last word on an answer.
 
 A cancel, a failure or a crash leads from any state to `TurnStopping`, and on to `TurnFinished`
 once no round is open. So every turn ends, and every call has its result before it does.
@@ -16,10 +17,14 @@ from actors.turns.budget import Budget
 from actors.turns.lines import Lines
 from actors.turns.loops import STOP_AT, WARN_AT, Loops
 from actors.turns.reminders import NOTICES, Reminders
+from actors.turns.stop_hooks import StopHooks
 from events.agents import PlanProposed, PlanSettled
+from events.base import Event
 from events.checks import HandshakeFinished, HandshakeWanted, ReviewFinished, ReviewWanted
 from events.content import Source, TextPart
 from events.history import ContextReady, ContextWanted, TurnsImported
+from events.hooks import HooksFinished
+from events.logic import EARLY_STEERING
 from events.questions import QuestionAnswered, QuestionWithdrawn
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, applies, decides
@@ -60,7 +65,11 @@ class Turn(Component):
         self.is_open = False
         self._lines = lines
         self._budget, self._reminders = Budget(), Reminders()
-        self._loops = Loops()
+        self._loops, self._stop_hooks = Loops(), StopHooks()
+        self._prompt: TurnStarted | SteeringTaken | None = None
+        """The latest prompt, until it is on its way to the model."""
+        self._has_prompt = False
+        """Whether the turn's first prompt is in the conversation."""
         self._started = 0.0
         self._asked: ModelAsked | None = None
         self._asks = 0
@@ -93,6 +102,12 @@ class Turn(Component):
         self._in_round = isinstance(event, RoundStarted | SideRoundStarted)
 
     @applies
+    def _track_prompt(self, event: _OfPrompt | ExpansionWanted) -> None:
+        self._prompt = event if isinstance(event, TurnStarted | SteeringTaken) else None
+        if isinstance(event, TurnStarted | PromptResolved):
+            self._has_prompt = isinstance(event, PromptResolved)
+
+    @applies
     def _track_folder(self, event: TurnStarted | FolderLost) -> None:
         self._folder_problem = event.reason if isinstance(event, FolderLost) else ""
 
@@ -102,15 +117,17 @@ class Turn(Component):
             yield self._finished(self._stopping.outcome, self._stopping.reason, self.now)
 
     @decides
-    def _take_step(self, event: _OfPrompt | _BeforeRequest | _AfterRequest) -> Decisions:
+    def _take_step(
+        self, event: _OfPrompt | _BeforeRequest | _AfterRequest | HooksFinished
+    ) -> Decisions:
         if not self.is_open or self._stopping:
             return
         match event:
-            case TurnStarted() if event.parts:
-                yield PromptResolved(self.number, event.parts)
-            case SteeringTaken():
-                yield ExpansionWanted(self.number, event.text, Source("typed", turn=self.number))
-            case PromptRefused(turn=self.number) if not self._asked:
+            case HooksFinished(moment="Stop" | "SubagentStop", was_stopped=False):
+                yield from self._heed_stop_hooks(event)
+            case TurnStarted() | SteeringTaken() | HooksFinished():
+                yield from self._pass_on_prompt()
+            case PromptRefused(turn=self.number) if not self._outlives_refusal():
                 yield TurnStopping(self.number, "failed", event.reason)
             case PromptRefused(turn=self.number):
                 yield NoticeRaised(event.reason, "error")
@@ -135,7 +152,9 @@ class Turn(Component):
                 yield from self._send_back(event.objections)
             case PlanSettled(turn=self.number) if event.note:
                 yield from self._send_back(event.note)
-            case ReviewFinished(turn=self.number) | PlanSettled(turn=self.number):
+            case ReviewFinished(turn=self.number):
+                yield self._concluded()
+            case PlanSettled(turn=self.number):
                 yield self._finished("answered", "", self.now)
             case QuestionAnswered():
                 yield from self._budget.heed(event)
@@ -151,6 +170,18 @@ class Turn(Component):
             yield TurnStopping(self.number, outcome, reason)
         elif is_final:
             yield self._finished(outcome, reason, now)
+
+    def _outlives_refusal(self) -> bool:
+        is_early = self._has_prompt and self.views.session.has_passed(EARLY_STEERING)
+        return is_early or bool(self._asked)
+
+    def _pass_on_prompt(self) -> Decisions:
+        """The refiner passes on a turn's first prompt, unless that comes with its parts."""
+        match None if self.views.hooks.holds_prompt else self._prompt:
+            case TurnStarted(parts=parts) if parts:
+                yield PromptResolved(self.number, parts)
+            case SteeringTaken(text=text):
+                yield ExpansionWanted(self.number, text, Source("typed", turn=self.number))
 
     def _go_on(self) -> Decisions:
         budget, loops = self._budget, self._loops
@@ -184,7 +215,7 @@ class Turn(Component):
             return
         if reply.finish != "stop" or not reply.parts:
             yield NoticeRaised(_about_finish(reply), "warning")
-            yield self._finished("answered", "", self.now)
+            yield self._concluded()
         else:
             yield from self._check_answer(asked)
 
@@ -193,7 +224,7 @@ class Turn(Component):
         if self.views.usage.reason_to_stop(self._settings):  # It could not be asked again.
             if self._settings.judges:
                 yield NoticeRaised("The turn is at its token limit, so the answer is not reviewed.")
-            yield self._finished("answered", "", self.now)
+            yield self._concluded()
         elif asked.may_call and (reminder := self._reminders.due(tools, self.views.session.mode)):
             yield NoticeRaised(NOTICES[reminder])
             yield from self._send_back((self._harness.part(reminder),))
@@ -202,7 +233,18 @@ class Turn(Component):
         elif self._settings.judges and not self.views.kind:
             yield ReviewWanted(self.number)
         else:
+            yield self._concluded()
+
+    def _concluded(self) -> Event:
+        return self._stop_hooks.wanted() or self._finished("answered", "", self.now)
+
+    def _heed_stop_hooks(self, hooks: HooksFinished) -> Decisions:
+        if hooks.verdict != "block":
             yield self._finished("answered", "", self.now)
+        elif reason := self._stop_hooks.reason_to_give_up(hooks):
+            yield TurnStopping(self.number, "failed", reason)
+        else:
+            yield from self._go_on()
 
     def _send_back(self, note: tuple[TextPart, ...]) -> Decisions:
         yield NoteAdded(self.number, note)

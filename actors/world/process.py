@@ -45,7 +45,7 @@ async def run_process(
                 supervised(command, folder, environment, writer, pass_fds)
             )
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(_relay, reader, on_output, relay_scope)
+                nursery.start_soon(relay, reader, on_output, relay_scope)
                 try:
                     await process.wait()
                 finally:
@@ -128,7 +128,7 @@ async def guarded() -> AsyncIterator[int]:
         os.close(writer)
 
 
-async def _relay(reader: int, on_output: Callable[[bytes], None], scope: trio.CancelScope) -> None:
+async def relay(reader: int, on_output: Callable[[bytes], None], scope: trio.CancelScope) -> None:
     """Our own write end stays open, so the pipe never ends: only `scope` stops this."""
     with scope:
         while True:

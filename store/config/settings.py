@@ -15,6 +15,7 @@ from msgspec.structs import FieldInfo
 from events.settings import Settings
 from events.units import format_duration, parse_duration_s, parse_size
 from store.config.endpoints import BUILT_IN, ENDPOINTS_KEY
+from store.config.hooks import WrittenHook, parse_hooks
 from store.config.patterns import split_patterns
 from store.config.presets import PRESETS
 from store.config.yamlfile import Document, YamlError, read_yaml, update_yaml
@@ -23,12 +24,15 @@ from store.textfile import SMALL_FILE_LIMIT_BYTES
 
 SERVERS_KEY = "mcpServers"
 """It shares the settings' files, but holds secrets, and so is never a setting."""
+HOOKS_KEY = "hooks"
+"""A command may hold a secret too."""
 
 ADDING_UP = ("deny", "sandbox-read", "sandbox-write")
 """Lists to which every source adds, so that none lifts what another forbids or needs."""
 
 _GUARDS = ("deny", "permission")
 _NAMES_GUARD = re.compile(r"(?:^|[\r\n])[^#\r\n]*?\b(deny|permission)", re.IGNORECASE)
+_NAMES_HOOK = re.compile(r"(?:^|[\r\n])[^#\r\n]*?PreToolUse", re.IGNORECASE)
 _HOW_TO_WRITE = (
     'Write each once, with plain spaces and no tabs, as in `deny: [.env, "*.pem"]` and'
     " `permission: ask`. A pattern that starts with * needs quotes."
@@ -109,6 +113,9 @@ class Layer:
     problems: list[str] = field(default_factory=list)
     unread_guards: list[str] = field(default_factory=list)
     """Problems that may have cost it a `deny` or `permission`. No session starts with one."""
+    hooks: list[WrittenHook] = field(default_factory=list)
+    unread_hooks: list[str] = field(default_factory=list)
+    """Problems that may have cost it a `PreToolUse` hook. No session starts with one either."""
 
     def take(self, name: str, written: Any) -> None:
         self.values[name] = value = parse_setting(name, written)
@@ -131,19 +138,40 @@ def file_layer(path: Path) -> Layer:
     try:
         document = read_yaml(path)
     except YamlError as error:
-        layer.skip(str(error), is_guard=_may_name_guard(path), note=". The file was skipped.")
+        if not (is_guard := _may_name(_NAMES_GUARD, path)) and _may_name(_NAMES_HOOK, path):
+            layer.unread_hooks.append(str(error))
+        else:
+            layer.skip(str(error), is_guard=is_guard, note=". The file was skipped.")
         return layer
+
+    def skip_hook(problem: str, is_guard: bool, key: str = HOOKS_KEY) -> None:
+        told = str(document.error(key, problem))
+        if is_guard:
+            layer.unread_hooks.append(told)
+        else:
+            layer.problems.append(f"{told} (skipped)")
+
     for name in document.values:
         try:
-            is_setting = name not in (SERVERS_KEY, ENDPOINTS_KEY)
-            if is_setting and (written := document.as_written(name)) is not None:
+            if (
+                name in (SERVERS_KEY, ENDPOINTS_KEY)
+                or (written := document.as_written(name)) is None
+            ):
+                continue
+            if name == HOOKS_KEY:
+                layer.hooks = parse_hooks(written, skip_hook)
+            else:
                 layer.take(name, written)
         except UsageError as error:
-            layer.skip(str(document.error(name, str(error))), is_guard=_is_guard(name, document))
+            if _NAMES_HOOK.search(f"{name} {document.values[name]}"):
+                skip_hook(f"{error}. Hooks go under `hooks`", True, name)
+            else:
+                is_guard = _is_guard(name, document)
+                layer.skip(str(document.error(name, str(error))), is_guard=is_guard)
     return layer
 
 
-def _may_name_guard(path: Path) -> bool:
+def _may_name(guard: re.Pattern[str], path: Path) -> bool:
     try:
         if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` can raise.)
             return False
@@ -153,7 +181,7 @@ def _may_name_guard(path: Path) -> bool:
     except OSError:
         return True
     # Without its NULs, UTF-16 spells these words as every other encoding does.
-    return is_cut or bool(_NAMES_GUARD.search(data.replace(b"\0", b"").decode("ascii", "replace")))
+    return is_cut or bool(guard.search(data.replace(b"\0", b"").decode("ascii", "replace")))
 
 
 def _is_guard(name: str, document: Document) -> bool:
@@ -182,6 +210,9 @@ def require_guards(layers: Sequence[Layer]) -> None:
     if unread := [problem for layer in layers for problem in layer.unread_guards]:
         reason = "troupe does not start until it can read `deny` and `permission`."
         raise UsageError("\n".join([*unread, f"{reason} {_HOW_TO_WRITE}"]))
+    if unread := [problem for layer in layers for problem in layer.unread_hooks]:
+        reason = "troupe does not start until it can read the `PreToolUse` hooks."
+        raise UsageError("\n".join([*unread, f"{reason} See docs/hooks.md."]))
 
 
 def combine(layers: Sequence[Layer]) -> tuple[Settings, dict[str, str]]:

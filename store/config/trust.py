@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import get_args
@@ -16,8 +18,8 @@ from store.config.keys import AUTH_TOKEN
 from store.config.mcp_files import Servers
 from store.config.mcp_servers import ServerConfig
 from store.config.presets import PRESETS
-from store.config.secrets import is_provider_key, without_credentials
-from store.config.settings import Layer, file_layer, format_setting
+from store.config.secrets import Secrets, is_provider_key, with_masks, without_credentials
+from store.config.settings import HOOKS_KEY, Layer, file_layer, format_setting
 from store.config.yamlfile import YamlError, read_yaml, update_yaml
 from store.home import Home
 
@@ -35,7 +37,7 @@ class Repository(msgspec.Struct, frozen=True):
     written: Layer
     servers: Servers
     guarded: tuple[str, ...]
-    """Names of the settings that need trust. Every server and endpoint does."""
+    """Names of the settings that need trust. Every server, endpoint and hook does."""
     agreed: str
     """The digest that the user last trusted."""
     endpoints: NamedEndpoints
@@ -50,6 +52,8 @@ class Repository(msgspec.Struct, frozen=True):
         parts = [{name: self.written.values[name] for name in self.guarded}, servers]
         if self.endpoints.by_name:  # Trust that was given to a file without any still holds.
             parts.append(self.endpoints.by_name)
+        if self.written.hooks:
+            parts.append({HOOKS_KEY: self.written.hooks})
         return sha256(json.dumps(msgspec.to_builtins(parts), sort_keys=True).encode()).hexdigest()
 
     @property
@@ -62,13 +66,15 @@ class Repository(msgspec.Struct, frozen=True):
         left_out = () if self.is_trusted else self.guarded
         values = {k: value for k, value in self.written.values.items() if k not in left_out}
         problems = self.written.problems + self.servers.problems + self.endpoints.problems
-        return Layer(self.written.origin, values, problems, self.written.unread_guards)
+        hooks = self.written.hooks if self.is_trusted else []
+        return replace(self.written, values=values, problems=problems, hooks=hooks)
 
     def guarded_names(self) -> list[str]:
         return [
             *self.guarded,
             *(f"the MCP server {name}" for name in self.servers.by_name),
             *(f"the endpoint {name}" for name in self.endpoints.by_name),
+            *[HOOKS_KEY] * bool(self.written.hooks),
         ]
 
     def describe(self) -> Iterator[str]:
@@ -84,6 +90,16 @@ class Repository(msgspec.Struct, frozen=True):
             first, *rest = endpoint.describe()
             yield f"endpoint {name}: {first}"
             yield from (f"  {line}" for line in rest)
+        for hook in self.written.hooks:
+            matcher = f" for {hook.matcher}" if hook.matcher else ""
+            yield f"{hook.moment} hook{matcher}: {_without_tokens(hook.command)}"
+
+
+def _without_tokens(command: str) -> str:
+    """Only what cannot be shell code is hidden, so that a mask disguises nothing."""
+    found = Secrets({}, detects=True).find(command)
+    tokens = (each for each in found if re.fullmatch(r"[\w.+=-]+", command[each.start : each.end]))
+    return with_masks(command, tokens)
 
 
 def load_repository(home: Home, folder: Path) -> Repository:

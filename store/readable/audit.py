@@ -25,6 +25,7 @@ from store.log import LogDamaged
 from store.pieces import Joiner, PieceStore
 from store.readable.causes import CAUSES
 from store.readable.connections import AuditedConnection, note_connection
+from store.readable.hooks import HookAudit
 from store.readable.labels import Origins
 from store.readable.parts import RequestPart, request_parts
 from store.sessions import Session
@@ -73,6 +74,7 @@ class Audit:
     def __init__(self, session: Session) -> None:
         self.requests: dict[int, AuditedRequest] = {}
         self.connections: dict[str, AuditedConnection] = {}
+        self.hooks = HookAudit()
         self.pieces = PieceStore()
         self.causes: list[Record] = []
         """The records that can make a request differ from the one before it."""
@@ -105,6 +107,7 @@ class Audit:
         if type(event) in CAUSES:
             self.causes.append(record)
         note_connection(self.connections, record)
+        self.hooks.apply(record)
         match event:
             case RequestPrepared():
                 self.pieces.add(event, record.agent)

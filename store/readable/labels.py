@@ -24,6 +24,8 @@ class Origins:
         words = f"{kind} {source.name}".rstrip()
         if source.kind in ("typed", "rewrite") and source.name:
             words = f"{kind} in template {source.name}"
+        elif source.kind == "hook":
+            words = source.name
         elif source.kind == "harness" and source.name in self.overrides:
             words += f", from {self.overrides[source.name]}"
         elif source.kind == "harness" and source.name in self.servers:

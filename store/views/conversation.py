@@ -148,6 +148,7 @@ class Round:
             returned = None if event.note else self._returned.get(event.call)
             content = returned.content if returned else Content.inline(event.note)
             source, failed = Source("tool result", event.tool, turn), event.outcome != "ok"
+            source = Source("hook", event.blocked_by, turn) if event.blocked_by else source
             self._results[event.call] = ResultPart(source, event.call, event.tool, content, failed)
             if returned:
                 self._media += returned.media
@@ -232,6 +233,10 @@ class Conversation(Listener):
         if not self.turns or self.turns[-1].outcome:  # A command adds it between two turns.
             self.turns.append(Turn(0, self.cuts, outcome="answered"))
         self._add(Message("user", event.parts))
+        for index, part in enumerate(event.parts):
+            # What a `SessionStart` hook says belongs to no turn, and holds for all.
+            if isinstance(part, TextPart) and part.source.kind == "hook" and not part.source.turn:
+                self._lasting.append((self.turns[-1], self.last_number, index, part))
 
     @applies
     def _await_reply(self, event: RequestPrepared | AskWithdrawn) -> None:

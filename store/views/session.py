@@ -2,6 +2,7 @@
 
 from events.agents import AgentKind, PlanningChanged
 from events.harness import SituationSeen
+from events.hooks import Hook, HooksLoaded
 from events.memory import MemoryIndexed
 from events.permissions import RuleRemoved, RulesAdded, RulesLoaded
 from events.runtime.routing import Listener, applies
@@ -32,6 +33,7 @@ class SessionStatus(Listener):
         self.saved_rules: frozenset[str] = frozenset()
         self.sandbox: SandboxProbed | None = None
         """None until this process has looked for one."""
+        self.hooks: tuple[Hook, ...] = ()
         self.memory_index = MemoryIndexed()
         self.situation: SituationSeen | None = None
         self.sub_agents: dict[int, AgentKind | None] = {}
@@ -90,6 +92,10 @@ class SessionStatus(Listener):
     @applies
     def _note_situation(self, seen: SituationSeen) -> None:
         self.situation = seen
+
+    @applies
+    def _note_hooks(self, loaded: HooksLoaded) -> None:
+        self.hooks = loaded.hooks
 
     @applies
     def _note_memory(self, index: MemoryIndexed) -> None:

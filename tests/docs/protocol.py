@@ -17,6 +17,7 @@ _MADE_BY_METHODS = {
     "fail": ["CommandFinished"],
     "fail_with_usage": ["CommandFinished"],
     "switch": ["CommandFinished", "SettingChanged"],
+    "wanted_at": ["HooksWanted"],
     "changes_to": ["HarnessLoaded"],
 }
 

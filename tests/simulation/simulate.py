@@ -35,6 +35,7 @@ from replay.check import check
 from store.views.conversation import Conversation
 from store.views.session import SessionStatus
 from tests.kit.server import ModelServer
+from tests.simulation.hooks import check_hooks
 from tests.simulation.model import FILES, SECRET
 from tests.simulation.network import check_connections
 from tests.simulation.world import SHARED, World
@@ -49,6 +50,8 @@ MUST_HAPPEN = {
     "connections allowed", "questions about a host",
     "changes by command", "changes by outside", "commands rewound",
     "agent_finished", "plan_settled", "todos_shown", "attendance_changed",
+    "hooks stopped", "hooks said allow", "hooks said ask", "hooks said block", "Stop hooks",
+    "PostToolUse hooks", "PreCompact hooks", "UserPromptSubmit hooks", "SessionEnd hooks",
 }  # fmt: skip
 """In enough seeds. A simulator that no longer reaches one of them proves less than it seems to."""
 
@@ -86,6 +89,7 @@ def check_promises(world):
     happened = Counter(record.event.type_name() for record in records)
     happened.update(_check_confinement(records))
     happened.update(check_connections(records))
+    happened += check_hooks(records)
     happened += _check_files(world, [record.event for record in records])
     happened.update(f"tool {r.event.outcome}" for r in records if isinstance(r.event, ToolFinished))
     happened.update(f"turn {r.event.outcome}" for r in records if isinstance(r.event, TurnFinished))

@@ -27,6 +27,7 @@ from actors.tools.edit_file import EditFile
 from actors.tools.table import TOOLS
 from events.base import Record
 from events.history import SummaryStarted
+from events.hooks import HooksWanted
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
 from events.requests import ChunkReceived, RequestSent, RetryScheduled
 from events.runtime.routing import applies, decides
@@ -40,6 +41,7 @@ from store.home import Home, make_private_folder
 from store.log import LogWriter
 from store.sessions import Session
 from tests.simulation.disk import Disk, PowerLost
+from tests.simulation.hooks import HookShell, write_hooks
 from tests.simulation.model import FILES, SECRET, Model
 from tests.simulation.network import connecting
 from tests.simulation.state import differences
@@ -114,6 +116,8 @@ class World:
                 for name in ("JUDGES", "HANDSHAKE")
             },
         }
+        self.hook_starts = Counter()
+        self.has_hooks = seed % 3 == 2
         self.outside_edits = 0
         self.has_checkpoints = seed % 5 == 1  # The real git takes most of such a seed's time.
         if self.has_checkpoints:
@@ -127,6 +131,8 @@ class World:
         for name in FILES:
             filler = "text\n" * self.rng.choice([1, 900])
             (self.folder / name).write_text(f"{filler}API_KEY={SECRET}\nEND\n")
+        if self.has_hooks:
+            write_hooks(self.home, self.rng)
         with ExitStack() as stack:
             for replacement in self._replacements():
                 stack.enter_context(replacement)
@@ -168,6 +174,7 @@ class World:
             patch("actors.llm.prices.look_up", _look_up),
             patch("actors.world.http.connections._new_pool", lambda origin: self.model),
             patch("actors.world.sandbox.session.Sandbox", lambda *_: _Sandbox(rng)),
+            patch("actors.hooks.launcher.HookShell", lambda host: HookShell(self)),
             patch.object(Blobs, "put", put_or_fail),
             patch.dict(TOOLS, bash_exec=_Shell(self), edit_file=_Edit(self)),
         )
@@ -259,7 +266,8 @@ class _Person:
 
     async def wait_for_a_bad_moment(self):
         """Left to chance, few actions would fall while a tool runs or a summary is written."""
-        kind, after_seq = self.rng.choice(MOMENTS), self.port.seq
+        moments = *MOMENTS, *[HooksWanted] * 3 * self.world.has_hooks
+        kind, after_seq = self.rng.choice(moments), self.port.seq
         while self.idle_seq < self.submitted_seq and self._latest.get(kind, 0) <= after_seq:
             self._news = trio.Event()
             await self._news.wait()

@@ -20,6 +20,7 @@ from store.readable.audit import Audit, AuditedRequest
 from store.readable.connections import AuditedConnection, by_target
 from store.readable.text import request_lines, safe_line
 from store.sessions import Session, list_sessions
+from troupe.commands.audit_hooks import print_hook_counts, print_hooks
 from troupe.commands.common import (
     home,
     local_time,
@@ -43,7 +44,9 @@ def run(arguments: Namespace) -> int:
     with progress("Reading the log"):
         audit = Audit.of(named_session(arguments.id))
     connections = list(audit.connections.values())
-    if arguments.connections and arguments.json:
+    if arguments.hooks:
+        print_hooks(audit.hooks.started, as_json=arguments.json)
+    elif arguments.connections and arguments.json:
         for connection in connections:
             print_json(_connection_fields(connection))
     elif arguments.connections:
@@ -67,6 +70,9 @@ def run(arguments: Namespace) -> int:
         if connections:
             print()
             _print_hosts(connections)
+        if hooks := audit.hooks.started:
+            print()
+            print_hook_counts(hooks)
     return 0
 
 
@@ -76,6 +82,8 @@ def _check_flags(arguments: Namespace) -> None:
         raise UsageError("Give only one of --request, --diff and --grep.")
     if arguments.connections and modes != (None, None, None):
         raise UsageError("--connections does not go with --request, --diff or --grep.")
+    if arguments.hooks and (arguments.connections or modes != (None, None, None)):
+        raise UsageError("--hooks does not go with --connections, --request, --diff or --grep.")
     if arguments.raw and arguments.request is None:
         raise UsageError("--raw needs --request N.")
     if arguments.all and arguments.grep is None:

@@ -24,6 +24,7 @@ from events.text import one_line, printable
 from events.units import counted
 from harness.loader import lay_over, load_builtins
 from store.config.keys import Keys
+from store.config.secrets import Secrets
 from store.config.settings import (
     combine,
     environment_layer,
@@ -67,8 +68,17 @@ def run(arguments: Namespace) -> int:
         value = format_setting(name, getattr(shown, info.name))
         rows.append([name, one_line(value, 60), printable(origins.get(name, "default"))])
     print_table(["setting", "value", "from"], rows)
+    if hooks := [(hook, layer.origin) for layer in layers for hook in layer.hooks]:
+        mask = Secrets(environment, detects=True).mask
+        rows = [
+            [h.moment, one_line(h.matcher, 30), one_line(mask(h.command), 60), printable(origin)]
+            for h, origin in hooks
+        ]
+        print()
+        print_table(["hook", "matcher", "command", "from"], rows)
     problems = [problem for layer in layers for problem in layer.unread_guards + layer.problems]
     problems += keys.endpoints.problems
+    problems += (problem for layer in layers for problem in layer.unread_hooks)
     problems += lay_over(load_builtins(), home().harness)[1]
     for problem in problems:
         print(f"problem: {printable(problem)}")

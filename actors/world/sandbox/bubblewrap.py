@@ -93,6 +93,7 @@ class Bubblewrap:
         rules: dict[Path, Rule],
         environment: Mapping[str, str],
         on_output: Callable[[bytes], None],
+        pass_fds: Sequence[int] = (),
     ) -> int:
         options = [*_ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
         options += (*self._mounts(rules), "--chdir", str(folder))
@@ -107,7 +108,8 @@ class Bubblewrap:
             options_fd = _in_memory(b"".join(os.fsencode(o) + b"\0" for o in options), files)
             confined = [self._bwrap, "--args", str(options_fd), "--", *command]
             entering = [self._nsenter, *enter, "--preserve-credentials", "--", *confined]
-            return await run_process(entering, Path("/"), {}, on_output, (rules_fd, options_fd))
+            fds = rules_fd, options_fd, *pass_fds
+            return await run_process(entering, Path("/"), {}, on_output, fds)
 
     def _mounts(self, rules: dict[Path, Rule]) -> Iterator[str]:
         rules = {p: rule for p, rule in rules.items() if rule.kind != "cache" or p in self._views}

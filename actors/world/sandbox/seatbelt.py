@@ -53,6 +53,7 @@ class Seatbelt:
         rules: dict[Path, Rule],
         environment: Mapping[str, str],
         on_output: Callable[[bytes], None],
+        pass_fds: Sequence[int] = (),
     ) -> int:
         variables = {
             **environment,
@@ -62,7 +63,7 @@ class Seatbelt:
         }
         text = profile({**rules, self._own: Rule("write", self._own)})
         return await run_process(
-            [str(_PROGRAM), "-p", text, "--", *command], folder, variables, on_output
+            [str(_PROGRAM), "-p", text, "--", *command], folder, variables, on_output, pass_fds
         )
 
     def close(self) -> None:

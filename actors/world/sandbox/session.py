@@ -99,6 +99,7 @@ class Sandbox:
         access: Access,
         environment: Mapping[str, str],
         on_output: Callable[[bytes], None],
+        pass_fds: Sequence[int] = (),
     ) -> int:
         """As `run_process`, except that a signal gives 128 plus its number."""
         problem = (await self.probe()).problem
@@ -113,7 +114,7 @@ class Sandbox:
         with temporary.removing_if_killed(before.absent):
             try:
                 return await enforcer.run(
-                    command, self._folder, before.rules, environment, on_output
+                    command, self._folder, before.rules, environment, on_output, pass_fds
                 )
             finally:
                 with trio.CancelScope(shield=True):

@@ -182,4 +182,6 @@ def _refusal(finished: ToolFinished, subject: str) -> str:
     """The note's first sentence gives the reason; the rest is advice for the model."""
     if finished.outcome != "denied":
         return ""
+    if finished.blocked_by:  # A notice has given the hook's reason.
+        return one_line(subject, 200)
     return f"{one_line(subject, 200)}\n{first_sentence(finished.note)}".strip()

@@ -1,0 +1,3 @@
+kind: standalone
+body: |
+  From a hook that the user set up:

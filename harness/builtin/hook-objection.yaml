@@ -1,0 +1,3 @@
+kind: standalone
+body: |
+  A hook that the user set up objects to {what}. Deal with this, then go on:
