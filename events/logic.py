@@ -20,3 +20,6 @@ RESOURCE_REFERENCES = 1
 
 EARLY_STEERING = 1
 """A steering line that is refused before the turn's first request does not fail the turn."""
+
+UNSIGNED_DOSSIER = 1
+"""What a judge is shown of the model's words lacks the provider's signatures for them."""

@@ -6,12 +6,13 @@ ReviewWanted -> roster -> judge -> VerdictGiven -> (next judge) -> ReviewFinishe
 """
 
 from actors.base import Actor, answers
-from actors.judges.dossier import dossier
+from actors.judges.dossier import dossier, unsigned
 from actors.judges.replies import read_verdict, wants_no_review
 from actors.judges.review import Review
 from events.checks import ReviewFinished, ReviewWanted, VerdictGiven
 from events.commands import CommandIssued
 from events.content import Message, Source, text_part
+from events.logic import UNSIGNED_DOSSIER
 from events.model import Model
 from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, decides
@@ -72,7 +73,8 @@ class Judges(Actor):
                 )
 
     def _dossier(self, model: Model) -> Message:
-        return dossier(self.views.conversation, int(model.window_tokens * _DOSSIER_SHARE))
+        shown = dossier(self.views.conversation, int(model.window_tokens * _DOSSIER_SHARE))
+        return unsigned(shown) if self.views.session.has_passed(UNSIGNED_DOSSIER) else shown
 
     def _take_roster(self, review: Review, model: Model, text: str) -> Decisions:
         if review.waiting:

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from events.content import CallPart, Message, ResultPart, TextPart, separator, text_part
+from events.content import (
+    CallPart,
+    Message,
+    ResultPart,
+    TextPart,
+    separator,
+    text_part,
+    without_native,
+)
 from store.views.conversation import Conversation, Entry
 from store.views.excerpt import excerpt_of
 
@@ -25,6 +33,12 @@ def dossier(conversation: Conversation, room_tokens: int) -> Message:
         *_tagged("answer", _text(answer)),
     )
     return Message("user", parts)
+
+
+def unsigned(shown: Message) -> Message:
+    """A provider rejects its signature for a reply when that comes in a message of the user's."""
+    texts = (part for part in shown.parts if isinstance(part, TextPart))
+    return Message(shown.role, tuple(without_native(p) for p in texts if p.content.size_bytes))
 
 
 def _latest(entries: Sequence[Entry], room_tokens: int) -> list[TextPart]:
