@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, get_args
 
 from msgspec.structs import replace
 
-from actors.base import Actor, Host
+from actors.base import Actor, Host, Views
 from actors.world.tasks import Tasks, open_tasks
 from events.content import Content, Source, TextPart, separator, text_part
 from events.history import ChatCleared, ContextWanted, SummaryAdopted
@@ -184,7 +184,7 @@ class Hooks(Actor):
                     if not isinstance(event, HooksLoaded | HooksWanted | HooksFinished):
                         continue
                     if launcher is None:
-                        launcher = _new_launcher(host, tasks)
+                        launcher = _new_launcher(host, tasks, self.views)
                     if peer := self.peers.get(port.agent):
                         await launcher.hear(event, port.seq, port.of(port.agent), peer.views)
                     if isinstance(event, HooksFinished):
@@ -194,11 +194,11 @@ class Hooks(Actor):
                 launcher.close()
 
 
-def _new_launcher(host: Host, tasks: Tasks) -> "Launcher":
+def _new_launcher(host: Host, tasks: Tasks, views: Views) -> "Launcher":
     """A session without hooks never imports it."""
     from actors.hooks.launcher import Launcher
 
-    return Launcher(host, tasks)
+    return Launcher(host, tasks, views)
 
 
 def _notices(hook: Hook, returned: HookReturned) -> Decisions:

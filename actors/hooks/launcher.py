@@ -25,9 +25,9 @@ HURRIED_S = 2.0
 
 
 class Launcher:
-    def __init__(self, host: Host, tasks: Tasks) -> None:
+    def __init__(self, host: Host, tasks: Tasks, views: Views) -> None:
         self._host, self._tasks = host, tasks
-        self._shell = HookShell(host)
+        self._shell = HookShell(host, views)
         self._commands: dict[str, HookCommand] = {}
         self._starts: list[trio.Event] = []
         """For each run of `SessionStart` hooks, what is set at its end. Other hooks wait for it."""

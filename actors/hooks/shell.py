@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from actors.base import Host
+from actors.base import Host, Views
 from actors.hooks.answers import Ending
 from actors.world.hook_files import HookCommand
 from actors.world.process import relay, run_process
@@ -30,8 +30,8 @@ class NotStarted(TroupeError):
 
 
 class HookShell:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, views: Views) -> None:
+        self._host, self._views = host, views
         self._sandbox: Sandbox | None = None
         """Not the one of the model's commands, so that those cannot leave a program in its home."""
 
@@ -49,7 +49,7 @@ class HookShell:
         if not (bash := shutil.which("bash") or shutil.which("bash", path=os.defpath)):
             raise NotStarted("bash is not installed.")
         project = dict.fromkeys(("TROUPE_PROJECT_DIR", "CLAUDE_PROJECT_DIR"), str(command.project))
-        environment = child_environment(self._host.environment) | project
+        environment = child_environment(self._host.without_keys_in_use(self._views)) | project
         start = (
             await self._confined(confined_by)
             if confined_by

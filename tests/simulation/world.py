@@ -174,7 +174,7 @@ class World:
             patch("actors.llm.prices.look_up", _look_up),
             patch("actors.world.http.connections._new_pool", lambda origin: self.model),
             patch("actors.world.sandbox.session.Sandbox", lambda *_: _Sandbox(rng)),
-            patch("actors.hooks.launcher.HookShell", lambda host: HookShell(self)),
+            patch("actors.hooks.launcher.HookShell", lambda *_: HookShell(self)),
             patch.object(Blobs, "put", put_or_fail),
             patch.dict(TOOLS, bash_exec=_Shell(self), edit_file=_Edit(self)),
         )
