@@ -18,15 +18,16 @@ from events.content import repair
 from events.requests import ChunkReceived, ReplyCompleted, RequestSent
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
-from events.session import NoticeRaised
+from events.session import NoticeRaised, SessionOpened
 from events.tools import CallInspected
-from events.turns import TurnFinished, TurnStarted
+from events.turns import NoteAdded, SessionIdled, TurnFinished, TurnStarted
 from events.workspace import FileChanged, TurnChangedFiles, WorkspaceTracked
 
 _LISTED_FILES = 20
 _NET: dict[tuple[str, str], Literal["created", "modified"]] = {
     ("created", "modified"): "created",
     ("deleted", "created"): "modified",
+    ("modified", "created"): "modified",
 }
 """What a file's first and last change of a turn come to, where that is not just the last."""
 _UnderWay = ChunkReceived | ReplyCompleted | TurnFinished
@@ -42,6 +43,8 @@ class Workspace(Actor):
         self._untold = ""
         """Why there are no checkpoints, until the user has been told."""
         self._told = ""
+        self._folder = self._folder_told = ""
+        """The working folder, and the one that the conversation takes it to be."""
 
     @applies
     def _track_problem(self, event: WorkspaceTracked | NoticeRaised) -> None:
@@ -60,6 +63,21 @@ class Workspace(Actor):
                 "/rewind covers the edits of tools, but not what commands change.",
                 "warning",
             )
+
+    @applies
+    def _track_folder(self, event: SessionOpened | TurnStarted | NoteAdded) -> None:
+        if isinstance(event, SessionOpened):
+            self._folder = event.folder
+        elif isinstance(event, TurnStarted) or self.record.actor == self.name:
+            self._folder_told = self._folder
+
+    @decides
+    def _tell_move(self, _: SessionIdled) -> Decisions:
+        """The conversation's paths lead to the old folder, as after `fork --into`."""
+        has_moved = self._folder_told not in ("", self._folder)
+        # The first release's logs lack the entry.
+        if has_moved and "folder-changed" in self._harness.entries:
+            yield NoteAdded(0, (self._harness.part("folder-changed", was=self._folder_told),))
 
     @decides
     def _sum_up(self, finished: TurnFinished) -> Decisions:
@@ -91,7 +109,7 @@ class Workspace(Actor):
             # It waits for the first sign of a reply, so that it never delays the request.
             with trio.move_on_after(_SENDING_S):
                 await under_way.wait()
-            await host.recorder(self.views).take(port, turn=turn)
+            await host.recorder(self.views).take_for_turn(port, turn)
 
         turn, under_way = 0, trio.Event()
         async with open_tasks() as tasks:

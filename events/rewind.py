@@ -44,8 +44,6 @@ class RewindPreviewed(Event, frozen=True):
     conflicts: tuple[str, ...] = ()
     outside: tuple[str, ...] = ()
     """The files that others changed meanwhile, between two calls. Those changes stay."""
-    private: tuple[str, ...] = ()
-    """No longer written, since a bundle holds the log."""
     private_count: int = 0
     """How many files `!!` changed meanwhile. Their names are private, and the model is not told."""
     head_was: str = ""

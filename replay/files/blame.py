@@ -11,9 +11,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from actors.world.checkpoints.ignored import ignore_rules
 from events.session import SessionOpened
-from replay.files.ignored import ignore_rules
 from replay.files.versions import FileHistory, Version, Writer, versions_of
+from store.checkpoints.cleanup import has_lost_sessions
 from store.checkpoints.git import CheckpointStore, one_per_line, output_of, scratch_store
 from store.checkpoints.sessions import stores_of
 from store.checkpoints.snapshots import FILE_LIMIT_BYTES, LEFT_OUT
@@ -42,7 +43,9 @@ def blame(home: Home, file: Path) -> Blame:
         _check_recorded(home, file, histories)
         writers = _writers(store, versions_of(file, histories), data)
     notes = [gap for history in histories for gap in history.gaps]
-    if not histories:
+    if lost := next((folder for folder in file.parents if has_lost_sessions(home, folder)), None):
+        notes.insert(0, f"A session that worked in {lost} has been deleted, with its checkpoints.")
+    elif not histories:
         notes.append("No session has worked in this file's folder.")
     return Blame(list(zip(present, writers, strict=True)), notes)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from replay.files.ignored import ignore_rules
+from actors.world.checkpoints.ignored import ignore_rules
 from store.home import Home
 
 # These hold what was computed from today's code.

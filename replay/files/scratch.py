@@ -2,6 +2,7 @@
 
 Under bubblewrap the copy is mounted over the real folder. So a path that leads there, as that of
 an editable install does, leads to the copy, and nothing that the command writes reaches the folder.
+The user's own code keeps the network and the home, as it has at a shell. A bundle's is confined.
 """
 
 import os
@@ -10,17 +11,22 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
+from actors.world.sandbox.session import Sandbox, SandboxError
 from events.text import one_line
 from events.workspace import Snapshot
+from replay.files.confined import in_sandbox
 from replay.files.lending import holds_packages, make_room
 from store.checkpoints.checkout import write_files
 from store.checkpoints.snapshots import Snapshots
 from store.errors import TroupeError
+from store.home import Home
+from store.programs import find_program
 
-Isolation = Literal["overlay", "read-only", "none"]
-"""How the real folder's dependencies reach the copy. `none` is without bubblewrap."""
+Isolation = Literal["overlay", "read-only", "sandbox", "none"]
+"""How the real folder's dependencies reach the copy. The sandbox lends them read-only, and `none`
+is without bubblewrap."""
 
 _COPIED_LIMIT_BYTES = 1_000_000
 _OUTPUT_TAIL_BYTES = 8000
@@ -42,16 +48,21 @@ class Scratch:
         snapshots: Snapshots,
         folder: Path | None,
         lent: Sequence[str],
+        home: Home,
         environment: Mapping[str, str],
     ) -> None:
         """`folder` is the real one, if this machine has it, and `lent` are entries of it."""
         self._snapshots, self._folder, self._lent = snapshots, folder, lent
-        self._environment = environment
-        self._bwrap = _find_bwrap()
+        self._home, self._environment = home, environment
+        self._bwrap = find_program("bwrap", folder or Path("/"), environment)
         self.isolation: Isolation = "none"
         self.problem = "bubblewrap is not installed"
         """Why there is no isolation."""
         self.refused_links: set[str] = set()
+        if snapshots.is_foreign and self._bwrap:
+            # A sandbox that fails stops the run, and never gives way to less.
+            self.isolation = "sandbox"
+            return
         for isolation in ("overlay", "read-only") if folder and self._bwrap else ():
             self.isolation = isolation
             with tempfile.TemporaryDirectory(prefix="troupe-") as copy:
@@ -72,28 +83,64 @@ class Scratch:
             # The subfolder may be newer than these files.
             make_room(copy, f"{within}/file")
             environment = dict(self._environment)
-            if self._folder and self.isolation != "none":
-                mounts = self._mount(copy)
-                # A failure to start must never pass for the command's own.
-                if problem := self._mounting_problem(mounts):
-                    raise TroupeError(f"The command cannot be run: {problem}")
-                launcher, start = [*mounts, "--chdir", str(self._folder / within), "--"], copy
-            else:
-                self._link(copy)
-                launcher, start = [], copy / within
+            if not self._folder or self.isolation == "none":
                 paths = [copy / "src", copy, environment.get("PYTHONPATH")]
                 environment["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, paths)))
                 environment["PYTHONDONTWRITEBYTECODE"] = "1"
-            status = subprocess.run(
-                [*launcher, shutil.which("bash") or "/bin/sh", "-c", command],
-                cwd=start,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-            ).returncode
+            run = self._run_confined if self.isolation == "sandbox" else self._run_freely
+            shell = shutil.which("bash") or "/bin/sh"
+            status = run([shell, "-c", command], copy, within, environment, output)
             output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL_BYTES, 0))
             return Outcome(status, output.read().decode(errors="replace"))
+
+    def _run_freely(
+        self,
+        command: Sequence[str],
+        copy: Path,
+        within: Path,
+        environment: Mapping[str, str],
+        output: IO[bytes],
+    ) -> int:
+        if self._folder and self.isolation != "none":
+            mounts = self._mount(copy)
+            # A failure to start must never pass for the command's own.
+            if problem := self._mounting_problem(mounts):
+                raise TroupeError(f"The command cannot be run: {problem}")
+            launcher, start = [*mounts, "--chdir", str(self._folder / within), "--"], copy
+        else:
+            self._link(copy)
+            launcher, start = [], copy / within
+        return subprocess.run(
+            [*launcher, *command],
+            cwd=start,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        ).returncode
+
+    def _run_confined(
+        self,
+        command: Sequence[str],
+        copy: Path,
+        within: Path,
+        environment: Mapping[str, str],
+        output: IO[bytes],
+    ) -> int:
+        lent = self._lend_small_entries(copy)
+
+        async def work(sandbox: Sandbox) -> int:
+            said = bytearray()
+            # A failure to start must never pass for the command's own.
+            trial = [command[0], "-c", ":"]
+            if await sandbox.run_on_copy(trial, copy, lent, within, environment, said.extend):
+                problem = one_line(said.decode(errors="replace"), 200)
+                raise SandboxError(f"The command cannot be run in the sandbox: {problem}")
+            return await sandbox.run_on_copy(
+                command, copy, lent, within, environment, lambda data: output.writelines([data])
+            )
+
+        return in_sandbox(self._folder or copy, self._home, self._environment, work)
 
     def _mount(self, copy: Path) -> list[str]:
         """Bubblewrap's command line, up to the command."""
@@ -132,8 +179,3 @@ class Scratch:
         done = subprocess.run([*mounts, "--", "/bin/sh", "-c", ":"], cwd="/", capture_output=True)
         said = one_line(done.stderr.decode(errors="replace"), 200)
         return f"bubblewrap failed ({said})" if done.returncode else ""
-
-
-def _find_bwrap() -> str:
-    folders = [folder for folder in os.get_exec_path() if Path(folder).is_absolute()]
-    return shutil.which("bwrap", path=os.pathsep.join(folders)) or ""

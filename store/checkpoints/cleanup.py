@@ -6,6 +6,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from events.rewind import SessionBranched
+from events.session import SessionOpened
 from store.checkpoints.git import CheckpointStore, one_per_line
 from store.checkpoints.sessions import stores_of
 from store.errors import TroupeError, explain
@@ -15,12 +17,16 @@ from store.sessions import Session, delete_session, list_sessions
 
 # The logs are searched as text, so that a damaged one still keeps its checkpoints.
 _NAMED_OBJECT = re.compile(rb'(?:"tree|_oid)": ?"([0-9a-f]{40})"')
+_DELETION_MARK = "sessions-deleted"
 
 
 def delete_with_checkpoints(home: Home, session: Session) -> None:
-    stores = stores_of(session)
+    stores, folders = stores_of(session), _own_folders(session)
     delete_session(session)
     try:
+        for project in map(home.project, folders):
+            if CheckpointStore.of(project).path.is_dir():
+                (project / _DELETION_MARK).touch(0o600)
         for store in stores:
             _free_unused(home, store)
     except (TroupeError, OSError) as error:
@@ -28,6 +34,19 @@ def delete_with_checkpoints(home: Home, session: Session) -> None:
             f"Session {session.id} is deleted, but the checkpoints of its files remain: "
             f"{explain(error)}"
         ) from None
+
+
+def has_lost_sessions(home: Home, folder: Path) -> bool:
+    """Whether a session that may have written the folder's files has been deleted."""
+    return (home.project(folder) / _DELETION_MARK).exists()
+
+
+def _own_folders(session: Session) -> set[Path]:
+    """Where it worked itself. What precedes a branch is another session's doing."""
+    folders: set[Path] = set()
+    for event in session.find_all(SessionOpened, SessionBranched):
+        folders = folders | {Path(event.folder)} if isinstance(event, SessionOpened) else set()
+    return folders
 
 
 def _free_unused(home: Home, store: CheckpointStore) -> None:
@@ -43,10 +62,15 @@ def _free_unused(home: Home, store: CheckpointStore) -> None:
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
             return
         kept = {oid for session in users for oid in _objects_named_in(session.log)}
-        is_in_use = any(is_being_written(session.log) for session in users)
+        claims = {store.claim_of(each.id) for each in users if is_being_written(each.log)}
+        for claim in store.path.glob("claim-*.json"):
+            if claim in claims:
+                kept |= _objects_named_in(claim)
+            else:
+                claim.unlink()
         for state in store.path.glob("state-*.json"):
             cached = _objects_named_in(state)
-            if is_in_use:  # An open session may be about to log its latest scan.
+            if claims:  # Without it, an open session would have to read every file again.
                 kept |= cached
             elif not cached <= kept:
                 for file in (state, *store.path.glob(f"{state.stem}-*")):

@@ -35,6 +35,8 @@ compression = 1
 # These win over every .gitattributes, so no filter runs and no byte is converted.
 _ATTRIBUTES = b"* -text -eol -filter -ident -working-tree-encoding !diff\n"
 _PIECE_BYTES = 1 << 20
+OBJECT_LIMIT_BYTES = 100_000_000
+"""For a pack from elsewhere. It is far above the largest file or tree of a checkpoint."""
 
 
 class CheckpointError(TroupeError):
@@ -61,6 +63,10 @@ class CheckpointStore:
     @classmethod
     def of(cls, project: Path) -> "CheckpointStore":
         return cls(project / "checkpoints.git")
+
+    def claim_of(self, session: str) -> Path:
+        """The file that names a session's latest scan, which its log may not have yet."""
+        return self.path / f"claim-{session}.json"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -146,7 +152,7 @@ class CheckpointStore:
 
     def add_pack(self, pack: IO[bytes]) -> None:
         """Git computes every object's id itself, so a pack cannot replace what the store holds."""
-        with self.start("index-pack", "--stdin") as git:
+        with self.start("index-pack", "--stdin", GIT_ALLOC_LIMIT=str(OBJECT_LIMIT_BYTES)) as git:
             assert git.stdin
             with suppress(BrokenPipeError):  # Git has given up, and says why.
                 shutil.copyfileobj(pack, git.stdin)

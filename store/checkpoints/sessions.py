@@ -10,6 +10,7 @@ from events.rewind import SessionBranched
 from events.session import SessionOpened
 from events.turns import TurnFinished
 from events.workspace import Snapshot
+from store.checkpoints.bounds import check_bounds
 from store.checkpoints.git import CheckpointError, CheckpointStore, one_per_line, scratch_store
 from store.checkpoints.snapshots import Snapshots, tree_of
 from store.home import Home
@@ -118,6 +119,7 @@ def unpack_files(session: BundledSession, store: CheckpointStore) -> None:
     with session.bundle.open_files() as pack:
         try:
             store.add_pack(pack)
+            check_bounds(store)
         except CheckpointError as error:
             raise CheckpointError(f"The files in {session.log} cannot be read: {error}") from None
 

@@ -5,6 +5,7 @@ import re
 import stat
 import tempfile
 from collections.abc import Collection
+from itertools import accumulate
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -29,6 +30,8 @@ class Manifest(msgspec.Struct):
     """The topmost folders with no recorded file. A slash ends those that hold further folders."""
     repositories: list[str] = []
     """Each `.git` beside recorded files. A rewind names one that came or went."""
+    ignored_since: list[str] = []
+    """The topmost paths that left the session's checkpoints by being ignored, and not deleted."""
 
     def expected_mode(self, *, is_executable: bool) -> int:
         return self.usual_mode | ((self.usual_mode & 0o444) >> 2 if is_executable else 0)
@@ -111,6 +114,8 @@ class Snapshots:
         unseen = {*old.left_out, *new.left_out}
         if any(Path(path).name == ".gitignore" for path in sides):
             unseen.update(self._ignored_in(before, [p for p, (was, _) in sides.items() if not was]))
+        if ignored := set(new.ignored_since):
+            unseen.update(path for path in sides if not ignored.isdisjoint(way_to(path)))
         return [Change(path, *sides[path], path not in unseen) for path in sorted(sides)]
 
     def _ignored_in(self, snapshot: Snapshot, paths: Collection[str]) -> list[str]:
@@ -135,6 +140,11 @@ def tree_of(snapshot: Snapshot) -> str:
     if not re.fullmatch(r"[0-9a-f]{40}", snapshot.tree):
         raise CheckpointError(f"{snapshot.tree[:50]!r} is not the name of a checkpoint.")
     return snapshot.tree
+
+
+def way_to(path: str) -> list[str]:
+    """Its folders from the topmost down, and then the path itself."""
+    return list(accumulate(path.split("/"), "{}/{}".format))
 
 
 def safe_path(path: str) -> str:

@@ -1,11 +1,13 @@
 """The checkpoints that a session has taken of its folder."""
 
+from events.commands import CommandIssued
 from events.history import TurnsImported
 from events.rewind import SessionBranched
 from events.runtime.routing import Listener, applies
 from events.session import SessionOpened
+from events.shell import ShellReturned
 from events.turns import TurnFinished
-from events.workspace import CheckpointTaken, Snapshot, WorkspaceTracked
+from events.workspace import CheckpointTaken, HeadSeen, Snapshot, WorkspaceTracked
 
 
 class Checkpoints(Listener):
@@ -19,6 +21,9 @@ class Checkpoints(Listener):
         """The index in `taken` from which they describe the present folder."""
         self.turn = 1
         """The running turn or, between two turns, the next one."""
+        self.lacks_private_changes = False
+        """Whether the next checkpoint may be the first to see what a cut-off `!!` did."""
+        self._is_private_unseen = False
         self._folder = ""
 
     @property
@@ -36,6 +41,21 @@ class Checkpoints(Listener):
             self.is_on = not event.problem
         else:
             self.taken.append(event)
+
+    @applies
+    def _track_private(
+        self, event: CommandIssued | ShellReturned | SessionOpened | CheckpointTaken | HeadSeen
+    ) -> None:
+        match event:
+            case CommandIssued(name="!!") if event.arguments:
+                self._is_private_unseen = True
+            case ShellReturned() if self.is_on:
+                self._is_private_unseen = False
+            case SessionOpened():
+                self.lacks_private_changes |= self._is_private_unseen
+                self._is_private_unseen = False
+            case CheckpointTaken() | HeadSeen():
+                self.lacks_private_changes = False
 
     @applies
     def _count_turns(self, event: TurnFinished | TurnsImported) -> None:

@@ -1,35 +1,27 @@
 """Checkpoints, through real commands and a real git."""
 
 import os
+from functools import partial
 
 import pytest
 import trio
 
 from events.session import NoticeRaised
+from events.stalls import WorkStarted
 from events.turns import CancelRequested
 from events.workspace import NOT_COUNTED, CheckpointTaken, TurnChangedFiles
 from store.checkpoints.git import CheckpointStore
+from store.checkpoints.report import report_changes
+from store.checkpoints.sessions import open_history
 from store.checkpoints.snapshots import FILE_LIMIT_BYTES
 from store.home import Home
-from tests.kit.files import git, on_disk, recorded
+from tests.kit.files import crash_after, git, on_disk, recorded, work
 from tests.kit.server import Call, Say
 
 
 @pytest.fixture
-def run(user, server):
-    """Has the model run each command in a turn of its own."""
-    user.env["TROUPE_PERMISSION"] = "full-access"
-
-    async def run(*commands, resume=False):
-        async with user.live(resume=resume) as live:
-            for command in commands:
-                if callable(command):
-                    command()
-                    continue
-                server.script(Say(calls=[Call("bash_exec", {"command": command})]), "done")
-                await live.say("go")
-
-    return run
+def run(user):
+    return partial(work, user)
 
 
 def changes(user):
@@ -54,6 +46,16 @@ async def test_each_change_is_logged_with_its_author_and_told_to_the_model(user,
     note = f"[Changed 1 file: d (created)] ({NOT_COUNTED})"
     assert user.sent()[-1] == ("tool", f"(no output)\n{note}")
     assert [each.turn for each in user.events(TurnChangedFiles)] == [1, 3]
+
+
+async def test_a_turn_s_sum_does_not_call_a_file_that_came_back_new(user, server):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    user.write("a", "1")
+    commands = "echo 2 > a", "rm a", "echo 3 > a"
+    server.script(*(Say(calls=[Call("bash_exec", {"command": c})]) for c in commands), "done")
+    async with user.live() as live:
+        await live.say("go")
+    assert [file.how for file in user.events(TurnChangedFiles)[0].files] == ["modified"]
 
 
 async def test_bytes_modes_links_and_nested_repositories_are_recorded_exactly(user, run):
@@ -107,6 +109,33 @@ async def test_a_file_that_has_come_to_be_ignored_is_left_out_of_the_next_sessio
     await run("echo local > .gitignore")
     await run("echo more >> local; touch a")
     assert set(recorded(user)) == {".gitignore", "a"}
+
+
+async def test_a_file_that_has_come_to_be_ignored_is_not_called_deleted_on_resume(user, run):
+    for name in ("local", "cache/a", "cache/b", "doomed"):
+        user.write(name, "x")
+    await run(r"printf 'local\ncache\ndoomed\n' > .gitignore; echo more >> local")
+    (user.folder / "doomed").unlink()
+    await run("touch a", resume=True)
+    assert changes(user)[1:] == [("outside", {"doomed": "deleted"}), ("command", {"a": "created"})]
+    with open_history(user.session) as history:
+        report = report_changes(history, None)
+    assert (
+        b"a/local" not in report.patch
+        and "Changed, but left out of the patch: local" in report.notes
+    )
+    await run("rm .gitignore", resume=True)
+    await run("touch b", "rm local", resume=True)
+    assert changes(user)[-1] == ("command", {"local": "deleted"})
+
+
+async def test_what_a_private_command_changed_before_a_crash_stays_private(user, server):
+    await work(user, "touch a", "!! touch hu''sh")
+    crash_after(user.session, WorkStarted)
+    await work(user, "touch b", lambda: user.write("mine", "x"), "touch c", resume=True)
+    await work(user, "/rewind 3 files", "true", resume=True)
+    assert "outside change kept: mine" in str(user.sent())
+    assert b"hush" not in user.session.log.read_bytes()
 
 
 def test_only_a_write_waits_for_the_first_checkpoint_and_it_shows_progress(user, server):

@@ -10,6 +10,7 @@ import subprocess
 from collections import defaultdict
 
 import pytest
+import trio
 
 from events.rewind import FilesRestored, RewindPreviewed, RewindStarted
 from events.tools import FileBackedUp, ToolStarted
@@ -25,6 +26,23 @@ from tests.kit.user import check_session
 SEEDS = int(os.environ.get("TROUPE_TEST_SEEDS", "3"))
 STEPS = 12
 NAMES = "a", "b.txt", "é *", "dir", "dir/c", "dir/deep/d", "nested/e"
+
+
+def random_command(rng):
+    path, other = (shlex.quote(name) for name in rng.sample(NAMES, 2))
+    data = "".join(f"\\{byte:03o}" for byte in rng.randbytes(8) + b"\r\n")
+    room = f'mkdir -p "$(dirname {path})";'
+    return rng.choice(
+        [
+            f"{room} printf '{data}' > {path}",
+            f"{room} printf '{data}' >> {path}",
+            f"{room} rm -rf {path}; printf '{data}' > {path}",
+            f"{room} rm -rf {path}; ln -s link{rng.randrange(10**6)} {path}",
+            f"{room} test -f {other} && mv {other} {path}",
+            f"test -f {path} && chmod {rng.choice([600, 640, 664, 700, 755])} {path}",
+            f"rm -rf {path}",
+        ]
+    )
 
 
 class Story:
@@ -59,26 +77,9 @@ class Trial:
         user.expects_damage = True  # The log that a crash leaves lacks the requests after it.
         self.files = on_disk(self.folder)
 
-    def command(self):
-        rng = self.rng
-        path, other = (shlex.quote(name) for name in rng.sample(NAMES, 2))
-        data = "".join(f"\\{byte:03o}" for byte in rng.randbytes(8) + b"\r\n")
-        room = f'mkdir -p "$(dirname {path})";'
-        return rng.choice(
-            [
-                f"{room} printf '{data}' > {path}",
-                f"{room} printf '{data}' >> {path}",
-                f"{room} rm -rf {path}; printf '{data}' > {path}",
-                f"{room} rm -rf {path}; ln -s link{rng.randrange(10**6)} {path}",
-                f"{room} test -f {other} && mv {other} {path}",
-                f"test -f {path} && chmod {rng.choice([600, 640, 664, 700, 755])} {path}",
-                f"rm -rf {path}",
-            ]
-        )
-
     def call(self):
         if self.rng.random() < 0.7:
-            return Call("bash_exec", {"command": self.command()})
+            return Call("bash_exec", {"command": random_command(self.rng)})
         content = f"written {self.rng.random()}\n"
         return Call("write_file", {"file_path": self.rng.choice(NAMES), "content": content})
 
@@ -101,7 +102,7 @@ class Trial:
                     story.foreign[turn] |= changed
 
     def edit_outside(self):
-        subprocess.run(["sh", "-c", self.command()], cwd=self.folder, capture_output=True)
+        subprocess.run(["sh", "-c", random_command(self.rng)], cwd=self.folder, capture_output=True)
         self.look()
 
     async def take_turn(self, story):
@@ -110,7 +111,7 @@ class Trial:
         story.starts[number] = self.files
         async with story.live() as live:
             if not crashes and self.rng.random() < 0.15:
-                await live.say(f"! {self.command()}")
+                await live.say(f"! {random_command(self.rng)}")
             else:
                 self.user.server.script(Say(calls=calls), "done")
                 await live.say("go")
@@ -159,6 +160,34 @@ class Trial:
             for turn, files in story.ends.items():
                 write_files(snapshots, checkpoints.after_turn(turn), scratch / str(turn))
                 assert on_disk(scratch / str(turn)) == files, f"turn {turn} differs"
+
+
+async def test_two_sessions_that_write_at_the_same_time_keep_whole_histories(user, tmp_path):
+    """Each writes in a folder of its own, so what that held after each turn is known."""
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    stories = {"left": Story(user), "right": Story(user)}
+    for name in stories:
+        user.write(f"{name}/a", name)
+
+    async def work(name, story, other):
+        rng = random.Random(f"{name} {SEEDS}")
+        async with story.live() as live:
+            for turn in range(1, 6):
+                # It ends only once the other's command of the same turn has begun.
+                mark = f"{tmp_path}/{turn}"
+                meet = f"touch {mark}{name}; until test -e {mark}{other}; do sleep 0.01; done"
+                await live.say(f"! cd {name}; {random_command(rng)}; {meet}")
+                story.ends[turn] = on_disk(user.folder / name)
+
+    async with trio.open_nursery() as nursery:
+        for (name, story), other in zip(stories.items(), reversed(stories), strict=True):
+            nursery.start_soon(work, name, story, other)
+    for name, story in stories.items():
+        with open_history(story.session) as (snapshots, checkpoints):
+            for turn, files in story.ends.items():
+                copy = tmp_path / f"{name}-{turn}"
+                write_files(snapshots, checkpoints.files_after(turn), copy)
+                assert on_disk(copy / name) == files, f"turn {turn} of {name} differs"
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

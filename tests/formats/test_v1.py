@@ -63,7 +63,10 @@ async def test_the_log_resumes_and_is_only_added_to(veteran):
     before = veteran.session.log.read_bytes()
     async with veteran.live(resume=True) as live:
         await live.say("and now?")
-    assert veteran.sent()[-2:] == [("assistant", "Still a heron."), ("user", "and now?")]
+    answer, (role, prompt) = veteran.sent()[-2:]
+    assert answer == ("assistant", "Still a heron.") and role == "user"
+    # The sample was recorded in another folder, which the model is told.
+    assert prompt.startswith("[The working folder is no longer") and prompt.endswith("\nand now?")
     assert veteran.session.log.read_bytes().startswith(before)
     assert verify(veteran.session).events > EVENTS
 

@@ -1,12 +1,14 @@
 """A user with a home, a working folder and a model server, who runs the real program."""
 
+import io
 import json
 import os
 import subprocess
 import sys
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import yaml
 
@@ -18,6 +20,7 @@ from store.readable.audit import Audit
 from store.sessions import list_sessions
 from tests.kit.live import open_live
 from tests.kit.terminal import Terminal
+from troupe import cli
 
 ROOT = Path(__file__).parents[2]
 TROUPE = str(Path(sys.executable).with_name("troupe"))
@@ -61,10 +64,25 @@ class User:
             capture_output=True,
             timeout=timeout_s,
         )
-        done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode()
-        assert "Traceback" not in done.err and "internal error" not in done.err, done.err
-        assert status in (None, done.returncode), f"status {done.returncode}\n{done.out}{done.err}"
-        return done
+        return _checked(done, status)
+
+    def call(self, *arguments, status=0):
+        """As `run`, without the cost of a process. For commands that open no session."""
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+        with (
+            patch.dict(os.environ, self.env, clear=True),
+            patch("troupe.cli.gc"),  # These two would outlast the command.
+            patch("signal.signal"),
+            chdir(self.folder),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            try:
+                code = cli.run([*map(str, arguments)])
+            except SystemExit as leaving:
+                code = leaving.code
+        streams = out.buffer.getvalue(), err.buffer.getvalue()
+        return _checked(subprocess.CompletedProcess(arguments, code, *streams), status)
 
     def json(self, *arguments):
         return [json.loads(line) for line in self.run(*arguments, "--json").stdout.splitlines()]
@@ -127,6 +145,13 @@ class User:
             audited.update(audit.body(n) for n, request in audit.requests.items() if request.sent)
         received = Counter(request.body for request in self.server.requests)
         assert not received - audited, "the server received a request that no audit shows"
+
+
+def _checked(done, status):
+    done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode()
+    assert "Traceback" not in done.err and "internal error" not in done.err, done.err
+    assert status in (None, done.returncode), f"status {done.returncode}\n{done.out}{done.err}"
+    return done
 
 
 def check_session(session, *, expects_failures=False):

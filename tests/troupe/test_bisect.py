@@ -1,7 +1,9 @@
 """`troupe bisect`."""
 
 import math
+import shlex
 import shutil
+import socket
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -27,7 +29,7 @@ async def break_an_installed_package(user):
 
 
 def hide_bubblewrap(user):
-    programs = user.folder.with_name("bin")
+    programs = user.home.root.with_name("bin")
     programs.mkdir()
     for name in ("git", "bash", "grep", "test"):
         (programs / name).symlink_to(shutil.which(name))
@@ -58,15 +60,22 @@ async def test_the_copy_s_code_is_imported_and_the_real_folder_stays(user):
     assert "-LIMIT = 1\n+LIMIT = 2\n" in done.out and "wrong limit" in done.err
     assert "leave out ignored files" in done.err and "Warning" not in done.err
     messy = f"test -e build/kept || exit 9; rm -rf {user.folder}/build/* .venv/*; touch new src/new"
-    assert "\nturn 2: " in user.run("bisect", "--", f"{messy}; test ! -e b").out
+    assert "\nturn 2: " in user.call("bisect", "--", f"{messy}; test ! -e b").out
     assert on_disk(user.folder) == before
 
-    user.run("export", "--with-files", "-o", "../s.troupe")
+    user.call("export", "--with-files", "-o", "../s.troupe")
     user.env["TROUPE_HOME"] = str(user.folder.parent / "other-home")
-    done = user.run("bisect", "../s.troupe", "--", *CHECK)
-    assert "audit ../s.troupe --request 5" in done.out and "with your rights" in done.err
+    private = user.write("../private", "in the home")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        reach = f"echo > /dev/tcp/127.0.0.1/{listener.getsockname()[1]} || cat {private}"
+        command = f"({reach}) && exit 0; touch new build/new; {shlex.join(CHECK)}"
+        done = user.run("bisect", "../s.troupe", "--good", 2, "--bad", 3, "--", command)
+    assert "audit ../s.troupe --request 5" in done.out and "in the sandbox" in done.err
+    assert on_disk(user.folder) == before
     user.folder = user.folder.parent
-    assert "\nturn 4: " in user.run("bisect", "s.troupe", "--", "test ! -e c").out
+    assert "\nturn 4: " in user.run("bisect", "s.troupe", "--good", 3, "--", "test ! -e c").out
+    hide_bubblewrap(user)
+    assert "with your rights" in user.call("bisect", "s.troupe", "--", "test ! -e c").err
 
 
 @needs_sandbox
@@ -78,19 +87,20 @@ async def test_a_bubblewrap_without_overlays_lends_read_only_and_a_broken_one_is
         "../bin/bwrap", f'#!/bin/sh\ncase "$*" in *-overlay*) exit 1;; esac\n{real} "$@"'
     )
     old.chmod(0o755)
-    done = user.run("bisect", "--", "echo 2 > build/kept; test -e build/kept -a ! -e b")
+    done = user.call("bisect", "--", "echo 2 > build/kept; test -e build/kept -a ! -e b")
     assert "\nturn 2: " in done.out and "borrows today's, read-only" in done.err
     assert (user.folder / "build/kept").read_text() == "1"
     old.write_text("#!/bin/sh\necho no namespaces >&2; exit 1")
     assert (
-        "(no namespaces). So it cannot be ensured" in user.run("bisect", "--", *CHECK, status=1).err
+        "(no namespaces). So it cannot be ensured"
+        in user.call("bisect", "--", *CHECK, status=1).err
     )
 
 
 async def test_without_bubblewrap_it_says_what_it_cannot_ensure(user):
     await break_an_installed_package(user)
     hide_bubblewrap(user)
-    done = user.run("bisect", "--", *(word for word in CHECK if word != "-I"))
+    done = user.call("bisect", "--", *(word for word in CHECK if word != "-I"))
     assert "\nturn 3: " in done.out
     assert "bubblewrap is not installed. So it cannot be ensured" in done.err
 
@@ -106,5 +116,5 @@ async def test_both_ends_are_checked_and_an_outsider_s_change_is_named(user):
         (("--", "test -e a -a ! -e b && exit 125; test ! -e b"), 1, "one of these:\nturn 1: "),
         (("grep", "ok"), 2, "give the command after --"),
     ):
-        done = user.run("bisect", *arguments, status=status)
+        done = user.call("bisect", *arguments, status=status)
         assert told in done.out + done.err

@@ -1,5 +1,7 @@
 """`troupe blame`."""
 
+from store.checkpoints.cleanup import delete_with_checkpoints
+from store.sessions import list_sessions
 from tests.kit.files import work
 from tests.kit.server import Call, Say
 
@@ -43,7 +45,7 @@ async def test_each_line_keeps_its_writer_through_sessions_renames_and_forks(use
         ("private", *nobody),
         ("unseen", *nobody),
     ]
-    done = user.run("blame", "c")
+    done = user.call("blame", "c")
     assert f"{second} turn 1 request 2  3  two\n" in done.out and "not troupe" in done.out
     assert f"\n{second} turn 1: add two\n" in done.out and "leave out ignored" in done.err
     assert [each[2:] for each in writers(user, "../new/a") if each[1]] == [(1, 1)]
@@ -82,7 +84,10 @@ async def test_what_checkpoints_lack_is_never_passed_off_as_not_troupe_s(user):
         ("missing", "No such file"),
         (".", "not a plain file"),
     ):
-        assert problem in user.run("blame", name, status=1).err
+        assert problem in user.call("blame", name, status=1).err
     user.env["TROUPE_CHECKPOINTS"] = "off"
     await work(user, "echo 2 >> a")
-    assert f"{user.session.id} has no checkpoints of 1 turn" in user.run("blame", "a").err
+    assert f"{user.session.id} has no checkpoints of 1 turn" in user.call("blame", "a").err
+    delete_with_checkpoints(user.home, list_sessions(user.home, user.folder)[-1])
+    assert "has been deleted, with its checkpoints" in user.call("blame", "a").err
+    user.expects_damage = True  # No audit is left of its requests.

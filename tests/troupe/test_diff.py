@@ -31,8 +31,8 @@ async def test_the_patches_of_the_turns_and_of_the_session_apply(user):
         "rm -r folder a; ln -s run a; echo file > folder; printf '\\0\\2' > binary",
     )
     for turn in (1, 2):
-        applied(stepwise, user.run("diff", "--turn", turn).stdout)
-    done = user.run("diff")
+        applied(stepwise, user.call("diff", "--turn", turn).stdout)
+    done = user.call("diff")
     assert on_disk(stepwise) == applied(whole, done.stdout) == on_disk(user.folder)
     assert "The session changed 8 files. Checkpoints leave out ignored files" in done.err
 
@@ -53,12 +53,12 @@ async def test_what_others_changed_is_left_out_or_named(user):
         edit,
         "echo 3 >> both; mkdir swapped; touch swapped/x",
     )
-    done = user.run("diff")
+    done = user.call("diff")
     files = applied(start, done.stdout)
     assert (files["both"][1], files["mine"][1]) == (b"1\n2\nmine\n3\n", b"1\n")
     for note in ("left out of the patch: grows", "permissions of: key", "meanwhile in: both"):
         assert note in done.err
-    assert "+mine" not in user.run("diff", "--turn", 2).out
+    assert "+mine" not in user.call("diff", "--turn", 2).out
 
 
 async def test_the_slash_command_s_patch_stays_private(user, server):
@@ -69,11 +69,11 @@ async def test_the_slash_command_s_patch_stays_private(user, server):
     assert "Turn 2 changed no files" in done.out
     assert b"hidden-" not in user.session.log.read_bytes() + server.requests[-1].body
     for form in ("markdown", "html", "asciicast"):
-        assert "hidden-" not in user.run("export", "--format", form).out
-    user.run("export", "-o", "../s.troupe")
+        assert "hidden-" not in user.call("export", "--format", form).out
+    user.call("export", "-o", "../s.troupe")
     with zipfile.ZipFile(user.folder.parent / "s.troupe") as bundle:
         assert not any(b"hidden-" in bundle.read(name) for name in bundle.namelist())
-    user.run("verify", "../s.troupe")
+    user.call("verify", "../s.troupe")
     assert "hidden-after" in user.run("replay", "--speed", 1000).out
 
 
@@ -105,4 +105,4 @@ async def test_the_command_masks_secrets_and_the_patch_keeps_them(user):
     shown = user.session.blobs.get_text(user.events(CommandFinished)[-1].content)
     assert "-API_KEY=[masked:API_KEY]\n+API_KEY=[masked:API_KEY]\n" in shown and "+#2" in shown
     assert not [part for part in (old, new, "abc1", "GIT binary", *key_body()) if part in shown]
-    assert f"+API_KEY={new}" in user.run("diff").out
+    assert f"+API_KEY={new}" in user.call("diff").out

@@ -50,7 +50,7 @@ def _bisect(arguments: Namespace) -> int:
         folder = _real_folder("" if is_bundle else steps.all[-1].folder, recorded)
         left_out = snapshots.manifest(last).left_out
         lent = left_out_entries(folder, home(), recorded, left_out) if folder else []
-        scratch = Scratch(snapshots, folder, lent, child_environment(os.environ))
+        scratch = Scratch(snapshots, folder, lent, home(), child_environment(os.environ))
         _tell(_terms(scratch, folder, is_foreign=snapshots.is_foreign))
         if untracked := sorted(checkpoints.untracked_turns):
             _tell(f"There are no checkpoints of turn {some_of(list(map(str, untracked)))}.")
@@ -109,10 +109,15 @@ def _terms(scratch: Scratch, folder: Path | None, *, is_foreign: bool) -> str:
             "installed packages, and has its small ignored files."
         )
     else:
-        how = ", read-only" if scratch.isolation == "read-only" else ""
+        how = ", read-only" if scratch.isolation != "overlay" else ""
         lines[0] += f" The copy borrows today's{how}."
-    if is_foreign:
-        lines.append("Warning: the files came in a bundle, and their code runs with your rights.")
+    if scratch.isolation == "sandbox":
+        lines.append("The files came in a bundle, so they run in the sandbox, with no network.")
+    elif is_foreign:
+        lines.append(
+            "Warning: the files came in a bundle. Without bubblewrap, their code runs with your "
+            "rights, the network and your home."
+        )
     return "\n".join(lines)
 
 

@@ -151,7 +151,7 @@ class Account(Component):
         return self.names("changed by a turn that left the chat", paths)
 
     def _private(self, preview: RewindPreviewed) -> list[str]:
-        count = preview.private_count + len(preview.private)
+        count = preview.private_count
         return [f"`!!` changes kept: {counted(count, 'file')}"] if count else []
 
     def _head(self, preview: RewindPreviewed) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """Takes checkpoints for the actors' tasks, and reports each one that finds a change."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+import os
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from msgspec.structs import replace
 
 from actors.base import Host, Views
 from actors.world.checkpoints.head import head_of
-from actors.world.checkpoints.scanner import Scanner
+from actors.world.checkpoints.ignored import ignore_rules
+from actors.world.checkpoints.scanner import Scanner, State
 from actors.world.tasks import open_tasks
 from events.content import repair
 from events.model import ProgressMade
@@ -25,7 +27,7 @@ from events.workspace import (
     WorkspaceTracked,
 )
 from store.checkpoints.git import CheckpointStore
-from store.checkpoints.snapshots import Snapshots
+from store.checkpoints.snapshots import Snapshots, way_to
 from store.errors import TroupeError, explain
 
 LISTED_FILES = 1000
@@ -47,10 +49,15 @@ class Recorder:
         self._host, self._views = host, views
         self._store = CheckpointStore.of(host.project)
         self._snapshots = Snapshots(self._store, host.session.blobs)
-        self._scanner = Scanner(self._store, host.folder, host.home.root, host.environment)
+        self._scanner = Scanner(
+            self._store, host.session.id, host.folder, host.home.root, host.environment
+        )
         self._lock = trio.Lock()
         self._stored = 0, 0
         self._head_turn = 0
+        self._has_scanned = False
+        self._taken_turn = 0
+        """The latest turn that has had the checkpoint of its start."""
         self._writers: list[_Writer] = []
         """The calls that may be changing files at this moment."""
 
@@ -83,20 +90,31 @@ class Recorder:
     async def head(self) -> str:
         return await trio.to_thread.run_sync(head_of, self._host.folder, self._host.environment)
 
-    async def take(self, port: Sender, turn: int = 0) -> None:
-        await self._take(port, None, turn)
+    async def take_for_turn(self, port: Sender, turn: int) -> None:
+        await self._take(port, None, start_of=turn)
 
-    async def _take(self, port: Sender, ending: _Writer | None, turn: int = 0) -> None:
+    async def wait_for_turn(self, port: Sender, turn: int) -> None:
+        """Returns once that turn has had its checkpoint, and shows progress meanwhile."""
+        async with open_tasks() as tasks:
+            tasks.start("progress", partial(self._show_progress, port, None))
+            await self.take_for_turn(port, turn)
+
+    async def _take(self, port: Sender, ending: _Writer | None, start_of: int = 0) -> None:
         view = self._views.checkpoints
-        turn = turn or view.turn
+        turn = start_of or view.turn
         async with self._lock:
+            if 0 < start_of <= self._taken_turn:
+                return
             # While calls overlap, a change is not an outsider's.
             writer = ending or next(reversed(self._writers), None)
+            if view.lacks_private_changes and view.latest and not self._has_scanned:
+                writer = _Writer("private shell", "", [])
             try:
                 if not (view.is_on and self._host.folder.is_dir()):
                     return
                 scan = partial(self._scan, view.latest, self._views.settings, turn)
                 taken = await trio.to_thread.run_sync(scan, abandon_on_cancel=True)
+                self._has_scanned, self._taken_turn = True, start_of or self._taken_turn
             except (TroupeError, OSError) as error:
                 port.post(WorkspaceTracked(repair(explain(error)), broke_off=True))
                 return
@@ -118,16 +136,46 @@ class Recorder:
     ) -> CheckpointTaken | None:
         self._stored = 0, 0
         state = self._scanner.scan(self._host.deny_list(settings), self._note_progress)
-        after = Snapshot(state.tree, self._host.session.blobs.put(state.manifest.encode()))
-        if after == before:
+        if before:
+            # If the earlier checkpoint is gone from the store, history starts anew.
+            with suppress(TroupeError):
+                return self._step_from(before, state, turn)
+        return CheckpointTaken(self._snapshot(state, []), turn)
+
+    def _step_from(self, before: Snapshot, state: State, turn: int) -> CheckpointTaken | None:
+        ignored = self._snapshots.manifest(before).ignored_since
+        if (after := self._snapshot(state, ignored)) == before:
             return None
-        try:
-            changes = self._snapshots.changes(before, after) if before else []
-        except TroupeError:
-            # The earlier checkpoint is gone from the store, so history starts anew.
-            return CheckpointTaken(after, turn)
+        changes = self._snapshots.changes(before, after)
+        back = {each for change in changes if change.after for each in way_to(change.path)}
+        tops = set(ignored) - back
+        if dropped := self._ignored_among(each.path for each in changes if each.how == "deleted"):
+            folders = self._snapshots.folders(after)
+            tops |= {next((p for p in way_to(path) if p not in folders), path) for path in dropped}
+        if sorted(tops) != ignored:
+            after = self._snapshot(state, sorted(tops))
+            changes = [c for c in self._snapshots.changes(before, after) if c.path not in dropped]
         files = tuple(FileChanged(repair(each.path), each.how) for each in changes[:LISTED_FILES])
         return CheckpointTaken(after, turn, before, files=files, unlisted=len(changes) - len(files))
+
+    def _snapshot(self, state: State, ignored_since: list[str]) -> Snapshot:
+        manifest = replace(state.manifest, ignored_since=ignored_since)
+        return Snapshot(state.tree, self._host.session.blobs.put(manifest.encode()))
+
+    def _ignored_among(self, missing: Iterable[str]) -> set[str]:
+        """Of the files that a checkpoint has lost, those that are still there."""
+        host = self._host
+        there = [
+            path
+            for path in missing
+            if os.path.lexists(whole := host.folder / path)
+            and os.path.realpath(whole.parent) == str(whole.parent)
+            and (whole.is_symlink() or not whole.is_dir())
+        ]
+        if not there:
+            return set()
+        with ignore_rules(host.folder, host.home, host.environment) as rules:
+            return rules.ignored_among(there)
 
     def _note_progress(self, done: int, total: int) -> None:
         self._stored = done, total

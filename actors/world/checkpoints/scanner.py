@@ -51,10 +51,16 @@ class State(msgspec.Struct):
 
 class Scanner:
     def __init__(
-        self, store: CheckpointStore, folder: Path, home: Path, environment: Mapping[str, str]
+        self,
+        store: CheckpointStore,
+        session: str,
+        folder: Path,
+        home: Path,
+        environment: Mapping[str, str],
     ) -> None:
         """`home` is troupe's own, which is never recorded."""
         self._store, self._folder, self._home, self._environment = store, folder, home, environment
+        self._claim = store.claim_of(session)
         self._scope: Scope | None = None
         self._variables: dict[str, str] = {}
 
@@ -84,6 +90,8 @@ class Scanner:
                 file.unlink(missing_ok=True)
                 state = self._update(file, scope, is_first=True)
             self._scope = scope
+            # Once the lock is free, another session may scan, and a third one be deleted.
+            self._claim.write_text(json.dumps({"tree": state.tree}))
             return state
 
     def _update(self, file: Path, scope: Scope, *, is_first: bool) -> State:

@@ -81,6 +81,20 @@ class Policy:
     def for_probe(self, readable: Iterable[Path]) -> dict[Path, Rule]:
         return arrange([*self._fixed, *self._readable(readable)])
 
+    def for_copy(self, copy: Path, lent: Iterable[Path]) -> dict[Path, Rule]:
+        """`copy` takes the folder's place, and `lent` are real entries that show in it."""
+        rules = [
+            *self._fixed,
+            *self._readable(toolchains.virtualenvs(self._folder, self._homes)),
+            Rule("write", self._folder, copy),
+            *(Rule("protect", path) for path in lent),
+            *(
+                Rule("deny", path)
+                for path in _existing(self._troupe_home.real_places(self._folder))
+            ),
+        ]
+        return with_aliases(rules, self._links)
+
     def survey(self, confinement: Confinement, access: Access) -> Survey:
         folder, top = self._folder, self._top()
         also_read, also_written = self._added(access.read), self._added(access.write)

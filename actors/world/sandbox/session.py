@@ -123,6 +123,23 @@ class Sandbox:
                         if said:
                             on_output(said.encode())
 
+    async def run_on_copy(
+        self,
+        command: Sequence[str],
+        copy: Path,
+        lent: Sequence[Path],
+        within: Path,
+        environment: Mapping[str, str],
+        on_output: Callable[[bytes], None],
+    ) -> int:
+        """The command sees `copy` at the folder's path. Nothing serves the proxy, so no network."""
+        problem = (await self.probe()).problem
+        if self._parts is None:
+            raise SandboxError(f"There is no sandbox, so the command was not run. {problem}")
+        _, policy, enforcer = self._parts
+        rules = await trio.to_thread.run_sync(policy.for_copy, copy, lent)
+        return await enforcer.run(command, self._folder / within, rules, environment, on_output)
+
     def _review(self, policy: Policy, before: Survey, access: Access) -> str:
         removed = [self._name(path) for path in policy.remove_planted(before)]
         for path in policy.created_since(before, access):

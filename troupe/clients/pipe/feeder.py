@@ -15,7 +15,7 @@ from actors.world.tasks import open_tasks
 from events.content import repair
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.session import AppendFailed, ExitRequested, NoticeRaised
-from events.turns import CancelRequested, LineSubmitted, SessionIdled
+from events.turns import CancelRequested, LineSubmitted, SessionIdled, TurnFinished
 from store.errors import TroupeError, explain
 from store.memory.folder import Memory
 from troupe.clients.local import LocalLink
@@ -36,6 +36,7 @@ class LineFeeder:
         """Its state outlives a failure of `run`, since input cannot be read a second time."""
         self._reader, self._prompt, self._answers = LineReader(stdin), prompt, answers
         self._has_sent_prompt = False
+        self._last_turn = 0
         self._unsent: str | None = None
         """A line that was read, and is kept in case the read is replaced before it is sent."""
         self._told: set[SecretQuestion] = set()
@@ -52,6 +53,8 @@ class LineFeeder:
                 match event:
                     case SessionIdled():
                         tasks.start("read", self._read)
+                    case TurnFinished():
+                        self._last_turn = event.turn
                     case LineSubmitted() if event.by:  # Our next line waits for that turn's end.
                         tasks.start("read", self._read)
                     case _ if self._answers and isinstance(event, _CHANGES_WHAT_IS_ASKED):
@@ -79,11 +82,19 @@ class LineFeeder:
             elif self._input.wants_line:
                 if line := await self._next_line():
                     self._port.post(line)
-                elif self._input.wants_line:  # An attached client may have begun a turn.
+                    return
+                await self._wait_for_checkpoint()
+                if self._input.wants_line:  # An attached client may have begun a turn.
                     self._port.post(ExitRequested("end of input"))
         except InputRefused as refusal:
             self._port.post(NoticeRaised(str(refusal), "error"))
             self._port.post(ExitRequested("failure"))
+
+    async def _wait_for_checkpoint(self) -> None:
+        """A quick turn can end before its checkpoint. The first, which is slow, is not awaited."""
+        checkpoints = self._views.checkpoints
+        if self._last_turn and checkpoints.is_on and checkpoints.latest:
+            await self._host.recorder(self._views).wait_for_turn(self._port, self._last_turn)
 
     async def _next_line(self) -> LineSubmitted | None:
         if self._has_sent_prompt:

@@ -1,7 +1,7 @@
 """Which of a folder's present entries git ignores, by the rules that checkpoints go by."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,9 +11,11 @@ from store.home import Home
 
 
 class IgnoreRules:
-    def __init__(self, folder: Path, home: Home, scratch: CheckpointStore) -> None:
+    def __init__(
+        self, folder: Path, home: Home, environment: Mapping[str, str], scratch: CheckpointStore
+    ) -> None:
         self._folder, self._scratch = folder, scratch
-        self._scope = scope_of(folder, home.root, os.environ, scratch.path)
+        self._scope = scope_of(folder, home.root, environment, scratch.path)
         # `check-ignore` takes no options for rules, but reads this file.
         with (scratch.path / "info/exclude").open("wb") as file:
             for option, _, value in (each.partition("=") for each in self._scope.exclusions):
@@ -30,6 +32,8 @@ class IgnoreRules:
 
 
 @contextmanager
-def ignore_rules(folder: Path, home: Home) -> Iterator[IgnoreRules]:
+def ignore_rules(
+    folder: Path, home: Home, environment: Mapping[str, str] = os.environ
+) -> Iterator[IgnoreRules]:
     with scratch_store() as scratch:
-        yield IgnoreRules(folder, home, scratch)
+        yield IgnoreRules(folder, home, environment, scratch)
