@@ -51,6 +51,8 @@ class Launch(Struct, frozen=True):
     saved: Saved | None = None
     """The saved session that this new session starts from."""
     listen: bool = False
+    detached: bool = False
+    """It runs in a process of its own, with no window but those that attach."""
     folder_notice: str = ""
     """Which folder a resumed session works in, where the user may expect another."""
     endpoints_folder: Path | None = None
@@ -81,6 +83,8 @@ class Host(Struct, frozen=True):
     launch: Launch
     client: Abilities = Abilities()
     """The abilities of the client that opened the session."""
+    windows: dict[str, Abilities] = field(default_factory=dict)
+    """Those of the attached windows that lend theirs, by name."""
     _recorders: list["Recorder"] = field(default_factory=list)
     _keys: list[Keys] = field(default_factory=list)
 
@@ -97,6 +101,10 @@ class Host(Struct, frozen=True):
         found = [status.model.label] if status.model else []
         named = [settings.model, settings.refine_model, *status.side_models]
         return self.keys.withholding([*found, *named])
+
+    def abilities(self, views: "Views") -> Abilities:
+        """Those of the window that gave the running command, or the latest answer."""
+        return self.windows.get(views.session.speaker, self.client)
 
     def recorder(self, views: "Views") -> "Recorder":
         """The session's one recorder of checkpoints, loaded on first use."""

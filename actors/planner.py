@@ -117,12 +117,12 @@ class Planner(Actor):
         answer, edited = self.views.conversation.last_answer(), ""
         plan = self._edited or (text_or_problem(host.session.blobs, answer) if answer else "")
         try:
-            if host.client.editor is None:
+            if (editor := host.abilities(self.views).editor) is None:
                 raise TroupeError("There is no terminal for an editor")
             with tempfile.TemporaryDirectory(prefix="troupe-") as folder:
                 path = Path(folder, "plan.md")
                 await trio.Path(path).write_text(plan, encoding="utf-8")
-                await host.client.editor(path)
+                await editor(path)
                 edited = host.secrets(self._settings).mask(read_small_file(path)).strip()
         except (TroupeError, OSError, NotText) as error:
             reason = repair(explain(error)).rstrip(".")

@@ -1,6 +1,9 @@
 """What passes between the keyboard and the screen."""
 
 from events.base import Event, Transient
+from events.model import ProgressMade
+from events.requests import CallArriving
+from events.session import AppendFailed
 
 
 class DraftChanged(Transient, frozen=True):
@@ -41,3 +44,7 @@ class CompletionsOffered(Transient, frozen=True):
 
 class AlertRaised(Event, frozen=True):
     text: str
+
+
+FOR_WINDOWS = (AppendFailed, CallArriving, ProgressMade, JobsCounted, CompletionsOffered)
+"""The transients that the session has for a window."""

@@ -80,6 +80,9 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     idle_timeout_s: Annotated[float, _about("Silence after which a model's stream has failed")] = (
         field(default=300.0, name="idle-timeout")
     )
+    unwatched_timeout_s: Annotated[
+        float, _about("How long an idle detached session stays open with no window; 0 is for ever")
+    ] = field(default=1800.0, name="unwatched-timeout")
     searxng_url: Annotated[str, _about("A SearXNG instance to search with, not DuckDuckGo")] = ""
     duckduckgo_url: Annotated[str, _about("DuckDuckGo's HTML search page")] = (
         "https://html.duckduckgo.com/html/"

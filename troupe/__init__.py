@@ -19,12 +19,13 @@ class _OwnPackages:
         return None
 
 
-def main() -> int:
+def main(orders_fd: int | None = None) -> int:
+    """`orders_fd` is given to the process of a detached session, in place of a command line."""
     gc.disable()  # Imports create no garbage. `run` enables it again.
     sys.meta_path.insert(0, _OwnPackages)
     try:
         from troupe.cli import run
 
-        return run(sys.argv[1:])
+        return run(sys.argv[1:], orders_fd)
     except KeyboardInterrupt:
         return 130

@@ -65,6 +65,7 @@ def add_session_options(add: Callable[..., Action]) -> None:
         help="send prompts as typed",
     )
     add("--listen", action="store_true", help="serve the session to `troupe attach`")
+    add("--detach", action="store_true", help="run the session in a process of its own")
     add("--yes", action="store_true", help="agree to a model download")
 
 
@@ -189,8 +190,11 @@ def build_parser() -> ArgumentParser:
     )
     add_session_options(add)
 
-    add = command("attach", "follow a session that was started with --listen")
+    add = command("attach", "follow a session that was started with --detach or --listen")
     add("--read-only", action="store_true", help="only watch; this needs no --listen")
+
+    add = command("stop", "end a detached session", takes_id=False)
+    add("id", metavar="ID", help="a session's id or its prefix")
 
     add = command("inspect", "open a session in the browser, live if it is running")
     add("--no-browser", action="store_true", help="only print the page's address")

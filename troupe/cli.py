@@ -12,8 +12,8 @@ from store.errors import TroupeError, explain
 from troupe.arguments import build_parser
 
 
-def run(argv: Sequence[str]) -> int:
-    arguments = build_parser().parse_args(argv)
+def run(argv: Sequence[str], orders_fd: int | None = None) -> int:
+    arguments = build_parser().parse_args(argv if orders_fd is None else [])
     # A closed standard stream would hand its number to the next file opened, such as the log.
     while (fd := os.open(os.devnull, os.O_RDWR)) <= 2:
         sys.stdout = sys.stdout or os.fdopen(fd, "w")
@@ -25,7 +25,11 @@ def run(argv: Sequence[str]) -> int:
         gc.freeze()
         gc.set_threshold(20_000)  # Reading a long log makes many objects, and all of them stay.
         gc.enable()
-        status: int = command.run(arguments)
+        status: int = (
+            command.run(arguments)
+            if orders_fd is None
+            else import_module("troupe.detached").serve(orders_fd)
+        )
         sys.stdout.flush()
         return status
     except (Exception, BaseExceptionGroup) as error:

@@ -153,7 +153,7 @@ class Commands(Actor):
         try:
             text = await trio.to_thread.run_sync(host.session.blobs.get_text, answer)
             by_program = partial(copy, terminal=None, environment=host.environment)
-            return command.finish(await (host.client.clipboard or by_program)(text))
+            return command.finish(await (host.abilities(self.views).clipboard or by_program)(text))
         except TroupeError as error:
             return command.fail(str(error))
 

@@ -25,6 +25,8 @@ class Ticket(NamedTuple):
     after_seq: int
     answers: bool
     """Whether the client said that it can answer questions, and has the token to do so."""
+    is_window: bool = False
+    """Whether it is troupe's own, which takes transients and lends its abilities."""
 
 
 def admit(address: Address, host: str, target: str, headers: Headers, head_seq: int) -> Ticket:
@@ -43,7 +45,8 @@ def admit(address: Address, host: str, target: str, headers: Headers, head_seq: 
         raise NotAdmitted(HTTPStatus.BAD_REQUEST, f"`after` is a seq from 0 to {head_seq}.")
     if not re.fullmatch(r"[A-Za-z0-9_-]{0,32}", name):
         raise NotAdmitted(HTTPStatus.BAD_REQUEST, "`name` is up to 32 letters, digits, - and _.")
-    return Ticket(name, not may_send, int(after), may_send and query.get("answers") == "1")
+    answers, is_window = may_send and query.get("answers") == "1", query.get("window") == "1"
+    return Ticket(name, not may_send, int(after), answers, is_window)
 
 
 def _values(headers: Headers, name: bytes) -> list[bytes]:

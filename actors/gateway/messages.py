@@ -2,10 +2,20 @@
 
 import msgspec
 
-from actors.gateway.protocol import Answer, Background, Cancel, ClientMessage, Error, Prompt
+from actors.gateway.protocol import (
+    Answer,
+    Background,
+    Cancel,
+    ClientMessage,
+    Error,
+    Prompt,
+    Request,
+    Stop,
+)
 from events.base import Event
 from events.commands import parse_line
 from events.questions import QuestionAnswered
+from events.session import ExitRequested
 from events.shell import SHELL_COMMANDS
 from events.tools import BackgroundWanted
 from events.turns import CancelRequested, LineSubmitted
@@ -22,13 +32,18 @@ def parse(data: str | bytes) -> ClientMessage | Error:
 
 
 def observation_of(
-    message: ClientMessage | Error, client: str, questions: OpenQuestions, *, at_terminal: bool
+    message: Request | Error,
+    client: str,
+    questions: OpenQuestions,
+    *,
+    at_terminal: bool,
+    lends: bool,
 ) -> Event | Error:
     match message:
         case Error():
             return message
         case Prompt(text, shown):
-            problem = _problem_with(text, at_terminal=at_terminal)
+            problem = _problem_with(text, at_terminal=at_terminal, lends=lends)
             return Error(problem, text) if problem else LineSubmitted(text, shown, by=client)
         case Answer(asked, key, text):
             if not (question := dict(questions).get(asked)):
@@ -40,11 +55,15 @@ def observation_of(
             return CancelRequested(by=client)
         case Background():
             return BackgroundWanted()
+        case Stop():
+            return ExitRequested("asked")
 
 
-def _problem_with(text: str, *, at_terminal: bool) -> str:
+def _problem_with(text: str, *, at_terminal: bool, lends: bool) -> str:
     if not text.strip():
         return "The prompt is empty."
+    if lends:
+        return ""
     line = parse_line(text)
     if line.command in SHELL_COMMANDS and at_terminal:
         return "A `!` command would take over the main window's terminal. Type it there."

@@ -1,5 +1,7 @@
 """The messages that are not the log's own records. Those have a `seq`, and these never do."""
 
+from typing import Literal
+
 import msgspec
 
 from events.commands import parse_line
@@ -47,10 +49,58 @@ class Background(_Message, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-ClientMessage = Prompt | Answer | Cancel | Background
+class Stop(_Message, frozen=True, forbid_unknown_fields=True):
+    """Closes the session, where `/exit` only detaches."""
 
 
-def encode(message: ClientMessage | Welcome | Error) -> str:
+# The rest is only for troupe's own windows, which connect with `window=1`.
+
+
+class Flash(_Message, frozen=True):
+    """A transient, by its class's name."""
+
+    kind: str
+    value: msgspec.Raw
+
+
+class Perform(_Message, frozen=True):
+    job: int
+    after: int
+    """The window must first show the records up to this `seq`."""
+    ability: Literal["pty", "clipboard", "editor"]
+    text: str
+    """The command's label, the text to copy, or the file to edit."""
+    command: int = 0
+    arguments: tuple[str, ...] = ()
+    environment: dict[str, str] = {}
+
+
+class Abort(_Message, frozen=True):
+    job: int
+
+
+class Output(_Message, frozen=True):
+    job: int
+    data: bytes
+
+
+class Performed(_Message, frozen=True):
+    job: int
+    status: int | None = None
+    text: str = ""
+    error: str = ""
+
+
+class Retry(_Message, frozen=True):
+    """There may be room for the log again."""
+
+
+Request = Prompt | Answer | Cancel | Background | Stop
+ClientMessage = Request | Output | Performed | Retry
+ServerMessage = Welcome | Error | Flash | Perform | Abort
+
+
+def encode(message: ClientMessage | ServerMessage) -> str:
     return msgspec.json.encode(message).decode()
 
 

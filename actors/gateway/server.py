@@ -1,9 +1,12 @@
 """The WebSocket server. Each client has its own cursor, and waits on its own socket alone."""
 
+import math
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 from itertools import count
 
+import msgspec
 import trio
 from trio_websocket import (
     ConnectionClosed,
@@ -13,34 +16,47 @@ from trio_websocket import (
 )
 from wsproto.utilities import ProtocolError
 
-from actors.base import Host
+from actors.base import Host, Views
 from actors.gateway.address import LOOPBACK, Address, advertised
 from actors.gateway.admission import NotAdmitted, Ticket, admit
+from actors.gateway.borrowing import Borrowed
 from actors.gateway.messages import observation_of, parse
 from actors.gateway.protocol import (
     MESSAGE_LIMIT_BYTES,
     Error,
+    Flash,
+    Output,
+    Performed,
     Prompt,
+    Retry,
+    ServerMessage,
     Welcome,
     encode,
     means_leaving,
 )
-from events.base import Record
+from events.base import Record, Transient
 from events.runtime.bus import Port, SessionOver
-from events.session import AttendanceChanged, NoticeRaised
+from events.screen import FOR_WINDOWS
+from events.session import AttendanceChanged, ExitRequested, NoticeRaised
+from events.turns import LineSubmitted, SessionIdled
 from store.lines import record_json
-from store.views.questions import OpenQuestions
 
 CLIENT_LIMIT = 32
 _SOCKET_LIMIT = 2 * CLIENT_LIMIT
 _HANDSHAKE_TIMEOUT_S = 5
 _PARTING_TIMEOUT_S = 0.5
 _RECEIVE_BYTES = 2**16
+_LISTENING = "Listening. In another window: troupe attach {0}"
+_DETACHED = "This session outlives its window. `troupe attach {0}` rejoins it."
 
 
 class Server:
-    def __init__(self, port: Port, host: Host, questions: OpenQuestions) -> None:
-        self._port, self._host, self._questions = port, host, questions
+    def __init__(self, port: Port, host: Host, views: Views) -> None:
+        self._port, self._host, self._views = port, host, views
+        self._latest: dict[tuple[type, str], Transient] = {}
+        """For a window that attaches later."""
+        self._is_idle = False
+        self._unwatched = trio.CancelScope()
         self._sockets = trio.CapacityLimiter(_SOCKET_LIMIT)
         self._clients = trio.CapacityLimiter(CLIENT_LIMIT)
         self._numbers = count(1)
@@ -54,14 +70,33 @@ class Server:
         session = self._host.session
         async with listener, trio.open_nursery() as clients:
             with advertised(session, self._address):
-                notice = f"Listening. In another window: troupe attach {session.id}"
-                self._port.post(NoticeRaised(notice))
+                is_detached = self._host.launch.detached
+                self._port.post(
+                    NoticeRaised((_DETACHED if is_detached else _LISTENING).format(session.id))
+                )
                 async with trio.open_nursery() as door:
                     door.start_soon(self._accept, listener, clients)
-                    async for _ in self._port:
-                        pass
+                    if is_detached:
+                        door.start_soon(self._close_when_unwatched)
+                    async for event in self._port:
+                        if isinstance(event, Transient):
+                            self._latest[type(event), event.slot()] = event
+                        elif isinstance(event, SessionIdled | LineSubmitted):
+                            self._is_idle = isinstance(event, SessionIdled)
+                            self._note_presence()
                     door.cancel_scope.cancel()
             clients.cancel_scope.relative_deadline = _PARTING_TIMEOUT_S
+
+    async def _close_when_unwatched(self) -> None:
+        with self._unwatched:
+            await trio.sleep_forever()
+        self._port.post(NoticeRaised("The session was idle with no window, so it has closed."))
+        self._port.post(ExitRequested("asked"))
+
+    def _note_presence(self) -> None:
+        is_alone = self._is_idle and not self._clients.borrowed_tokens
+        timeout_s = self._views.settings.unwatched_timeout_s if is_alone else 0
+        self._unwatched.deadline = trio.current_time() + (timeout_s or math.inf)
 
     async def _accept(self, listener: trio.SocketListener, clients: trio.Nursery) -> None:
         await trio.serve_listeners(self._connect, [listener], handler_nursery=clients)
@@ -83,6 +118,7 @@ class Server:
             pass  # One client's broken connection or request must not fail the user's turn.
         finally:
             self._sockets.release()
+            self._note_presence()
 
     async def _answer(self, request: WebSocketRequest, nursery: trio.Nursery) -> None:
         host = request._event.host  # The library leaves this header out of `headers`.
@@ -96,17 +132,23 @@ class Server:
             return
         async with self._clients:
             socket = await request.accept()
-            nursery.cancel_scope.deadline = float("inf")
+            nursery.cancel_scope.deadline = math.inf
             ticket = ticket._replace(name=ticket.name or f"client-{next(self._numbers)}")
             welcome = Welcome(
                 self._host.session.id, ticket.name, ticket.read_only, ticket.after_seq
             )
             await socket.send_message(encode(welcome))
             self._count_answering(ticket.answers)
+            self._note_presence()
+            borrowed = Borrowed(partial(_send, socket), lambda: self._port.head_seq)
+            if ticket.is_window and ticket.answers:
+                self._host.windows[ticket.name] = borrowed.abilities
             try:
-                nursery.start_soon(self._hear, socket, ticket, nursery.cancel_scope)
-                await self._feed(socket, ticket.after_seq)
+                nursery.start_soon(self._hear, socket, ticket, borrowed, nursery.cancel_scope)
+                await self._feed(socket, ticket)
             finally:
+                # It stays listed, so that a command which it queued never takes another's terminal.
+                borrowed.close()
                 self._count_answering(-ticket.answers)
 
     def _count_answering(self, change: int) -> None:
@@ -114,14 +156,24 @@ class Server:
         if bool(before) != bool(self._answering):
             self._port.post(AttendanceChanged(attended=not before))
 
-    async def _feed(self, socket: WebSocketConnection, after_seq: int) -> None:
-        with self._port.cursor(after_seq) as cursor:
-            while isinstance(record := await cursor.receive(), Record):
-                await socket.send_message(record_json(record).decode())
+    async def _feed(self, socket: WebSocketConnection, ticket: Ticket) -> None:
+        with self._port.cursor(ticket.after_seq, FOR_WINDOWS * ticket.is_window) as cursor:
+            for transient in self._latest.values():
+                cursor.offer(transient)
+            while (item := await cursor.receive()) is not None:
+                if isinstance(item, Record):
+                    await socket.send_message(record_json(item).decode())
+                else:
+                    value = msgspec.Raw(msgspec.json.encode(item))
+                    await socket.send_message(encode(Flash(type(item).__name__, value)))
         await socket.aclose(reason="The session has closed.")
 
     async def _hear(
-        self, socket: WebSocketConnection, ticket: Ticket, connection: trio.CancelScope
+        self,
+        socket: WebSocketConnection,
+        ticket: Ticket,
+        borrowed: Borrowed,
+        connection: trio.CancelScope,
     ) -> None:
         while True:
             message = parse(await socket.get_message())
@@ -129,8 +181,17 @@ class Server:
                 break
             if ticket.read_only:
                 message = Error("This client is read-only, so it cannot send.")
-            at_terminal = self._host.client.answers
-            outcome = observation_of(message, ticket.name, self._questions, at_terminal=at_terminal)
+            if isinstance(message, Output | Performed):
+                borrowed.hear(message)
+                continue
+            if isinstance(message, Retry):
+                self._port.retry_append()
+                continue
+            outcome = observation_of(
+                *(message, ticket.name, self._views.questions),
+                at_terminal=self._host.client.answers and not self._host.launch.detached,
+                lends=ticket.is_window and ticket.answers,
+            )
             if isinstance(outcome, Error):
                 await socket.send_message(encode(outcome))
             else:
@@ -140,3 +201,9 @@ class Server:
         with trio.move_on_after(_PARTING_TIMEOUT_S):
             await socket.aclose(reason="Detached.")
         connection.cancel()
+
+
+async def _send(socket: WebSocketConnection, message: ServerMessage) -> None:
+    """For another actor's task, which must not fail because a window has gone."""
+    with suppress(ConnectionClosed):
+        await socket.send_message(encode(message))

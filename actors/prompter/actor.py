@@ -128,7 +128,8 @@ class Prompter(Actor):
         if not _needs_disk(verb, name):
             return
         try:
-            said = await edit_entry(name, self._harness, host) if name else "Reloaded."
+            window = host.abilities(self.views)
+            said = await edit_entry(name, self._harness, host, window) if name else "Reloaded."
             outcome = command.finish(repair(said))
         except (TroupeError, OSError) as error:
             outcome = command.fail(repair(explain(error)))

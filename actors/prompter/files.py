@@ -7,7 +7,7 @@ from pathlib import Path
 
 import trio
 
-from actors.base import Host
+from actors.base import Abilities, Host
 from events.agents import AgentKindsListed
 from events.base import Event
 from events.content import repair
@@ -73,17 +73,17 @@ def read_changes(known: Harness, settings: Settings, host: Host) -> Iterator[Eve
         yield NoticeRaised(repair(problem), "warning")
 
 
-async def edit_entry(name: str, known: Harness, host: Host) -> str:
+async def edit_entry(name: str, known: Harness, host: Host, window: Abilities) -> str:
     """Opens the user's copy, and says what came of it. Raises `TroupeError` or `OSError`."""
     entry = known.entries.get(name)
     if not (entry or re.fullmatch(r"\w[\w-]*", name)):
         raise TroupeError("A new section's name takes only letters, digits, - and _.")
     path = Path(entry.path) if entry and entry.path else host.home.harness / f"{name}.yaml"
     seed = await trio.to_thread.run_sync(_seed, path)
-    if host.client.editor is None:
+    if window.editor is None:
         return f"There is no terminal for an editor. Edit {path}, then run /harness reload."
     try:
-        await host.client.editor(path)
+        await window.editor(path)
     finally:
         # An untouched copy would only keep later versions of the built-in from the user.
         if is_untouched := path.is_file() and path.read_bytes() == seed:

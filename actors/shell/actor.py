@@ -92,7 +92,7 @@ class Shell(Actor):
         if issued.command not in self._open:
             return
         # On a terminal, silence may be the user reading, and the user can stop it.
-        can_stall = host.client.pty is None
+        can_stall = execution.pty is None
         await port.publish(
             WorkStarted(work_id(issued.command), label_of(issued), can_stall=can_stall)
         )

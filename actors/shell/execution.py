@@ -37,6 +37,7 @@ class Execution:
         self.issued = issued
         self.stall_advice = ""
         self._port, self._host = port, host
+        self.pty = host.abilities(views).pty
         self._is_private = issued.name == "!!"
         self._environment = child_environment(host.without_keys_in_use(views))
         self._secrets = host.secrets(views.settings)
@@ -64,9 +65,7 @@ class Execution:
         try:
             with self._scope:
                 await trio.lowlevel.checkpoint()
-                status = await (self._host.client.pty or partial(self._run_piped, stall_timeout_s))(
-                    command
-                )
+                status = await (self.pty or partial(self._run_piped, stall_timeout_s))(command)
         except* OSError as errors:
             reason = explain(errors.exceptions[0])
             if not self._host.folder.is_dir():

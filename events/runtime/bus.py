@@ -209,9 +209,9 @@ class Port(Sender):
         return self._bus.synced_seq
 
     @contextmanager
-    def cursor(self, after_seq: int) -> Iterator["Port"]:
-        """A further mailbox, of records alone, for a reader that comes and goes."""
-        port = self._bus.open_port(self.name)
+    def cursor(self, after_seq: int, watches: tuple[type[Transient], ...] = ()) -> Iterator["Port"]:
+        """A further mailbox, for a reader that comes and goes."""
+        port = self._bus.open_port(self.name, watches)
         port.seq = after_seq
         try:
             yield port

@@ -1,10 +1,12 @@
 """The state of the session as a whole: its settings, its rules, and who is there."""
 
 from events.agents import AgentKind, PlanningChanged
+from events.commands import CommandIssued, parse_line
 from events.harness import SituationSeen
 from events.hooks import Hook, HooksLoaded
 from events.memory import MemoryIndexed
 from events.permissions import RuleRemoved, RulesAdded, RulesLoaded
+from events.questions import QuestionAnswered
 from events.runtime.routing import Listener, applies
 from events.sandbox import SandboxProbed
 from events.session import (
@@ -16,6 +18,7 @@ from events.session import (
     SessionOpened,
 )
 from events.settings import Permission, SettingChanged, Settings, SettingsLoaded, apply_setting
+from events.turns import LineSubmitted
 
 
 class SessionStatus(Listener):
@@ -39,6 +42,9 @@ class SessionStatus(Listener):
         self.sub_agents: dict[int, AgentKind | None] = {}
         """Those that are at work."""
         self.last_agent = 0
+        self.speaker = ""
+        """The attached client that gave the latest command or answer. Empty for the main window."""
+        self._senders: dict[int, str] = {}
         self.is_planning = False
 
     @property
@@ -108,6 +114,16 @@ class SessionStatus(Listener):
             self.last_agent = max(self.last_agent, self.record.agent)
         else:
             self.sub_agents.pop(self.record.agent, None)
+
+    @applies
+    def _note_speaker(self, event: LineSubmitted | CommandIssued | QuestionAnswered) -> None:
+        match event:
+            case LineSubmitted() if event.by and parse_line(event.text).command:
+                self._senders[self.seq] = event.by
+            case CommandIssued():
+                self.speaker = self._senders.pop(event.command, "")
+            case QuestionAnswered():
+                self.speaker = event.by
 
     @applies
     def _note_planning(self, changed: PlanningChanged) -> None:

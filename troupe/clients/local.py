@@ -6,13 +6,11 @@ from actors.input.actor import Input
 from actors.renderer.actor import Renderer
 from actors.stage import Stage
 from events.base import Event, Record, Transient
-from events.commands import CommandIssued
 from events.model import ProgressMade
 from events.requests import CallArriving
 from events.screen import CompletionsOffered, JobsCounted
 from events.session import AppendFailed
 from events.settings import SettingsLoaded
-from events.shell import SHELL_COMMANDS
 from troupe.clients.terminal.window import Window
 
 _ITEMS_PER_PAINT = 256
@@ -46,9 +44,6 @@ class LocalLink:
         while (item := await port.receive()) is not None:
             if not isinstance(item, Record) or item.seq > recap.opened_seq:
                 window.show(item)
-                match item:
-                    case Record(event=CommandIssued(command, name)) if name in SHELL_COMMANDS:
-                        window.screen.transcript.relayed.add(command)
             elif earlier := selection.shown(item):
                 window.show(earlier, alerts=False)
             if port.caught_up or (unpainted := unpainted + 1) >= _ITEMS_PER_PAINT:

@@ -44,9 +44,12 @@ async def _attach(session: Session, read_only: bool) -> int:
 async def join(
     session: Session, terminal: Terminal, signals: AsyncIterator[int], *, read_only: bool
 ) -> int:
-    window = Window(terminal, home(), Path(session.overview().folder), session, os.environ)
-    connection = Connection(session, _NAME, read_only=read_only, answers=not read_only)
-    link = RemoteLink(connection, window)
+    folder = Path(session.overview().folder)
+    window = Window(terminal, home(), folder, session, os.environ)
+    connection = Connection(
+        session, _NAME, read_only=read_only, answers=not read_only, is_window=True
+    )
+    link = RemoteLink(connection, window, folder)
     async with open_tasks() as tasks:
         tasks.start("signals", partial(watch_signals, signals, link.post, terminal, window.resize))
         tasks.start("keys", partial(window.watch if read_only else window.read, link))
@@ -57,7 +60,7 @@ async def join(
 
 def _parting(session: Session, has_detached: bool) -> str:
     if has_detached:
-        return f"Detached. Session {session.id} goes on."
+        return f"Detached. Session {session.id} goes on. `troupe stop {session.id}` ends it."
     return f"Session {session.id} has closed."
 
 
@@ -72,11 +75,13 @@ def _open_session(name: str | None, *, read_only: bool) -> Session:
     if open_ones:
         raise TroupeError(
             f"Session {open_ones[0].id} is not listening, as it was started without "
-            "`troupe --listen`. `troupe attach --read-only` watches it."
+            "--detach or --listen. `troupe attach --read-only` watches it."
         )
     if name:
         raise TroupeError(
             f"Session {candidates[0].id} is not open. "
             f"Open it with `troupe --resume {candidates[0].id} --listen`."
         )
-    raise TroupeError("No session of this folder is open. Start one with `troupe --listen`.")
+    raise TroupeError(
+        "No session of this folder is open. Start one with `troupe --detach`, or `troupe --listen`."
+    )

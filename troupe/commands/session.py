@@ -77,6 +77,10 @@ def run(arguments: Namespace) -> int:
 def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
     if arguments.prompt is not None and not arguments.prompt.strip():
         raise UsageError('-p needs a prompt, as in: troupe -p "explain this"')
+    if arguments.detach and arguments.json:
+        raise UsageError(
+            "A detached session prints nothing. Follow it with `troupe log --follow --json`."
+        )
     written = {name: vars(arguments).get(name.replace("-", "_")) for name in setting_fields()}
     flags = {
         name: parse_setting(name, repair(text))
@@ -87,7 +91,9 @@ def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
     # The session checks this too, but by then it has a log, which would be left behind.
     repository = load_repository(home(), working_folder())
     require_guards([file_layer(home().settings), repository.layer, environment_layer(os.environ)])
-    launch = Launch(Layer("flag", flags), arguments.yes, listen=arguments.listen)
+    launch = Launch(
+        Layer("flag", flags), arguments.yes, listen=arguments.listen, detached=arguments.detach
+    )
     return launch, PipeOptions(arguments.prompt, arguments.json)
 
 
@@ -133,6 +139,8 @@ async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
             launch = replace(launch, saved=read_saved(start))
         folder = working_folder()
         session = start if isinstance(start, Session) else create_session(home(), folder)
+        if launch.detached:
+            return await _detach(session, launch, options, terminal, signals)
         client = (
             Window(terminal, home(), folder, session, environment) if terminal else Pipe(options)
         )
@@ -144,6 +152,23 @@ async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
             line = [Segment(f"To go on: troupe --resume {session.id}", "muted")]
             await terminal.say_parting(_theme(environment).paint(line))
         return status
+
+
+async def _detach(
+    session: Session,
+    launch: Launch,
+    options: PipeOptions,
+    terminal: Terminal | None,
+    signals: AsyncIterator[int],
+) -> int:
+    from troupe import detached
+    from troupe.commands.attach import join
+
+    await detached.start(session, launch, options.prompt)
+    if terminal:
+        return await join(session, terminal, signals, read_only=False)
+    print(session.id)
+    return 0
 
 
 async def run_client(

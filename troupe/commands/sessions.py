@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 import msgspec
 
@@ -11,6 +12,7 @@ from store.checkpoints.cleanup import delete_with_checkpoints
 from store.errors import UsageError
 from store.search import SearchHit, search
 from store.sessions import Overview, check_deletable, list_sessions
+from store.state import state_of
 from troupe.commands.common import (
     home,
     local_time,
@@ -36,7 +38,8 @@ def run(arguments: Namespace) -> int:
                 listed.append((session.overview(), found))
     if arguments.json:
         for overview, found in listed:
-            print_json(msgspec.to_builtins(overview) | (vars(found) if found else {}))
+            state = {"state": state_of(Path(overview.path))}
+            print_json(msgspec.to_builtins(overview) | state | (vars(found) if found else {}))
     elif listed:
         _print_rows(listed, with_folder=arguments.all)
     elif arguments.search:
@@ -62,6 +65,7 @@ def _row(overview: Overview, found: SearchHit | None, *, with_folder: bool) -> d
     return {
         "id": overview.id,
         "last activity": local_time(overview.last_activity),
+        "state": state_of(Path(overview.path)),
         "turns": str(overview.turns),
         "folder": one_line(overview.folder, 200) if with_folder else "",
         "fork of": one_line(overview.origin, 40),

@@ -13,7 +13,13 @@ from trio_websocket import (
 )
 
 from actors.gateway.address import LOOPBACK, Address, read_address
-from actors.gateway.protocol import MESSAGE_LIMIT_BYTES, ClientMessage, Error, Welcome, encode
+from actors.gateway.protocol import (
+    MESSAGE_LIMIT_BYTES,
+    ClientMessage,
+    ServerMessage,
+    Welcome,
+    encode,
+)
 from events.base import Record
 from events.session import SessionClosed
 from store.errors import TroupeError
@@ -34,7 +40,7 @@ class Interrupted(NamedTuple):
     """The connection broke, and another is being made."""
 
 
-Delivery = Welcome | Record | Error | Interrupted
+Delivery = ServerMessage | Record | Interrupted
 Deliver = Callable[[Delivery], Awaitable[None]]
 
 
@@ -43,15 +49,21 @@ class _Numbered(msgspec.Struct):
 
 
 _decode_numbered = msgspec.json.Decoder(_Numbered).decode
-_other: msgspec.json.Decoder[Welcome | Error] = msgspec.json.Decoder(Welcome | Error)
+_other: msgspec.json.Decoder[ServerMessage] = msgspec.json.Decoder(ServerMessage)
 
 
 class Connection:
     def __init__(
-        self, session: Session, name: str, *, read_only: bool, answers: bool = False
+        self,
+        session: Session,
+        name: str,
+        *,
+        read_only: bool,
+        answers: bool = False,
+        is_window: bool = False,
     ) -> None:
         """`answers` tells the session that questions may wait for this client."""
-        self._query = f"name={name}" + "&answers=1" * answers
+        self._query = f"name={name}" + "&answers=1" * answers + "&window=1" * is_window
         self.session, self.name, self.read_only = session, name, read_only
         self._seq: int | None = None
         """The `seq` of the last record delivered. The first welcome sets it."""

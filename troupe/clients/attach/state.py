@@ -22,7 +22,7 @@ class RemoteState:
         event = record.event
         self.settings = apply_setting(self.settings, event)
         self.questions.hear(record)
-        if isinstance(event, SessionOpened | LineSubmitted | SessionIdled):
+        if isinstance(event, SessionOpened | LineSubmitted | SessionIdled) and not record.agent:
             self.is_idle = isinstance(event, SessionIdled)
 
     def catch_up(self, session: Session, head_seq: int) -> list[Record]:

@@ -20,6 +20,7 @@ from actors.terminal.relay import PtyCommand, Relay
 from actors.terminal.text import Segment
 from actors.world.tasks import open_tasks
 from events.base import Record, Transient
+from events.commands import CommandIssued
 from events.session import ExitRequested
 from store.home import Home
 from store.sessions import Session
@@ -59,6 +60,8 @@ class Window:
         self._changed, self._painted = trio.Event(), trio.Event()
         self._is_closing = False
         self._relay: Relay | None = None
+        self._echoed = 0
+        """The latest command whose line has been shown."""
 
     async def read(self, link: Link) -> None:
         """Turns keys into lines and answers, until the link ends."""
@@ -89,6 +92,8 @@ class Window:
                 await self.paint()
 
     def show(self, item: Record | Transient, *, alerts: bool = True) -> None:
+        if isinstance(item, Record) and isinstance(item.event, CommandIssued):
+            self._echoed = max(self._echoed, item.event.command)
         self.screen.show(item, alerts=alerts)
         self._changed.set()
 
@@ -114,8 +119,9 @@ class Window:
     async def _run_on_pty(self, command: PtyCommand) -> int | None:
         # The command's output must come under its line. If the screen has failed, it runs anyway.
         with trio.move_on_after(_ECHO_TIMEOUT_S):
-            while command.id not in self.screen.transcript.relayed:
+            while self._echoed < command.id:
                 await self._painted.wait()
             await self.paint()
+        self.screen.transcript.relayed.add(command.id)
         self._relay = Relay(self._terminal, command, ascii=self.screen.transcript.ascii)
         return await self._relay.run()

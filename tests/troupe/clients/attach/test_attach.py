@@ -59,9 +59,9 @@ def test_an_approval_that_arose_while_nobody_was_attached_can_be_answered(user, 
             for window in (second, main, watcher):
                 window.wait_for("Written.")
             second.send("! ls\r")
-            second.wait_for("take over the main window")
-            second.wait_for("you> ! ls")
-            second.send("\x15/exit\r")
+            second.wait_for("you> ! ls\na.txt")
+            main.wait_for("> ! ls\na.txt")
+            second.send("/exit\r")
             watcher.send("q")
             for window in (second, watcher):
                 assert window.wait_exit() == 0

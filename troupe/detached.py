@@ -1,0 +1,85 @@
+"""A session in a process of its own, which no terminal's end can stop."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import trio
+from msgspec.structs import replace
+
+from actors.base import Abilities, Host, Launch
+from actors.cast import CAST
+from actors.gateway.address import address_file, read_address
+from actors.stage import Stage
+from actors.terminal.signals import wanted_signals
+from actors.world.tasks import open_tasks
+from store.errors import TroupeError
+from store.log import LogWriter, is_being_written
+from store.sessions import Session
+from troupe.clients.local import LocalLink
+from troupe.clients.pipe.feeder import LineFeeder
+from troupe.clients.signals import watch_signals
+from troupe.commands.common import environment_with_keys, home, working_folder
+
+_POLL_S = 0.01
+_CHILD = """
+import sys
+sys.path.insert(0, sys.argv[1])
+from troupe import main
+sys.exit(main(int(sys.argv[2])))
+"""
+
+
+async def start(session: Session, launch: Launch, prompt: str | None) -> None:
+    """Returns once the session listens, or has already run to its end."""
+    if session.log.exists() and is_being_written(session.log):
+        raise TroupeError(f"Session {session.id} is open already. `troupe attach` joins it.")
+    address_file(session).unlink(missing_ok=True)
+    opened_before = session.log.stat().st_size if session.log.exists() else 0
+    with tempfile.TemporaryFile() as orders, tempfile.TemporaryFile() as errors:
+        # On the command line, an address with credentials would stay in the list of processes.
+        pickle.dump((session, replace(launch, listen=True, detached=True), prompt), orders)
+        orders.seek(0)
+        root = str(Path(__file__).resolve().parents[1])
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _CHILD, root, str(orders.fileno())],
+            stdin=subprocess.DEVNULL if prompt is None or os.isatty(0) else None,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            pass_fds=[orders.fileno()],
+            start_new_session=True,
+        )
+        while not read_address(session) and process.poll() is None:
+            await trio.sleep(_POLL_S)
+        errors.seek(0)
+        said = errors.read().decode(errors="replace").strip().removeprefix("troupe: ")
+    has_run = session.log.exists() and session.log.stat().st_size > opened_before
+    if process.returncode is not None and (said or not has_run):
+        raise TroupeError(said or f"The session ended at once, with status {process.returncode}.")
+
+
+def serve(orders_fd: int) -> int:
+    with os.fdopen(orders_fd, "rb") as orders:
+        session, launch, prompt = pickle.load(orders)
+    return trio.run(_serve, session, launch, prompt)
+
+
+async def _serve(session: Session, launch: Launch, prompt: str | None) -> int:
+    # Questions wait for whoever attaches, so someone always counts as being there.
+    client = Abilities(answers=True, prompts=prompt is None)
+    host = Host(home(), working_folder(), session, environment_with_keys(), launch, client)
+    with (
+        trio.open_signal_receiver(*wanted_signals(None)) as signals,
+        closing(LogWriter(session.log)) as log,
+    ):
+        link = LocalLink(stage := Stage(CAST, log, host))
+        feed = partial(LineFeeder(0, prompt, answers=False).run, link)
+        async with open_tasks() as tasks:
+            tasks.start("signals", partial(watch_signals, signals, link.post, None, lambda: None))
+            status = await stage.run(*([] if prompt is None else [(link.input, feed)]))
+    return status
