@@ -22,9 +22,10 @@ from harness.prompt import Prompt
 from store.config.deny import DenyList
 from store.config.keys import Keys
 from store.config.mcp_logins import secrets_of_servers
+from store.config.mcp_servers import ServerConfig
 from store.config.secrets import Secrets
 from store.config.settings import Layer
-from store.config.trust import allowed_endpoints
+from store.config.trust import allowed_endpoints, allowed_servers
 from store.errors import TroupeError
 from store.home import Home
 from store.saved_format import Saved
@@ -57,6 +58,8 @@ class Launch(Struct, frozen=True):
     """Which folder a resumed session works in, where the user may expect another."""
     endpoints_folder: Path | None = None
     """The folder whose repository's endpoints may be used, if not the session's own."""
+    servers: Mapping[str, ServerConfig] = field(default_factory=dict)
+    """An editor's MCP servers. They win over the user's own of the same name."""
 
 
 class Abilities(Struct, frozen=True):
@@ -117,6 +120,10 @@ class Host(Struct, frozen=True):
     @property
     def project(self) -> Path:
         return self.home.project(self.folder)
+
+    def mcp_servers(self) -> dict[str, ServerConfig]:
+        """It blocks."""
+        return allowed_servers(self.home, self.folder) | dict(self.launch.servers)
 
     def secrets(self, settings: Settings) -> Secrets:
         stored = partial(secrets_of_servers, self.home, self.folder, self.environment)

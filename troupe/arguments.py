@@ -1,11 +1,12 @@
 """The command line's grammar. Each command is a module of `troupe.commands` with a `run`."""
 
-from argparse import Action, ArgumentParser, Namespace
+from argparse import SUPPRESS, Action, ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 _ID_HELP = "a session's id or its prefix, a saved name or a bundle (default: this folder's latest)"
 _MCP_HELP = "add, list or remove MCP servers"
+EDITOR_FLAGS = ("--model", "--base-url", "--permission", "--effort", "--no-refine", "--yes")
 
 
 class _Version(Action):
@@ -45,7 +46,7 @@ class _Parser(ArgumentParser):
         super().error(message)
 
 
-def add_session_options(add: Callable[..., Action]) -> None:
+def add_session_options(add: Callable[..., object]) -> None:
     add("-p", dest="prompt", metavar="TEXT", help="run one turn; piped input is added as a paste")
     add("--json", action="store_true", help="print the events as JSON Lines")
     add("--model", metavar="PROVIDER/NAME", help="the model to use")
@@ -195,6 +196,14 @@ def build_parser() -> ArgumentParser:
 
     add = command("stop", "end a detached session", takes_id=False)
     add("id", metavar="ID", help="a session's id or its prefix")
+
+    add = command("acp", "serve an editor over the Agent Client Protocol", takes_id=False)
+
+    def add_for_editor(flag: str, **options: Any) -> None:
+        if flag in EDITOR_FLAGS:  # Without a default, a flag before `acp` holds too.
+            add(flag, default=SUPPRESS, **options)
+
+    add_session_options(add_for_editor)
 
     add = command("inspect", "open a session in the browser, live if it is running")
     add("--no-browser", action="store_true", help="only print the page's address")

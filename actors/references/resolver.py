@@ -23,7 +23,6 @@ from events.mentions import Mention, Reading, resource_in
 from events.model import Model
 from events.settings import Settings
 from events.turns import ExpansionWanted
-from store.config.trust import allowed_servers
 from store.errors import TroupeError
 from store.memory.folder import Memory
 from store.textfile import NotText, decode, encoding_note
@@ -69,9 +68,7 @@ class Resolver:
 
     async def resolve(self, mention: Mention) -> Found | Unresolved:
         if reading := resource_in(self._text, mention):
-            servers = await trio.to_thread.run_sync(
-                allowed_servers, self._host.home, self._host.folder
-            )
+            servers = await trio.to_thread.run_sync(self._host.mcp_servers)
             if reading.name.partition(":")[0] in servers:
                 label = self._text[mention.start : reading.end]
                 try:

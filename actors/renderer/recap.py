@@ -85,8 +85,8 @@ class Recap(Listener):
     def _keep_before(self, turn: int) -> None:
         self._kept = [index for index in self._kept if self._spans[index].turn < turn]
 
-    def selection(self) -> "Selection":
-        kept, first_seq = set(self._kept), self.first_seq
+    def selection(self, *, is_whole: bool = False) -> "Selection":
+        kept, first_seq = set(self._kept), 0 if is_whole else self.first_seq
         abandoned = [s for i, s in enumerate(self._spans) if i not in kept and s.last >= first_seq]
         return Selection(abandoned, self.opened_seq)
 

@@ -18,7 +18,7 @@ from events.text import one_line
 from store.atomic import write_atomically
 from store.errors import TroupeError, explain
 from store.home import make_private_folder
-from store.programs import find_program
+from store.programs import find_program, search_path
 
 _CONFIG = b"""[core]
 repositoryFormatVersion = 0
@@ -37,6 +37,7 @@ _ATTRIBUTES = b"* -text -eol -filter -ident -working-tree-encoding !diff\n"
 _PIECE_BYTES = 1 << 20
 OBJECT_LIMIT_BYTES = 100_000_000
 """For a pack from elsewhere. It is far above the largest file or tree of a checkpoint."""
+_other_folders: set[Path] = set()
 
 
 class CheckpointError(TroupeError):
@@ -180,9 +181,18 @@ def scratch_store(*sources: CheckpointStore) -> Iterator[CheckpointStore]:
         yield store
 
 
+def also_work_in(folder: Path) -> None:
+    """For a session in another folder than the process's own. git is never taken from there."""
+    _other_folders.add(folder)
+    git_program.cache_clear()
+
+
 @cache
 def git_program() -> str:
-    return find_program("git", Path.cwd())
+    environment = {"PATH": os.pathsep.join(os.get_exec_path())}
+    for folder in tuple(_other_folders):
+        environment["PATH"] = os.pathsep.join(search_path(folder, environment))
+    return find_program("git", Path.cwd(), environment)
 
 
 def output_of(git: subprocess.Popen[bytes], given: bytes = b"", *, success: int = 0) -> bytes:

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import trio
 from msgspec.structs import replace
@@ -81,12 +81,7 @@ def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
         raise UsageError(
             "A detached session prints nothing. Follow it with `troupe log --follow --json`."
         )
-    written = {name: vars(arguments).get(name.replace("-", "_")) for name in setting_fields()}
-    flags = {
-        name: parse_setting(name, repair(text))
-        for name, text in written.items()
-        if text is not None
-    }
+    flags = flags_of(arguments)
     check_names(flags.get("model", ""), flags.get("template", ""))
     # The session checks this too, but by then it has a log, which would be left behind.
     repository = load_repository(home(), working_folder())
@@ -97,15 +92,25 @@ def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
     return launch, PipeOptions(arguments.prompt, arguments.json)
 
 
-def check_names(model: str, template: str) -> None:
+def flags_of(arguments: Namespace) -> dict[str, Any]:
+    written = {name: vars(arguments).get(name.replace("-", "_")) for name in setting_fields()}
+    return {
+        name: parse_setting(name, repair(text))
+        for name, text in written.items()
+        if text is not None
+    }
+
+
+def check_names(model: str, template: str, folder: Path | None = None) -> None:
     """Refuses a mistyped name before the session opens, which would keep it for a resume."""
+    folder = folder or working_folder()
     if (provider := model.partition("/")[0]) not in BUILT_IN and model:
-        problem = unknown_provider(model, allowed_endpoints(home(), working_folder()))
+        problem = unknown_provider(model, allowed_endpoints(home(), folder))
         # The session asks whether a repository's endpoint is trusted.
-        if problem and provider not in load_repository(home(), working_folder()).endpoints.by_name:
+        if problem and provider not in load_repository(home(), folder).endpoints.by_name:
             raise UsageError(problem)
     if template:
-        places = places_of(home(), Path.cwd(), os.environ).commands
+        places = places_of(home(), folder, os.environ).commands
         templates = [path.stem.lower() for place in places for path in template_files(place)]
         if template.lower() not in templates:
             place = f"They are the files in {home().prompts}."

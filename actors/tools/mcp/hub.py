@@ -42,7 +42,6 @@ from events.runtime.bus import Port
 from events.session import ActorFailed, NoticeRaised, SessionOpened
 from events.turns import TurnFinished
 from store.config.mcp_servers import ServerConfig
-from store.config.trust import allowed_servers
 from store.views.tools import ToolList
 
 WAIT_S = 10
@@ -52,7 +51,7 @@ _NO_SERVERS = "No MCP server is in use. Add one with `troupe mcp add`, or /trust
 
 def survey_servers(tools: ToolList, host: Host) -> Iterator[Event]:
     """A resume keeps the list, unless the user has added or removed a server."""
-    names = tuple(allowed_servers(host.home, host.folder))
+    names = tuple(host.mcp_servers())
     if tools.is_listing or names != tools.listed.servers or (names and not tools.was_sent):
         yield ListingOpened(tools.listing + 1)
 
@@ -109,7 +108,7 @@ class Hub:
 
     async def _start_all(self, number: int) -> None:
         self._tasks.cancel(("mcp", "watch"))
-        configs = await trio.to_thread.run_sync(allowed_servers, self._host.home, self._host.folder)
+        configs = await trio.to_thread.run_sync(self._host.mcp_servers)
         earlier, self._connections, self._number = self._connections, {}, number
         for connection in earlier.values():
             connection.close()
