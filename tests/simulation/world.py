@@ -40,6 +40,7 @@ from store.blobs import Blobs
 from store.home import Home, make_private_folder
 from store.log import LogWriter
 from store.sessions import Session
+from tests.simulation import servers
 from tests.simulation.disk import Disk, PowerLost
 from tests.simulation.hooks import HookShell, write_hooks
 from tests.simulation.model import FILES, SECRET, Model
@@ -119,6 +120,7 @@ class World:
         self.hook_starts = Counter()
         self.has_hooks = seed % 3 == 2
         self.outside_edits = 0
+        self.has_server = seed % 5 == 3
         self.has_checkpoints = seed % 5 == 1  # The real git takes most of such a seed's time.
         if self.has_checkpoints:
             self.environment |= {"PATH": os.environ["PATH"], "HOME": str(root / "user")}
@@ -127,7 +129,7 @@ class World:
     def run(self):
         make_private_folder(self.folder)
         make_private_folder(self.home.root)
-        self.home.settings.write_text(ENDPOINTS)
+        self.home.settings.write_text(ENDPOINTS + servers.SETTINGS * self.has_server)
         for name in FILES:
             filler = "text\n" * self.rng.choice([1, 900])
             (self.folder / name).write_text(f"{filler}API_KEY={SECRET}\nEND\n")
@@ -136,6 +138,9 @@ class World:
         with ExitStack() as stack:
             for replacement in self._replacements():
                 stack.enter_context(replacement)
+            if self.has_server:
+                opening = servers.Server(self.rng).open_session
+                stack.enter_context(patch("actors.tools.mcp.sdk.client.open_session", opening))
             make_private_folder(self.session.blobs.folder)
             trio.run(self._lives, clock=trio.testing.MockClock(autojump_threshold=0))
 
@@ -296,6 +301,8 @@ class _Person:
                     line = rng.choice(
                         [rng.choice(COMMANDS)] * 3 + [f"/model {rng.choice(MODELS)} {URL}"]
                     )
+                if self.world.has_server and rng.random() < 0.4:
+                    line = rng.choice(servers.LINES)
                 self._submit(line)
 
     def _submit(self, line):
