@@ -15,6 +15,7 @@ from events.commands import COMMANDS, CommandIssued
 from events.logic import LATER_COMMANDS
 from events.mcp import PROMPT_PREFIX
 from events.questions import QuestionAsked
+from events.runs import Terms
 from events.runtime.bus import Port
 from events.runtime.routing import Decider, DecideT, Decisions, Listener, decides
 from events.settings import Settings
@@ -60,6 +61,7 @@ class Launch(Struct, frozen=True):
     """The folder whose repository's endpoints may be used, if not the session's own."""
     servers: Mapping[str, ServerConfig] = field(default_factory=dict)
     """An editor's MCP servers. They win over the user's own of the same name."""
+    terms: Terms = field(default_factory=Terms)
 
 
 class Abilities(Struct, frozen=True):

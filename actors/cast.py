@@ -15,6 +15,7 @@ from actors.handshake import Handshake
 from actors.hooks.actor import Hooks
 from actors.input.actor import Input
 from actors.judges.actor import Judges
+from actors.limits import Limits
 from actors.llm.actor import Llm
 from actors.memory import MemoryKeeper
 from actors.notifier import Notifier
@@ -28,10 +29,12 @@ from actors.shell.actor import Shell
 from actors.todos import Todos
 from actors.tools.runner import ToolRunner
 from actors.turns.actor import Turns
+from actors.validator.actor import Validator
 from actors.watchdog import Watchdog
 from actors.workspace import Workspace
 
 CAST: tuple[type[Actor], ...] = (
+    Limits,
     SettingsKeeper,
     Prompter,
     MemoryKeeper,
@@ -52,6 +55,7 @@ CAST: tuple[type[Actor], ...] = (
     Context,
     Handshake,
     Judges,
+    Validator,
     Llm,
     ToolRunner,
     Watchdog,

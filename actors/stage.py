@@ -57,12 +57,11 @@ class Stage:
         for actor in self._actors:
             for observation in actor.survey(host):
                 bus.post(observation, actor.name)
-        bus.post(
-            SessionOpened(
-                folder, host.client.answers, resumed, host.launch.downloads_agreed, LOGIC
-            ),
-            "bus",
+        launch = host.launch
+        opened = SessionOpened(
+            folder, host.client.answers, resumed, launch.downloads_agreed, LOGIC, launch.terms
         )
+        bus.post(opened, "bus")
 
     def _glance(self) -> None:
         for actor in self._actors:

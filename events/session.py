@@ -4,6 +4,7 @@ from typing import Literal
 
 from events.agents import AgentKind
 from events.base import Event, SessionEvent, Transient
+from events.runs import Terms
 
 FORMAT_VERSION = 1
 
@@ -29,6 +30,7 @@ class SessionOpened(SessionEvent, frozen=True):
     downloads_agreed: bool = False
     logic: int = 0
     """Which decisions this process makes; see `events.logic`."""
+    terms: Terms = Terms()
 
 
 class AttendanceChanged(SessionEvent, frozen=True):

@@ -7,7 +7,7 @@ from events.base import Event, SessionEvent
 TOPICS = (
     *("session", "settings", "harness", "memory", "model", "mcp", "permissions", "sandbox"),
     *("turns", "commands", "questions", "references", "history", "requests", "tools", "stalls"),
-    *("checks", "agents", "rewind", "workspace", "shell", "screen", "hooks"),
+    *("checks", "agents", "rewind", "workspace", "shell", "screen", "hooks", "runs"),
 )
 """The modules of this package that define events."""
 

@@ -4,7 +4,8 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
-from events.content import Content, estimate_tokens
+from events.content import Content, TextPart, estimate_tokens
+from events.requests import ReplyCompleted
 from store.atomic import write_atomically
 from store.errors import TroupeError
 
@@ -55,6 +56,11 @@ class Blobs:
 
     def get_text(self, content: Content) -> str:
         return self.get(content.blob).decode(errors="replace") if content.blob else content.text
+
+
+def text_of_reply(blobs: Blobs, reply: ReplyCompleted) -> str:
+    said = (part.content for part in reply.parts if isinstance(part, TextPart))
+    return "".join(text_or_problem(blobs, content) for content in said)
 
 
 def text_or_problem(blobs: Blobs, content: Content) -> str:

@@ -1,7 +1,9 @@
 """The command line's grammar. Each command is a module of `troupe.commands` with a `run`."""
 
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 _ID_HELP = "a session's id or its prefix, a saved name or a bundle (default: this folder's latest)"
@@ -17,9 +19,20 @@ class _Version(Action):
         parser.exit()
 
 
+class BadUsage(SystemExit):
+    """The usage and the message have been printed."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(2)
+        self.message = message
+
+
 class _Parser(ArgumentParser):
+    _words: Sequence[str] | None = None
+
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """argparse would take the first word of `bisect -- COMMAND` for the optional ID."""
+        self._words = args
         if self.prog == "troupe mcp add":
             return self._parse_with_server_command(args, namespace)
         if self.prog != "troupe bisect":
@@ -42,8 +55,21 @@ class _Parser(ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         if message.startswith("argument COMMAND"):
-            message += '\nTo send a prompt: troupe -p "TEXT"'
-        super().error(message)
+            message = self._unknown_flag() or f'{message}\nTo send a prompt: troupe -p "TEXT"'
+        with suppress(SystemExit):
+            super().error(message)
+        raise BadUsage(message)
+
+    def _unknown_flag(self) -> str:
+        """argparse takes an unknown flag's value for the command, and blames that."""
+        from difflib import get_close_matches
+
+        _, unknown = _session_parser().parse_known_args(self._words)
+        if not (unknown and unknown[0].startswith("-")):
+            return ""
+        flag = unknown[0].partition("=")[0]
+        similar = " or ".join(get_close_matches(flag, self._option_string_actions, cutoff=0.7))
+        return f"unrecognized arguments: {flag}" + (similar and f"\nDid you mean {similar}?")
 
 
 def add_session_options(add: Callable[..., object]) -> None:
@@ -68,6 +94,13 @@ def add_session_options(add: Callable[..., object]) -> None:
     add("--listen", action="store_true", help="serve the session to `troupe attach`")
     add("--detach", action="store_true", help="run the session in a process of its own")
     add("--yes", action="store_true", help="agree to a model download")
+    add("-C", dest="folder", metavar="DIR", help="act as if started in this folder")
+    add("--output-format", choices=("text", "json"), help="json prints one object at the end")
+    add("--output-schema", metavar="FILE", help="the answer must be JSON that fits this schema")
+    add("--max-cost", metavar="USD", help="stop once this run has cost this much")
+    add("--max-time", metavar="DURATION", help="stop after this long, such as 10m")
+    add("--max-rounds", metavar="N", help="stop rather than run more rounds of tool calls")
+    add("--allow", action="append", metavar="RULE", help="a rule for this run only (repeatable)")
 
 
 def _add_mcp_actions(parser: ArgumentParser) -> None:
@@ -91,7 +124,7 @@ def _add_mcp_actions(parser: ArgumentParser) -> None:
     add("--project", action="store_true", help=in_project)
 
 
-def build_parser() -> ArgumentParser:
+def _session_parser() -> ArgumentParser:
     parser = _Parser(
         prog="troupe",
         description="An LLM agent for the terminal that resumes, audits and replays. "
@@ -106,6 +139,11 @@ def build_parser() -> ArgumentParser:
         "--continue", dest="latest", action="store_true", help="resume this folder's latest session"
     )
     start("--resume", nargs="?", const="", metavar="ID", help="resume a session")
+    return parser
+
+
+def build_parser() -> ArgumentParser:
+    parser = _session_parser()
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, summary: str, *, takes_id: bool = True) -> Callable[..., Action]:
@@ -189,7 +227,8 @@ def build_parser() -> ArgumentParser:
     add(
         "--into", metavar="DIR", help="write that turn's files into this new folder, and work there"
     )
-    add_session_options(add)
+    # A default here would replace an option that was given before the word `fork`.
+    add_session_options(partial(add, default=SUPPRESS))
 
     add = command("attach", "follow a session that was started with --detach or --listen")
     add("--read-only", action="store_true", help="only watch; this needs no --listen")

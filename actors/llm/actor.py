@@ -176,7 +176,7 @@ class Llm(Actor):
 
     def _attempt(self, ask: _Ask) -> Decisions:
         asked, model = ask.asked, self._model
-        if self._status.finding:
+        if self._status.finding or self.views.session.is_at_limit:
             return
         if model is None:
             yield self._wanted()
@@ -217,9 +217,8 @@ class Llm(Actor):
         asked, wire = ask.asked, wire_for(model.protocol)
         system, tools, messages, left_out = self._compose(asked, model)
         model, thinking = self._status.with_refusals(model), self._thinking(asked)
-        parameters = Parameters(
-            model, system, tools, thinking, asked.may_call, only_reads=asked.purpose == WARM_UP
-        )
+        only_reads, schema = asked.purpose == WARM_UP, self._answer_schema(asked)
+        parameters = Parameters(model, system, tools, thinking, asked.may_call, only_reads, schema)
         requests, builder = self.views.requests, self._builder_cache[asked.purpose]
 
         def lay_out(signed_from: int) -> Layout:
@@ -246,6 +245,10 @@ class Llm(Actor):
 
     def _thinking(self, asked: ModelAsked) -> Thinking:
         return self._settings.thinking if asked.purpose == "turn" else "auto"
+
+    def _answer_schema(self, asked: ModelAsked) -> str:
+        is_for_script = asked.purpose == "turn" and not self.views.agent
+        return self.views.session.opened.terms.answer_schema if is_for_script else ""
 
     def _compose(self, asked: ModelAsked, model: Model) -> Composed:
         if not asked.messages:
@@ -293,15 +296,17 @@ class Llm(Actor):
         if not failure.suspects:
             return ""
         system, tools, messages, _ = self._compose(asked, model)
-        thinking = self._thinking(asked)
+        thinking, schema = self._thinking(asked), self._answer_schema(asked)
 
         def build(*refused: str) -> list[Piece]:
             changed = replace(model, refused=(*model.refused, *refused))
-            parameters = Parameters(changed, system, tools, thinking, asked.may_call)
+            parameters = Parameters(
+                changed, system, tools, thinking, asked.may_call, answer_schema=schema
+            )
             return RequestBuilder().build(parameters, messages)
 
         sent = build()
-        names = (refusal_name(suspect, thinking) for suspect in failure.suspects)
+        names = (refusal_name(suspect, thinking, schema) for suspect in failure.suspects)
         return next((name for name in names if build(name) != sent), "")
 
     def _is_wanted(self, request: RequestPrepared, agent: int) -> bool:

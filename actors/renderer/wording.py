@@ -3,6 +3,7 @@
 from events.base import Event, Transient
 from events.model import ModelSelected, ProgressMade
 from events.requests import RetryScheduled
+from events.runs import LimitReached
 from events.session import ActorFailed, AppendFailed, Level, NoticeRaised
 from events.shell import ShellReturned
 from events.stalls import StallTimeoutRaised
@@ -19,6 +20,8 @@ def notice_of(event: Event | Transient) -> tuple[Level, str] | None:
     match event:
         case NoticeRaised():
             return event.level, event.text
+        case LimitReached():
+            return "error", f"{event.reason} `troupe --continue` resumes the session."
         case PromptRefined():
             return "info", f"[refine] -> {event.text}"
         case RetryScheduled():

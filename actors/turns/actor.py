@@ -130,7 +130,9 @@ class Turns(Actor):
     ) -> Decisions:
         """Stops all that runs, and hands back all that waits."""
         outcome: TurnOutcome = "crashed" if isinstance(event, SessionOpened) else "cancelled"
-        reason, is_final = "", outcome == "crashed" or self.views.session.exit == "failure"
+        session = self.views.session
+        is_broken = session.exit == "failure" and not session.is_at_limit
+        reason, is_final = "", outcome == "crashed" or is_broken
         if isinstance(event, ActorFailed):
             outcome, reason = "failed", f"troupe's {event.failed} actor failed"
             is_final = event.failed == "tool_runner"

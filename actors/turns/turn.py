@@ -14,6 +14,7 @@ once no round is open. So every turn ends, and every call has its result before 
 
 from actors.base import Component
 from actors.turns.budget import Budget
+from actors.turns.ending import Ending
 from actors.turns.lines import Lines
 from actors.turns.loops import STOP_AT, WARN_AT, Loops
 from actors.turns.reminders import NOTICES, Reminders
@@ -27,6 +28,7 @@ from events.hooks import HooksFinished
 from events.logic import EARLY_STEERING
 from events.questions import QuestionAnswered, QuestionWithdrawn
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
+from events.runs import AnswerChecked, AnswerCheckWanted
 from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised, TimerCancelled, TimerSet
 from events.stalls import BudgetChanged
@@ -52,7 +54,7 @@ from events.workspace import FolderLost
 
 _OfPrompt = TurnStarted | SteeringTaken | PromptRefused | PromptResolved
 _BeforeRequest = RoundFinished | BudgetChanged | QuestionAnswered | ContextReady | HandshakeFinished
-_AfterRequest = ReplyCompleted | AskFailed | ReviewFinished | PlanSettled
+_AfterRequest = ReplyCompleted | AskFailed | ReviewFinished | PlanSettled | AnswerChecked
 _CalledOff = AskWithdrawn | QuestionWithdrawn | TimerSet | TimerCancelled | ToolFinished
 _OfStopping = TurnStopping | _CalledOff | RoundFinished | SideRoundFinished
 
@@ -65,7 +67,7 @@ class Turn(Component):
         self.is_open = False
         self._lines = lines
         self._budget, self._reminders = Budget(), Reminders()
-        self._loops, self._stop_hooks = Loops(), StopHooks()
+        self._loops, self._stop_hooks, self._ending = Loops(), StopHooks(), Ending()
         self._prompt: TurnStarted | SteeringTaken | None = None
         """The latest prompt, until it is on its way to the model."""
         self._has_prompt = False
@@ -144,7 +146,7 @@ class Turn(Component):
                 yield ModelAsked(
                     ask,
                     self.number,
-                    may_call=not self._budget.is_spent,
+                    may_call=not (self._budget.is_spent or self._ending.is_mending),
                     model=model,
                     limit_tokens=left,
                 )
@@ -160,6 +162,8 @@ class Turn(Component):
                 yield from self._budget.heed(event)
             case ReplyCompleted() if self._asked and event.ask == self._asked.ask:
                 yield from self._take_reply(event, self._asked)
+            case AnswerChecked() if self._asked and self._ending.is_current(event):
+                yield from self._take_verdict(event, self._asked)
             case AskFailed() if self._asked and event.ask == self._asked.ask:
                 yield TurnStopping(self.number, "failed", event.failure.message)
 
@@ -205,6 +209,8 @@ class Turn(Component):
                 yield NoticeRaised("The model is repeating itself. Telling it so.", "warning")
                 warning = self._harness.part("loop-warning", tool=loops.tool, count=repeats)
                 yield NoteAdded(self.number, (warning,))
+            if briefing := self._ending.briefing():
+                yield NoteAdded(self.number, (briefing,))
             yield ContextWanted(self.number)
 
     def _take_reply(self, reply: ReplyCompleted, asked: ModelAsked) -> Decisions:
@@ -213,19 +219,41 @@ class Turn(Component):
             if not asked.may_call:
                 yield TurnStopping(self.number, "failed", "The model went on calling tools.")
             return
-        if reply.finish != "stop" or not reply.parts:
+        if fault := self._ending.fault_of(reply):
+            if note := self._ending.second_chance(reply):
+                yield NoticeRaised(f"{fault} Asking once more.", "warning")
+                yield from self._send_back((note,))
+            else:
+                yield self._finished("failed", fault, self.now)
+        elif reply.finish != "stop" or not reply.parts:
             yield NoticeRaised(_about_finish(reply), "warning")
             yield self._concluded()
+        elif self._ending.needs_check and not self._due_reminder(asked):
+            yield AnswerCheckWanted(reply.request)
         else:
             yield from self._check_answer(asked)
 
-    def _check_answer(self, asked: ModelAsked) -> Decisions:
+    def _take_verdict(self, checked: AnswerChecked, asked: ModelAsked) -> Decisions:
+        if not checked.problem:
+            yield from self._check_answer(asked)
+            return
+        reason = f"The answer does not fit --output-schema: {checked.problem}."
+        if note := self._ending.correction(checked):
+            yield NoticeRaised(f"{reason} Sending it back.", "warning")
+            yield from self._send_back((note,))
+        else:
+            yield self._finished("failed", reason, self.now)
+
+    def _due_reminder(self, asked: ModelAsked) -> str | None:
         tools = [tool.name for tool in self.views.tools.specs]
+        return self._reminders.due(tools, self.views.session.mode) if asked.may_call else None
+
+    def _check_answer(self, asked: ModelAsked) -> Decisions:
         if self.views.usage.reason_to_stop(self._settings):  # It could not be asked again.
             if self._settings.judges:
                 yield NoticeRaised("The turn is at its token limit, so the answer is not reviewed.")
             yield self._concluded()
-        elif asked.may_call and (reminder := self._reminders.due(tools, self.views.session.mode)):
+        elif reminder := self._due_reminder(asked):
             yield NoticeRaised(NOTICES[reminder])
             yield from self._send_back((self._harness.part(reminder),))
         elif self.views.session.is_planning and not self.views.agent:
@@ -252,6 +280,8 @@ class Turn(Component):
 
     def _finished(self, outcome: TurnOutcome, reason: str, now: float) -> TurnFinished:
         """`self.now` would be stale in `stop`, which follows events that a turn does not hear."""
+        if outcome == "answered" and (shortfall := self._ending.shortfall(self._budget)):
+            outcome, reason = "failed", shortfall
         elapsed_s = 0.0 if outcome == "crashed" else round(now - self._started, 3)
         return TurnFinished(self.number, outcome, reason, elapsed_s)
 

@@ -7,6 +7,7 @@ from events.hooks import Hook, HooksLoaded
 from events.memory import MemoryIndexed
 from events.permissions import RuleRemoved, RulesAdded, RulesLoaded
 from events.questions import QuestionAnswered
+from events.runs import LimitReached
 from events.runtime.routing import Listener, applies
 from events.sandbox import SandboxProbed
 from events.session import (
@@ -30,6 +31,7 @@ class SessionStatus(Listener):
         """Whether anyone can answer a question now."""
         self.exit: ExitReason | None = None
         """Why the session is closing, once it is."""
+        self.is_at_limit = False
         self.settings = Settings()
         self.rules: frozenset[str] = frozenset()
         """All that are in force, whether saved or only for this session."""
@@ -65,7 +67,8 @@ class SessionStatus(Listener):
     @applies
     def _open(self, opened: SessionOpened) -> None:
         self.opened, self.attended, self.exit = opened, opened.interactive, None
-        self.sandbox = None
+        self.sandbox, self.is_at_limit = None, False
+        self.rules = self.rules.union(opened.terms.allowed)
 
     @applies
     def _note_sandbox(self, probed: SandboxProbed) -> None:
@@ -78,6 +81,10 @@ class SessionStatus(Listener):
     @applies
     def _note_exit(self, requested: ExitRequested) -> None:
         self.exit = self.exit or requested.reason
+
+    @applies
+    def _note_limit(self, _: LimitReached) -> None:
+        self.is_at_limit = True
 
     @applies
     def _configure(self, event: SettingsLoaded | SettingChanged) -> None:

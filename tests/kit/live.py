@@ -16,6 +16,7 @@ from actors.cast import CAST
 from actors.stage import Stage
 from events.commands import CommandFinished
 from events.questions import QuestionAnswered, QuestionAsked
+from events.runs import Terms
 from events.session import ExitRequested
 from events.turns import LineSubmitted, SessionIdled
 from store.log import LogWriter
@@ -76,14 +77,18 @@ class Live:
 
 
 @asynccontextmanager
-async def open_live(user, *, resume=False, interactive=True, stand_ins=(), log_type=LogWriter):
+async def open_live(
+    user, *, resume=False, interactive=True, stand_ins=(), log_type=LogWriter, terms=None
+):
     """`stand_ins` replace the actors of the same name."""
     session = user.session if resume else create_session(user.home, user.folder)
     by_name = {actor.name: actor for actor in (*CAST, *stand_ins)}
     offset_s = time.time() - trio.current_time()
     with closing(log_type(session.log)) as log:
         client = Abilities(answers=interactive, prompts=interactive)
-        host = Host(user.home, user.folder, session, user.env, Launch(), client)
+        host = Host(
+            user.home, user.folder, session, user.env, Launch(terms=terms or Terms()), client
+        )
         stage = Stage(list(by_name.values()), log, host, lambda: offset_s + trio.current_time())
         live = Live(stage, stage.bus.open_port("input"))
         async with trio.open_nursery() as nursery:

@@ -38,6 +38,7 @@ from tests.kit.server import ModelServer
 from tests.simulation.hooks import check_hooks
 from tests.simulation.model import FILES, SECRET
 from tests.simulation.network import check_connections
+from tests.simulation.runs import check_terms
 from tests.simulation.world import SHARED, World
 
 SEEDS_PER_TASK = 50
@@ -52,6 +53,7 @@ MUST_HAPPEN = {
     "agent_finished", "plan_settled", "todos_shown", "attendance_changed",
     "hooks stopped", "hooks said allow", "hooks said ask", "hooks said block", "Stop hooks",
     "PostToolUse hooks", "PreCompact hooks", "UserPromptSubmit hooks", "SessionEnd hooks",
+    "limit of cost", "limit of time", "limit of rounds", "answer_checked",
 }  # fmt: skip
 """In enough seeds. A simulator that no longer reaches one of them proves less than it seems to."""
 
@@ -90,6 +92,7 @@ def check_promises(world):
     happened.update(_check_confinement(records))
     happened.update(check_connections(records))
     happened += check_hooks(records)
+    happened.update(check_terms(records))
     happened += _check_files(world, [record.event for record in records])
     happened.update(f"tool {r.event.outcome}" for r in records if isinstance(r.event, ToolFinished))
     happened.update(f"turn {r.event.outcome}" for r in records if isinstance(r.event, TurnFinished))

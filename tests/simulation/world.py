@@ -4,6 +4,7 @@ Threads run inline and trio's scheduler is seeded, so that a seed gives the same
 """
 
 import itertools
+import math
 import os
 import random
 from collections import Counter
@@ -32,7 +33,7 @@ from events.questions import QuestionAnswered, QuestionAsked, track_open_questio
 from events.requests import ChunkReceived, RequestSent, RetryScheduled
 from events.runtime.routing import applies, decides
 from events.sandbox import SandboxProbed
-from events.session import AppendFailed, AttendanceChanged, ExitRequested
+from events.session import AppendFailed, AttendanceChanged, ExitRequested, SessionClosed
 from events.tools import RoundStarted, ToolStarted
 from events.turns import CancelRequested, LineSubmitted, SessionIdled
 from harness.loader import load_builtins
@@ -45,6 +46,7 @@ from tests.simulation.disk import Disk, PowerLost
 from tests.simulation.hooks import HookShell, write_hooks
 from tests.simulation.model import FILES, SECRET, Model
 from tests.simulation.network import connecting
+from tests.simulation.runs import draw_terms
 from tests.simulation.state import differences
 
 URL = "http://127.0.0.1:1/v1"
@@ -197,7 +199,8 @@ class World:
     async def _live(self, *, may_crash):
         is_attended = self.rng.random() < 0.8
         client = Abilities(answers=is_attended, prompts=is_attended)
-        host = Host(self.home, self.folder, self.session, self.environment, Launch(), client)
+        launch = Launch() if is_attended else Launch(terms=draw_terms(self.rng))
+        host = Host(self.home, self.folder, self.session, self.environment, launch, client)
         with closing(LogWriter(self.session.log)) as log, trio.fail_after(PATIENCE_S):
             # A disk that fails here only keeps troupe from starting.
             fault_rate, self.disk.fault_rate = self.disk.fault_rate, 0
@@ -250,6 +253,8 @@ class _Person:
                     nursery.start_soon(self._later, self._answer, self.questions[question])
                 if isinstance(item.event, SessionIdled):
                     self.idle_seq = item.seq
+                elif isinstance(item.event, SessionClosed):  # A limit does not wait for the person.
+                    self.idle_seq = math.inf
                 self._latest[type(item.event)] = item.seq
                 self._news.set()
             nursery.cancel_scope.cancel()

@@ -57,6 +57,7 @@ from troupe.commands.offers import offers, ways_into
 from troupe.commands.own_folder import enter_own_folder
 from troupe.commands.picker import Picker
 from troupe.commands.progress import progress
+from troupe.commands.terms import terms_of
 from troupe.fork import fork_session
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ def run(arguments: Namespace) -> int:
 def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
     if arguments.prompt is not None and not arguments.prompt.strip():
         raise UsageError('-p needs a prompt, as in: troupe -p "explain this"')
-    if arguments.detach and arguments.json:
+    if arguments.detach and (arguments.json or arguments.result):
         raise UsageError(
             "A detached session prints nothing. Follow it with `troupe log --follow --json`."
         )
@@ -86,10 +87,16 @@ def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
     # The session checks this too, but by then it has a log, which would be left behind.
     repository = load_repository(home(), working_folder())
     require_guards([file_layer(home().settings), repository.layer, environment_layer(os.environ)])
+    options = PipeOptions(arguments.prompt, arguments.json, arguments.result)
+    has_typist = options.prompt is None and (options.has_person or arguments.detach)
     launch = Launch(
-        Layer("flag", flags), arguments.yes, listen=arguments.listen, detached=arguments.detach
+        Layer("flag", flags),
+        arguments.yes,
+        listen=arguments.listen,
+        detached=arguments.detach,
+        terms=terms_of(arguments, is_script=not has_typist),
     )
-    return launch, PipeOptions(arguments.prompt, arguments.json)
+    return launch, options
 
 
 def flags_of(arguments: Namespace) -> dict[str, Any]:
@@ -146,6 +153,8 @@ async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
         session = start if isinstance(start, Session) else create_session(home(), folder)
         if launch.detached:
             return await _detach(session, launch, options, terminal, signals)
+        if options.result:
+            options.result.session = session
         client = (
             Window(terminal, home(), folder, session, environment) if terminal else Pipe(options)
         )

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.llm.wire.options import MANY_TOOLS, TOOL_LIMIT
+from actors.llm.wire.options import MANY_TOOLS, TOOL_LIMIT, schema_name
 from actors.llm.wire.schemas import portable_schema
 from events.base import Value
-from events.content import Message, TextPart, ToolCall, ToolSpec
+from events.content import Message, Source, TextPart, ToolCall, ToolSpec
 from events.model import Model
 from events.requests import Failure, Span, Usage
 from events.settings import Thinking
@@ -42,6 +42,19 @@ class Parameters(Value, frozen=True, cache_hash=True):
     """If not, the tools are left out, or forbidden where the history needs them listed."""
     only_reads: bool = False
     """The reply is of no use, so it is to be as short as can be."""
+    answer_schema: str = ""
+    """The JSON Schema that the reply's text must fit, as JSON text."""
+
+    @property
+    def offers_tools(self) -> bool:
+        return self.may_call and self.model.tools and bool(self.tools)
+
+    @property
+    def schema_span(self) -> Span | None:
+        """The answer's schema, unless there is none or the server has refused it."""
+        if not self.answer_schema or schema_name(self.answer_schema) in self.model.refused:
+            return None
+        return Span(self.answer_schema, source=Source("harness", "output-schema"))
 
     @property
     def usable_tools(self) -> tuple[ToolSpec, ...]:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 import msgspec
 
 from actors.llm.wire.base import Json, Parameters, Quoted
+from actors.llm.wire.schemas import is_closed
 from events.content import (
     CallPart,
     MediaPart,
@@ -135,6 +136,11 @@ def function_tools(parameters: Parameters) -> dict[str, Json]:
     if not (tools and parameters.may_call):
         return {}
     return {"tools": [{"type": "function", "function": declaration(tool)} for tool in tools]}
+
+
+def named_schema(schema: Span) -> dict[str, Json]:
+    """An answer's schema as OpenAI's two protocols take it."""
+    return {"name": "answer", "schema": schema, "strict": is_closed(schema.text)}
 
 
 def declaration(tool: ToolSpec, schema_key: str = "parameters") -> dict[str, Json]:

@@ -63,6 +63,8 @@ class OllamaWire(Wire):
     parser = OllamaParser
 
     def fields(self, parameters: Parameters) -> dict[str, Json]:
+        # Ollama enforces a format on every token, which would leave no way to call a tool.
+        schema = None if parameters.offers_tools else parameters.schema_span
         return {
             "model": parameters.model.name,
             "stream": True,
@@ -71,6 +73,7 @@ class OllamaWire(Wire):
             "truncate": False,
             "shift": False,
             **_think(parameters),
+            **({"format": schema} if schema else {}),
             **bodies.function_tools(parameters),
         }
 

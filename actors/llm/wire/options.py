@@ -3,6 +3,7 @@
 `Model.refused` holds the names of those to leave out. A top-level field is named by its path.
 """
 
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,6 +19,7 @@ EAGER_INPUT = "eager_input_streaming"
 CALL_STATUS = "the status of calls"
 MANY_TOOLS = "over 128 tools"
 TOOL_LIMIT = 128
+ANSWER_SCHEMA = "the output schema"
 
 _DEMAND = "missing|passed back|required"
 _ECHO_FIELD = r"reasoning_(content|text|details)|messages\W{1,3}\d.{0,80}\breasoning\b"
@@ -32,6 +34,8 @@ class _Option(NamedTuple):
 
 
 _OPTIONS = {
+    # It comes first, since a server may name the field that holds it, such as `output_config`.
+    ANSWER_SCHEMA: _Option(r"schema|grammar|structured.output|response.?mime|(\b|_)format\b"),
     "stream_options": _Option("stream_options|include_usage"),
     "reasoning.summary": _Option(r"reasoning.summar|(parameter|argument|field)\W+summary"),
     "reasoning.effort": _Option(_EFFORT, is_by_level=True),
@@ -63,8 +67,15 @@ def suspects_in(message: str) -> tuple[str, ...]:
     return tuple(name for name, each in _OPTIONS.items() if re.search(each.words, line, re.I))
 
 
-def refusal_name(option: str, level: Thinking) -> str:
+def schema_name(schema: str) -> str:
+    """A server that refuses one schema may well take another."""
+    return f"{ANSWER_SCHEMA} {hashlib.sha256(schema.encode()).hexdigest()[:8]}"
+
+
+def refusal_name(option: str, level: Thinking, schema: str = "") -> str:
     """What goes into `Model.refused`."""
+    if option == ANSWER_SCHEMA:
+        return schema_name(schema)
     is_by_level = option in _OPTIONS and _OPTIONS[option].is_by_level
     return f"{option} for /thinking {level}" if is_by_level else option
 

@@ -34,6 +34,24 @@ def portable_schema(text: str) -> str:
     return msgspec.json.encode(plain).decode()
 
 
+def is_closed(text: str) -> bool:
+    """Whether each object requires all its properties and allows no other, as strict mode needs."""
+    pending = [msgspec.json.decode(text)]
+    while pending:
+        match pending.pop():
+            case list() as items:
+                pending += items
+            case dict() as node:
+                properties = node.get("properties")
+                if isinstance(properties, dict) or node.get("type") == "object":
+                    required = _listed(node, "required")
+                    has_all = all(name in required for name in properties or ())
+                    if not has_all or node.get("additionalProperties") is not False:
+                        return False
+                pending += node.values()
+    return True
+
+
 def _flatten(schema: _Schema, root: _Schema, depth: int) -> tuple[_Schema, list[str]]:
     """Every property that it may have, and those that it must have whichever way it is met."""
     own = schema.get("properties")

@@ -5,7 +5,7 @@ import os
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from actors.base import Abilities, SessionAbandoned
 from actors.renderer.screen import alert_sequence, theme_or_default
@@ -21,12 +21,17 @@ from troupe.clients.local import LocalLink
 from troupe.clients.pipe.feeder import LineFeeder
 from troupe.clients.pipe.plain import STDERR, STDOUT, PlainView, Styling
 
+if TYPE_CHECKING:
+    from troupe.clients.pipe.result import Result
+
 _PENDING_LIMIT = 256
 
 
 class PipeOptions(NamedTuple):
     prompt: str | None = None
     json: bool = False
+    result: "Result | None" = None
+    """If given, it hears every record, and stdout is kept free for it."""
 
     @property
     def has_person(self) -> bool:
@@ -42,10 +47,12 @@ class Pipe:
         self.read = LineFeeder(stdin, options.prompt, answers=answers).run
 
     async def display(self, link: LocalLink) -> None:
-        port, host, (prompt, json) = link.output, link.stage.host, self._options
+        port, host, (prompt, json, result) = link.output, link.stage.host, self._options
+        prints_text, has_schema = not (json or result), bool(host.launch.terms.answer_schema)
+        listeners = result.with_parts() if result else []
         is_dumb = host.environment.get("TERM") == "dumb"
         styling = None
-        if os.isatty(STDOUT) and not (is_dumb or json):
+        if os.isatty(STDOUT) and prints_text and not (is_dumb or has_schema):
             theme, _ = theme_or_default(
                 link.views.settings.theme, host.home.themes, host.environment
             )
@@ -54,7 +61,8 @@ class Pipe:
         view = PlainView(
             partial(text_or_problem, host.session.blobs),
             styling,
-            answer_only=prompt is not None and not os.isatty(STDOUT),
+            answer_only=has_schema or (prompt is not None and not os.isatty(STDOUT)),
+            has_schema=has_schema,
             answers=self.abilities.answers,
             prompts=self.abilities.prompts,
             progress_bar=stderr_is_screen,
@@ -64,7 +72,10 @@ class Pipe:
             event = item.event if isinstance(item, Record) else item
             if shown := as_shown(item) if isinstance(item, Record) else item:
                 written = view.show(shown.event if isinstance(shown, Record) else shown)
-                pending += (entry for entry in written if not json or entry[0] == STDERR)
+                pending += (entry for entry in written if prints_text or entry[0] == STDERR)
+            if isinstance(item, Record):
+                for listener in listeners:
+                    listener.hear(item)
             if json and isinstance(item, Record):
                 pending.append((STDOUT, record_json(item).decode() + "\n"))
             if isinstance(event, AlertRaised) and stderr_is_screen:

@@ -16,6 +16,7 @@ from events.content import Content
 from events.model import ProgressMade
 from events.questions import QuestionAnswered, QuestionAsked
 from events.requests import AnswerRestarted, ChunkReceived, ReplyCompleted, RequestPrepared
+from events.runs import AnswerChecked
 from events.sandbox import ConnectionEvent
 from events.shell import ShellReturned
 from events.text import one_line, printable, visible
@@ -45,11 +46,13 @@ class PlainView:
         answers: bool,
         prompts: bool,
         progress_bar: bool,
+        has_schema: bool = False,
     ) -> None:
         """`answer_only` holds text back until it is known to be the answer, not narration."""
         self._answer_only, self._prompts, self._progress_bar = answer_only, prompts, progress_bar
         self._read_text, self._styling = read_text, styling
-        self._answers = answers
+        self._answers, self._has_schema = answers, has_schema
+        self._fits_schema = False
         self._request = 0
         self._retelling = Retelling()
         self._held = ""
@@ -73,7 +76,7 @@ class PlainView:
                 self._request, self._held = event.request, ""
             case RequestPrepared(purpose="turn"):
                 yield from self._release(STDERR)
-                self._request = event.request
+                self._request, self._fits_schema = event.request, False
                 self._retelling.start_attempt()
                 if self._prose:
                     self._prose.retelling.start_attempt()
@@ -81,9 +84,13 @@ class PlainView:
                 yield from self._end_text()
                 if event.calls:
                     yield from self._release(STDERR)
+            case AnswerChecked(problem="") if self._held:
+                self._held, self._fits_schema = f"{event.json}\n", True
             case TurnFinished():
                 yield from self._end_text()
-                yield from self._release(STDOUT)
+                yield from self._release(
+                    STDOUT if self._fits_schema or not self._has_schema else STDERR
+                )
                 if line := self._tally.line():
                     yield from self._line(STDERR, line)
             case CallInspected():

@@ -27,6 +27,7 @@ class ChatWire(Wire):
             **({"max_tokens": 1} if parameters.only_reads else {}),
             **reasoning_switch(parameters.model, parameters.thinking),
             **cache_switch(parameters.model),
+            **_response_format(parameters),
             **bodies.function_tools(parameters),
         }
 
@@ -41,6 +42,14 @@ class ChatWire(Wire):
 
 
 WIRE = ChatWire()
+
+
+def _response_format(parameters: Parameters) -> dict[str, Json]:
+    """Many servers enforce it on every token, which would leave no way to call a tool."""
+    if not (schema := parameters.schema_span) or parameters.offers_tools:
+        return {}
+    described = bodies.named_schema(schema)
+    return {"response_format": {"type": "json_schema", "json_schema": described}}
 
 
 def _result(part: ResultPart) -> Json:

@@ -42,7 +42,8 @@ class GeminiWire(Wire):
         return {"content-type": "application/json", **key}
 
     def fields(self, parameters: Parameters) -> dict[str, Json]:
-        body: dict[str, Json] = {"generationConfig": _generation_config(parameters)}
+        config = _thinking_config(parameters) | _response_config(parameters)
+        body: dict[str, Json] = {"generationConfig": config}
         if system := bodies.texts_of(parameters.system):
             body["systemInstruction"] = {"parts": [{"text": quote(*system)}]}
         if tools := parameters.usable_tools:
@@ -61,7 +62,15 @@ class GeminiWire(Wire):
 WIRE = GeminiWire()
 
 
-def _generation_config(parameters: Parameters) -> Json:
+def _response_config(parameters: Parameters) -> dict[str, Json]:
+    """The models before Gemini 3, which have no levels of thinking, refuse it beside tools."""
+    is_barred = parameters.offers_tools and parameters.model.reasoning != "level"
+    if not (schema := parameters.schema_span) or is_barred:
+        return {}
+    return {"responseMimeType": "application/json", "responseJsonSchema": schema}
+
+
+def _thinking_config(parameters: Parameters) -> dict[str, Json]:
     level, model = parameters.thinking, parameters.model
     if model.reasoning not in ("level", "budget"):
         return {}

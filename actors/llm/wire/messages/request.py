@@ -40,7 +40,7 @@ class MessagesWire(Wire):
             "stream": True,
             # At the top level it marks the last block, so no earlier message ever changes.
             "cache_control": {"type": "ephemeral"},
-            **_thinking(parameters, max_tokens),
+            **_with_format(_thinking(parameters, max_tokens), parameters.schema_span),
             **_tools(parameters),
             **_system(parameters),
         }
@@ -72,6 +72,15 @@ def _thinking(parameters: Parameters, max_tokens: int) -> dict[str, Json]:
     if budget_tokens < _LEAST_BUDGET_TOKENS:
         return {}
     return {"thinking": {"type": "enabled", "budget_tokens": budget_tokens}}
+
+
+def _with_format(fields: dict[str, Json], schema: Span | None) -> dict[str, Json]:
+    if not schema:
+        return fields
+    config = fields.get("output_config")
+    others = config if isinstance(config, dict) else {}
+    wanted: Json = {"type": "json_schema", "schema": schema}
+    return {**fields, "output_config": {**others, "format": wanted}}
 
 
 def _tools(parameters: Parameters) -> dict[str, Json]:

@@ -47,6 +47,8 @@ class ResponsesWire(Wire):
         }
         if reasoning := _reasoning(parameters):
             body["reasoning"] = reasoning
+        if schema := parameters.schema_span:
+            body["text"] = {"format": {"type": "json_schema", **bodies.named_schema(schema)}}
         if parameters.usable_tools and parameters.may_call:
             declarations = map(bodies.declaration, parameters.usable_tools)
             # Strict mode would make every optional argument required.

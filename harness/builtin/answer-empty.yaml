@@ -1,0 +1,5 @@
+kind: standalone
+body: |-
+
+
+  [From troupe: your reply was empty. Go on with the work, or give your answer.]
