@@ -67,7 +67,7 @@ def test_every_command_line_in_a_code_block_parses():
     lines = [
         line
         for block in blocks
-        for line in re.findall(r"(?m)(?:^|\$ |\| )troupe( [^|<>\n]*|$)", block)
+        for line in re.findall(r"(?m)(?:^|\$ |\| )troupe( [^|<>\n]*|$)", block.replace("\\\n", ""))
     ]
     assert len(lines) > 15
     for line in lines:

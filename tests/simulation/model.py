@@ -83,7 +83,7 @@ class Model:
 
     def _step(self, request):
         rng = self.rng
-        text = rng.choice(["Done.", "Some words é 東京. " * rng.choice([1, 4, 200]), ""])
+        text = rng.choice(["Done.", "{}", "Some words é 東京. " * rng.choice([1, 4, 200]), ""])
         prose = {
             "text": text,
             "reasoning": rng.choice(["", "Hm."]),

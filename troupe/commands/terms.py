@@ -23,6 +23,8 @@ def terms_of(arguments: Namespace, *, is_script: bool) -> Terms:
     if (wants_result or arguments.output_schema is not None) and not is_script:
         flag = "--output-format json" if wants_result else "--output-schema"
         raise UsageError(f'{flag} needs a prompt: add -p "TEXT", or pipe one in.')
+    if arguments.output_schema is not None and (arguments.prompt or "").split()[:1] == ["/review"]:
+        raise UsageError("--output-schema does not apply to /review. Ask for a review in words.")
     return Terms(
         is_script,
         _parsed("--max-cost", arguments.max_cost, _cost_usd),

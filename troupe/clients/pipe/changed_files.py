@@ -52,8 +52,8 @@ class ChangedFiles(Listener):
             self._plans[event.call] = event.plan
             return
         if isinstance(event, ToolStarted):
-            plan = self._plans.pop(event.call)
-            writes_unseen = plan.may_write and plan.access != "write"
+            plan = self._plans.pop(event.call, None)
+            writes_unseen = not plan or (plan.may_write and plan.access != "write")
         else:
             writes_unseen = event.name in SHELL_COMMANDS
         self._has_run_commands |= writes_unseen
