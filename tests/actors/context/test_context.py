@@ -327,5 +327,5 @@ async def test_undoing_a_fold_takes_its_checkpoint_back(user, server):
 def test_a_request_without_its_tools_is_not_taken_for_a_cut_one(user, server):
     user.env |= {"TROUPE_ROUNDS": "1", "TROUPE_AUTO_ROUNDS": "off"}
     server.script(Say(calls=[Call("list_files")]))
-    told = user.run("-p", "go").err
+    told = user.run("-p", "go", status=1).err
     assert "tools" not in server.requests[-1].json and "may have cut" not in told
