@@ -96,7 +96,7 @@ class Launcher:
         self, blank: HookReturned, wanted: HooksWanted, hook: Hook, views: Views
     ) -> HookReturned:
         host, timeout_s = self._host, hook.timeout_s
-        if views.session.exit in ("interrupted", "terminated", "hung up"):
+        if views.session.exit in ("interrupted", "terminated", "hung up", "failure"):
             timeout_s = min(timeout_s, HURRIED_S)
         try:
             if not (command := self._commands.get(hook.id)):

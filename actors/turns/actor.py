@@ -119,7 +119,7 @@ class Turns(Actor):
             yield SessionIdled()
 
     def _hooks_at_end(self, reason: ExitReason) -> HooksWanted | None:
-        if self._ran_end_hooks or reason == "failure":
+        if self._ran_end_hooks or (reason == "failure" and not self.views.session.is_at_limit):
             return None
         common = "prompt_input_exit" if reason == "asked" else "other"
         return self.views.hooks.wanted_at("SessionEnd", common)

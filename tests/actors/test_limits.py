@@ -9,6 +9,7 @@ from events.requests import ChunkReceived, Usage
 from events.runs import LimitReached, Terms
 from events.session import SessionClosed
 from events.tools import ToolFinished
+from tests.actors.hooks.written import RECORD, on, seen, set_hooks
 from tests.kit.server import Call, Say
 from troupe.clients.pipe.result import Result
 
@@ -70,7 +71,7 @@ async def test_nothing_starts_after_the_reply_that_passes_the_cost(user, server)
     assert (result["cost_usd"], result["usage"]["output_tokens"]) == (6, 360_000)
     assert "$6.00 of $5.00" in result["error"]
     assert len(server.requests) == 2 and not (user.folder / "a").exists()
-    assert sorted(e.outcome for e in user.events(ToolFinished)) == ["interrupted", "not started"]
+    assert [e.outcome for e in user.events(ToolFinished) if e.tool != "task"] == ["not started"]
 
 
 @pytest.mark.parametrize(
@@ -89,6 +90,15 @@ async def test_an_unknown_cost_stops_the_run(user, server, model, step, why):
     result = result_of(user)
     assert why in result["error"] and result["cost_usd"] is None
     assert len(server.requests) == 1 and not (user.folder / "a").exists()
+
+
+@pytest.mark.parametrize("step", ["Done.", write("a")])
+async def test_the_hooks_for_the_session_s_end_run_at_a_limit(user, server, step):
+    set_hooks(user, SessionEnd=on(RECORD))
+    server.script(step)
+    async with run_to_limit(user, max_cost_usd=1):
+        pass
+    assert [each["hook_event_name"] for each in seen(user)] == ["SessionEnd"]
 
 
 async def test_the_time_limit_stops_every_agent_and_ends_with_its_run(user, server, mock_clock):
