@@ -16,6 +16,7 @@ from actors.world.tasks import Tasks, open_tasks
 from events.content import Content, Source, TextPart, separator, text_part
 from events.history import ChatCleared, ContextWanted, SummaryAdopted
 from events.hooks import (
+    AROUND_CALLS,
     Hook,
     HookReturned,
     HooksFinished,
@@ -137,6 +138,16 @@ class Hooks(Actor):
             wanted = replace(wanted, hooks=tuple(name for name in wanted.hooks if name not in own))
         if wanted.hooks:
             yield wanted
+
+    @decides
+    def _doubt_matchers(self, _: SessionOpened | TrustChanged) -> Decisions:
+        """A misspelt name would leave a tool unguarded, with nothing to show it."""
+        for hook in () if self.views.agent else self.views.session.hooks:
+            if hook.moment not in AROUND_CALLS or "mcp" in hook.matcher or "__" in hook.matcher:
+                continue
+            if not any(hook.name_for(tool.name) for tool in self.views.tools.offered.tools):
+                text = f"The matcher `{hook.matcher}` of the {hook.label} names no built-in tool."
+                yield NoticeRaised(text, "warning")
 
     @decides
     def _check_prompt(self, prompt: TurnStarted | SteeringTaken) -> Decisions:

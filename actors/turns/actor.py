@@ -105,6 +105,8 @@ class Turns(Actor):
             needs_model = isinstance(start, CommandIssued) and start.name in NEED_THE_MODEL
             if not (needs_model and self._status.finding):
                 yield start
+        elif lines.waiting:  # They came after the exit was asked for.
+            yield from lines.withdraw(to_draft=True)
         elif self.views.agent:
             yield AgentFinished()
         elif session.sub_agents or self.views.hooks.is_running("SessionEnd"):

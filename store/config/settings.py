@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec.structs import FieldInfo
@@ -15,12 +15,14 @@ from msgspec.structs import FieldInfo
 from events.settings import Settings
 from events.units import format_duration, parse_duration_s, parse_size
 from store.config.endpoints import BUILT_IN, ENDPOINTS_KEY
-from store.config.hooks import WrittenHook, parse_hooks
 from store.config.patterns import split_patterns
 from store.config.presets import PRESETS
 from store.config.yamlfile import Document, YamlError, read_yaml, update_yaml
 from store.errors import UsageError
 from store.textfile import SMALL_FILE_LIMIT_BYTES
+
+if TYPE_CHECKING:
+    from store.config.hooks import WrittenHook
 
 SERVERS_KEY = "mcpServers"
 """It shares the settings' files, but holds secrets, and so is never a setting."""
@@ -113,7 +115,7 @@ class Layer:
     problems: list[str] = field(default_factory=list)
     unread_guards: list[str] = field(default_factory=list)
     """Problems that may have cost it a `deny` or `permission`. No session starts with one."""
-    hooks: list[WrittenHook] = field(default_factory=list)
+    hooks: list["WrittenHook"] = field(default_factory=list)
     unread_hooks: list[str] = field(default_factory=list)
     """Problems that may have cost it a `PreToolUse` hook. No session starts with one either."""
 
@@ -159,6 +161,8 @@ def file_layer(path: Path) -> Layer:
             ):
                 continue
             if name == HOOKS_KEY:
+                from store.config.hooks import parse_hooks
+
                 layer.hooks = parse_hooks(written, skip_hook)
             else:
                 layer.take(name, written)

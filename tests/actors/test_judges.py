@@ -101,3 +101,12 @@ async def test_a_review_can_be_cancelled_and_the_answer_is_kept(user, server, mo
     assert [event.outcome for event in user.events(TurnFinished)] == ["cancelled", "answered"]
     assert user.events(RequestPrepared)[-1].purpose == "turn"
     assert ("assistant", "answer") in user.sent()
+
+
+async def test_a_judge_is_sent_no_signature_of_the_model_s_answer(user, server):
+    user.env |= {"TROUPE_MODEL": "gemini/gemini-2.5-pro", "TROUPE_BASE_URL": server.url}
+    server.script(Say("It is 42.", reasoning="Hm."), ROSTER, PASS)
+    async with user.live() as live:
+        await live.say("how many?")
+    assert [event.ruling for event in user.events(VerdictGiven)] == ["pass"]
+    assert b"42" in (body := server.requests[-1].body) and b"thoughtSignature" not in body

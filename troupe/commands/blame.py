@@ -61,7 +61,8 @@ def _print_lines(lines: list[tuple[str, Writer | None]]) -> None:
 def _label(writer: Writer | None) -> str:
     if not writer:
         return "not troupe"
-    request = writer.step.request
-    return f"{writer.session} turn {writer.step.taken.turn} " + (
-        f"request {request}" if request else "your !"
-    )
+    step = writer.step
+    # A command that no request led to is a hook.
+    unrequested = step.call if step.taken.by == "command" else "your !"
+    cause = f"request {step.request}" if step.request else unrequested
+    return f"{writer.session} turn {step.taken.turn} {cause}"

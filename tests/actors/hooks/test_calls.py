@@ -167,7 +167,7 @@ async def test_a_rewind_takes_back_what_a_formatter_changed(user, server):
     async with user.live(interactive=False) as live:
         await live.say("go")
         assert kept.read_text() == "one\nformatted\n"
-        assert "+formatted" in user.run("diff").out
+        assert "turn 1 PostToolUse hook" in user.run("blame", "kept").out
         await live.say("/rewind 1 files")
     assert kept.read_text() == "one\n" and not (user.folder / "a").exists()
 
@@ -200,3 +200,10 @@ async def test_a_call_that_no_matcher_names_waits_for_nothing(user):
     set_hooks(user, PreToolUse=on("exit 2", "Bash|write"))
     await play(user, write("a"))
     assert outcomes(user) == ["ok"] and not user.events(HooksWanted)
+    assert "names no built-in tool" not in notices(user)
+
+
+async def test_a_misspelt_matcher_is_pointed_out(user):
+    set_hooks(user, PreToolUse=[on("exit 2", "bash"), on("exit 2", "mcp__.*")])
+    await play(user)
+    assert notices(user).count("names no built-in tool") == 1 and "`bash`" in notices(user)
