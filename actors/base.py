@@ -128,7 +128,8 @@ class Host(Struct, frozen=True):
         return allowed_servers(self.home, self.folder) | dict(self.launch.servers)
 
     def secrets(self, settings: Settings) -> Secrets:
-        stored = partial(secrets_of_servers, self.home, self.folder, self.environment)
+        added = self.launch.servers.values()
+        stored = partial(secrets_of_servers, self.home, self.folder, self.environment, added)
         return Secrets(
             self.keys.to_mask(), detects=settings.secrets, folder=self.folder, more=stored
         )

@@ -1,6 +1,6 @@
 """The modes and the slash commands that an editor offers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from actors.base import Views
 from events.agents import PlanningChanged
@@ -46,8 +46,9 @@ def switch_mode(mode: str, views: Views) -> list[Event]:
     return events
 
 
-def menus(views: Views) -> tuple[Update, ...]:
-    return ModeChanged(_mode(views)), CommandsChanged(tuple(_commands(views)))
+def menus(views: Views, server_prompts: Iterable[str]) -> tuple[Update, ...]:
+    prompts = (Command(name, "An MCP server's prompt", Hint("[TEXT]")) for name in server_prompts)
+    return ModeChanged(_mode(views)), CommandsChanged((*_commands(views), *prompts))
 
 
 def _commands(views: Views) -> Iterator[Command]:

@@ -11,6 +11,7 @@ from actors.renderer.wording import notice_of
 from events.agents import PlanningChanged
 from events.base import Record, Transient
 from events.harness import TemplatesLoaded
+from events.screen import SERVER_PROMPTS, CompletionsOffered
 from events.session import AppendFailed, NoticeRaised
 from events.settings import SettingChanged, SettingsLoaded
 from store.blobs import text_or_problem
@@ -27,6 +28,7 @@ _CHANGES_MENUS = (SettingChanged, SettingsLoaded, PlanningChanged, TemplatesLoad
 class Relay:
     def __init__(self, link: LocalLink, channel: Channel) -> None:
         self._link, self._channel, stage = link, channel, link.stage
+        self.port = stage.bus.open_port(Renderer.name, (AppendFailed, CompletionsOffered))
         self.transcript = Transcript(partial(text_or_problem, stage.host.session.blobs))
         self.shows_history = False
         self.has_history = trio.Event()
@@ -35,7 +37,8 @@ class Relay:
         """Until the first prompt, notices are held: an editor has no turn to show them in."""
         self._held: list[Update] = []
         self._menus: tuple[Update, ...] | None = None
-        self._earlier_seq, self._opening_seq = link.output.seq, stage.bus.engine.last_seq
+        self._earlier_seq, self._opening_seq = self.port.seq, stage.bus.engine.last_seq
+        self._server_prompts: tuple[str, ...] = ()
         self._append_error = ""
 
     def note_prompt(self) -> None:
@@ -50,7 +53,7 @@ class Relay:
         self._update_menus()
 
     async def run(self, hear: Callable[[Record | Transient], None]) -> None:
-        port, unwritten = self._link.output, 0
+        port, unwritten = self.port, 0
         if not self.has_history.is_set():
             await self._read_history()
         while (item := await port.receive()) is not None:
@@ -62,6 +65,9 @@ class Relay:
                     self.has_history.set()
             elif isinstance(item, AppendFailed):
                 self._tell_of_log(item)
+            elif isinstance(item, CompletionsOffered) and item.command == SERVER_PROMPTS:
+                self._server_prompts = item.phrases
+                self._update_menus()
             hear(item)
             if (unwritten := unwritten + 1) >= _RECORDS_PER_WRITE:
                 unwritten = 0
@@ -91,7 +97,7 @@ class Relay:
 
     def _update_menus(self) -> None:
         if self._menus is not None:
-            told, self._menus = self._menus, menus(self._link.views)
+            told, self._menus = self._menus, menus(self._link.views, self._server_prompts)
             for update in self._menus:
                 if update not in told:
                     self._channel.tell(update)

@@ -83,7 +83,7 @@ class EditorSession:
     async def run(self, task_status: trio.TaskStatus[None]) -> None:
         async with open_tasks() as self._tasks:
             task_status.started()
-            await self._stage.run((self._link.output, partial(self.relay.run, self._hear)))
+            await self._stage.run((self.relay.port, partial(self.relay.run, self._hear)))
 
     def end(self, problem: str = "") -> None:
         """To be called once the log is closed."""

@@ -2,6 +2,7 @@ import asyncio
 import base64
 import io
 import json
+import resource
 import signal
 import sys
 from pathlib import Path
@@ -15,13 +16,14 @@ from PIL import Image
 from events.requests import Usage
 from events.session import SessionClosed
 from events.tools import ToolFinished, ToolStarted
-from events.turns import TurnFinished
+from events.turns import LineQueued, TurnFinished
+from tests.crashes.test_full_disk import limit_files
 from tests.kit.files import crash_after
-from tests.kit.made_up import github_token
+from tests.kit.made_up import github_token, noise
 from tests.kit.server import Call, Fail, Say
 from tests.troupe.clients.acp.editor import check_message, on_asyncio, open_editor
 
-MCP_SERVER = Path(__file__).parents[3] / "actors/tools/mcp/sdk_server.py"
+MCP_SERVER = Path(__file__).parents[3] / "actors/tools/mcp/plain_server.py"
 
 
 def call(tool, **arguments):
@@ -166,7 +168,9 @@ async def test_modes_plans_commands_and_endings(user, server):
 @on_asyncio
 async def test_what_a_prompt_carries_is_masked_denied_and_asked_about(user, server):
     user.write_home(user.home.settings.name, "deny: [private.txt]\n")
-    linked, token = user.write("my notes.txt", "from the disk\n"), github_token()
+    linked, token = user.write("my notes.txt", f"from the disk {noise(24)}\n"), github_token()
+    header = schema.HttpHeader(name="Authorization", value=f"Bearer {noise(24)}")
+    web = schema.HttpMcpServer(type="http", name="web", url=f"{server.url}/mcp", headers=[header])
     Image.new("RGB", (4, 4), "red").save(picture := io.BytesIO(), "PNG")
     data = base64.b64encode(picture.getvalue()).decode()
 
@@ -177,7 +181,7 @@ async def test_what_a_prompt_carries_is_masked_denied_and_asked_about(user, serv
         )
 
     async with open_editor(user) as editor:
-        await editor.new()
+        await editor.new(mcp_servers=[web])
         server.script(Say("Seen."), Say("Masked."), Say("Sent."))
         await editor.prompt(
             "compare",
@@ -188,7 +192,8 @@ async def test_what_a_prompt_carries_is_masked_denied_and_asked_about(user, serv
         )
         body = server.requests[-1].body.decode()
         assert all(part in body for part in ("from the disk", "a.py#L3-9", "unsaved = ", data))
-        assert "for nobody" not in body
+        assert "for nobody" not in body and noise(24) not in body
+        assert header.value in [probe.headers["Authorization"] for probe in server.probes]
         assert "private.txt was not attached: it is on the deny list" in editor.text()
 
         editor.answers = ["no", "mask"]
@@ -213,11 +218,10 @@ async def test_sessions_in_two_folders_have_their_own_servers_trust_and_git(user
     user.write("bin/git", f"#!/bin/sh\ntouch {other}/ran\n").chmod(0o755)
     user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"
     user.env["TROUPE_PERMISSION"] = ""
-    colour = [schema.EnvVariable(name="COLOUR", value="mauve")]
+    python = [schema.EnvVariable(name="PYTHON", value=sys.executable)]
+    arguments = ["-c", 'exec "$PYTHON" "$0"', str(MCP_SERVER)]
     servers = [
-        schema.McpServerStdio(
-            name="ide", command=sys.executable, args=[str(MCP_SERVER)], env=colour
-        ),
+        schema.McpServerStdio(name="ide", command="sh", args=arguments, env=python),
         schema.SseMcpServer(type="sse", name="old", url=server.url, headers=[]),
     ]
     async with open_editor(user) as editor:
@@ -236,9 +240,11 @@ async def test_sessions_in_two_folders_have_their_own_servers_trust_and_git(user
         await editor.prompt("/mcp")
         assert editor.asked[0]["toolCall"]["title"] == "Trust this repository's settings?"
         assert "old was skipped: it uses sse" in editor.text()
-        server.script(call("mcp__ide__variable", name="COLOUR"), Say("Mauve."))
-        await editor.prompt("which colour?")
-        assert "mauve" in editor.calls[-1]["content"][0]["content"]["text"]
+        server.script(call("mcp__ide__roots"), Say("There."))
+        await editor.prompt("where are you?")
+        assert user.folder.as_uri() in editor.calls[-1]["content"][0]["content"]["text"]
+        offered = editor.updates("available_commands_update", ever=True)[-1]["availableCommands"]
+        assert "mcp__ide__review" in [command["name"] for command in offered]
     assert not (other / "ran").exists()
 
 
@@ -263,6 +269,42 @@ async def test_a_signal_closes_the_log_and_a_load_ends_what_a_crash_left_open(us
         assert editor.text("user_message_chunk") == "wait"
     assert [finished.outcome for finished in user.events(ToolFinished)] == ["unknown"]
     assert [finished.outcome for finished in user.events(TurnFinished)] == ["crashed"]
+
+
+@on_asyncio
+async def test_steering_a_full_disk_and_leaving_during_a_question(user, server):
+    async with open_editor(user) as editor:
+        await editor.new()
+        server.script(Say("Looking.", calls=[Call("list_files")], hold_after_chars=8), "Steered.")
+        first = asyncio.create_task(editor.prompt("look"))
+        await editor.until(editor.text)
+        second = asyncio.create_task(editor.prompt("also this"))
+        await editor.until(lambda: user.events(LineQueued))
+        server.release()
+        assert await asyncio.gather(first, second) == ["end_turn", "end_turn"]
+        assert user.sent()[-1] == ("user", "also this")
+
+        await editor.agent.resume_session(cwd=editor.folder, session_id=editor.id)
+        assert not editor.updates("user_message_chunk")
+        assert await editor.prompt("!! echo '```'") == "end_turn"
+        assert editor.text() == "````\n```\n````"
+
+        if hasattr(resource, "prlimit"):
+            server.script("With room.")
+            limit_files(editor.process, user.session.log.stat().st_size)
+            waiting = asyncio.create_task(editor.prompt("no room"))
+            await editor.until(lambda: "The log cannot be written" in editor.text())
+            limit_files(editor.process, resource.RLIM_INFINITY)
+            assert await waiting == "end_turn"
+            assert editor.text().endswith("With room.")
+
+        server.script(write())
+        editor.answers = [asyncio.Event().wait]
+        unanswered = asyncio.create_task(editor.prompt("write"))
+        await editor.until(lambda: not editor.answers)
+        editor.process.stdin.close()
+        assert await unanswered == "cancelled"
+    assert not (user.folder / "new.txt").exists()
 
 
 def test_bad_messages_get_errors_and_the_rest_is_served(user):
