@@ -83,3 +83,5 @@ class SessionBranched(SessionEvent, frozen=True):
     """The last turn that belongs to it; 0 is all of them."""
     is_foreign: bool = False
     """Then the copy is data only: it grants nothing, and names no endpoint or file to write."""
+    session: str = ""
+    """The id of the copy."""

@@ -8,12 +8,15 @@ from events.content import Content, TextPart, estimate_tokens
 from events.requests import ReplyCompleted
 from store.atomic import write_atomically
 from store.errors import TroupeError
+from store.home import make_private_folder
 
 INLINE_LIMIT_BYTES = 2048
 
 
 class BlobError(TroupeError):
-    pass
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
 
 
 class Blobs:
@@ -24,7 +27,12 @@ class Blobs:
 
     def put(self, data: bytes | bytearray) -> str:
         name = sha256(data).hexdigest()
-        if not (self.folder / name).exists():
+        try:
+            is_stored = self._read(name) == data
+        except BlobError:
+            is_stored = False
+        if not is_stored:  # The same content mends a blob that was damaged or lost.
+            make_private_folder(self.folder)
             write_atomically(self.folder / name, data, mode=0o600)
         return name
 
@@ -34,14 +42,14 @@ class Blobs:
             raise BlobError(f"{name!r} is not the name of a blob")
         data = self._read(name)
         if sha256(data).hexdigest() != name:
-            raise BlobError(f"blob {name} does not match its hash")
+            raise BlobError(f"blob {name} does not match its hash", name)
         return data
 
     def _read(self, name: str) -> bytes:
         try:
             return (self.folder / name).read_bytes()
         except OSError as error:
-            raise BlobError(f"blob {name} cannot be read: {error.strerror}") from None
+            raise BlobError(f"blob {name} cannot be read: {error.strerror}", name) from None
 
     def put_text(self, text: str | bytearray, *, private: bool = False) -> Content:
         """Private text is never inline, so that a bundle can hold the log without it."""

@@ -34,6 +34,8 @@ class Manifest(msgspec.Struct, frozen=True):
     session: str = ""
     left_out: tuple[str, ...] = ()
     """The private blobs that were omitted. Only messages use this; `verify` reads the log."""
+    gap: str = ""
+    """Why its log may not be the whole session, if there was a reason when it was exported."""
 
 
 def is_bundle(path: Path) -> bool:

@@ -5,6 +5,7 @@ the SHA-256 of the previous line's hash (as hex text) followed by this line up t
 """
 
 import json
+import re
 from collections.abc import Sequence
 from functools import cache, reduce
 from hashlib import sha256
@@ -17,6 +18,8 @@ from events.content import repair
 from events.vocabulary import EVENT_TYPES
 
 _TRAILER_BYTES = len(b',"hash":""}\n') + 64
+STARTS_A_WRITE = re.compile(rb'\n\{"seq":\d+,"time":[^,]+,"actor":"[^"]*"(?:,"agent":\d+)?,"type"')
+"""Such a line proves that all before it had been synced."""
 
 
 class Envelope(msgspec.Struct, omit_defaults=True):
@@ -25,6 +28,8 @@ class Envelope(msgspec.Struct, omit_defaults=True):
     actor: str
     cause: int | None = None
     agent: int = 0
+    joined: bool = False
+    """It starts a batch that was written together with the one before it."""
     end: bool = False
 
 
@@ -37,8 +42,10 @@ def _event_decoder() -> msgspec.json.Decoder[Event]:
     return msgspec.json.Decoder(reduce(or_, EVENT_TYPES.values()))
 
 
-def _open_line(record: Record) -> bytes:
-    envelope = _encode(Envelope(record.seq, record.time, record.actor, record.cause, record.agent))
+def _open_line(record: Record, joined: bool = False) -> bytes:
+    envelope = _encode(
+        Envelope(record.seq, record.time, record.actor, record.cause, record.agent, joined)
+    )
     try:
         fields = _encode(record.event)
     except UnicodeEncodeError:  # Text that nobody repaired must not keep its batch off the disk.
@@ -58,11 +65,15 @@ def record_json(record: Record) -> bytes:
     return _open_line(record) + b"}"
 
 
-def encode_batch(batch: Sequence[Record], head: bytes) -> tuple[list[bytes], bytes]:
+def encode_batch(
+    batch: Sequence[Record], head: bytes, *, joined: bool = False
+) -> tuple[list[bytes], bytes]:
     """The batch's lines, and the hash of the last."""
-    lines = []
+    lines: list[bytes] = []
     for record in batch:
-        body = _open_line(record) + (b',"end":true' if record is batch[-1] else b"")
+        body = _open_line(record, joined and not lines) + (
+            b',"end":true' if record is batch[-1] else b""
+        )
         head = _chain(head, body)
         lines.append(b'%b,"hash":"%b"}\n' % (body, head))
     return lines, head

@@ -1,5 +1,6 @@
 """The append-only log: a reader that checks the chain, and the one writer."""
 
+import errno
 import fcntl
 import os
 import re
@@ -18,11 +19,14 @@ import msgspec
 from events.base import Event, Record
 from events.runtime.engine import with_chunks_joined
 from events.session import FORMAT_VERSION
-from store.atomic import sync_folder, sync_to_disk, write_atomically
+from store.atomic import replacing, sync_folder, sync_to_disk, write_atomically
 from store.errors import TroupeError
-from store.lines import chained_hash, decode_line, encode_batch
+from store.home import make_private_folder
+from store.lines import STARTS_A_WRITE, chained_hash, decode_line, encode_batch
 
 LOG_NAME = "events.jsonl"
+SET_ASIDE_PATTERN = "*-after-*.jsonl"
+_COPY_BYTES = 2**20
 _LOCK_TRIES = 5
 _HOLE = bytes(16)
 _HOLE_WITHIN_BYTES = 256 * 1024
@@ -61,6 +65,7 @@ class LogReader:
         self.torn_bytes = 0
         """What follows the last whole batch."""
         self.torn_lines = 0
+        self.is_torn_by_zeros = False
 
     @property
     def last_seq(self) -> int:
@@ -85,9 +90,10 @@ class LogReader:
                     self._check_format(line)
                 if not (head := chained_hash(line, head) or b""):
                     rest = file.read(_HOLE_WITHIN_BYTES) if _HOLE in line else None
-                    if rest is None or len(rest) == _HOLE_WITHIN_BYTES:
+                    if rest is None or not _may_be_one_write(line, rest):
                         raise LogDamaged(self.path, seq, "does not match its hash")
                     offset += len(rest)
+                    self.is_torn_by_zeros = True
                     break
                 record, ends_batch = self._decode(line, seq)
                 batch.append(record)
@@ -121,6 +127,10 @@ class LogReader:
                 f"{self.path}: event 1 names log format {int(found[1])}, and this troupe reads "
                 f"up to format {FORMAT_VERSION}. Upgrade troupe to open it."
             )
+
+
+def _may_be_one_write(holed_line: bytes, rest: bytes) -> bool:
+    return len(rest) < _HOLE_WITHIN_BYTES and not STARTS_A_WRITE.search(holed_line[-1:] + rest)
 
 
 def is_being_written(path: Path) -> bool:
@@ -168,13 +178,17 @@ class LogWriter:
         self._truncate(size_bytes)
         return aside
 
-    def append(self, batches: Sequence[Sequence[Record]]) -> None:
+    def append(self, batches: Sequence[Sequence[Record]]) -> str:
+        """Gives what the user must be told, if anything."""
         head, offsets = self._reader.head, self._reader.offsets
         lines: list[bytes] = []
         for batch in batches:
-            batch_lines, head = encode_batch(batch, head)
+            batch_lines, head = encode_batch(batch, head, joined=bool(lines))
             lines += batch_lines
         offset = offsets[-1]
+        size_bytes = os.fstat(self._fd).st_size
+        if size_bytes < offset or (size_bytes > offset and not self._dirty):
+            raise OSError(errno.EIO, "another program has changed it")
         if self._dirty:
             # After a failed sync the kernel may have dropped pages, so all is written again.
             self._truncate(offset)
@@ -184,12 +198,48 @@ class LogWriter:
         while written < len(data):
             written += self._write(data[written:], offset + written)
         self._sync()
+        notice = "" if self._is_at_its_path() else self._put_back()
         if offset == 0:
             sync_folder(self.path.parent)
         self._dirty = False
         self._reader.head = head
         for line in lines:
             offsets.append(offsets[-1] + len(line))
+        return notice
+
+    def _is_at_its_path(self) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self._fd), self.path.stat())
+        except FileNotFoundError:
+            return False
+
+    def _put_back(self) -> str:
+        """A sync tool may replace the file with a copy, and a clean-up may remove its folder."""
+        make_private_folder(self.path.parent)
+        what = "was moved or deleted. It is back, but stored content that went with it is lost"
+        if self.path.exists():
+            if is_being_written(self.path):
+                raise OSError(errno.EBUSY, "another troupe process has a copy of it open")
+            what = "was replaced by another file. It is back"
+            if not self._begins_with(self.path):
+                aside = self.path.with_name(f"replaced-after-{self._reader.last_seq}.jsonl")
+                self.path.replace(aside)
+                what += f", and that file, which differs, is kept as {aside}"
+        with replacing(self.path, mode=0o600) as file:
+            for start in range(0, os.fstat(self._fd).st_size, _COPY_BYTES):
+                file.write(os.pread(self._fd, _COPY_BYTES, start))
+        with self.path.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # The number stays the same, since another thread may be reading by it.
+            os.dup2(file.fileno(), self._fd, inheritable=False)
+        return f"The log {self.path} {what}."
+
+    def _begins_with(self, other: Path) -> bool:
+        with other.open("rb") as file:
+            while piece := file.read(_COPY_BYTES):
+                if os.pread(self._fd, len(piece), file.tell() - len(piece)) != piece:
+                    return False
+        return True
 
     def read(self, after_seq: int, count: int) -> list[Record]:
         start, stop = self._reader.offsets[after_seq], self._reader.offsets[after_seq + count]

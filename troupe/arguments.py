@@ -190,10 +190,14 @@ def build_parser() -> ArgumentParser:
     add("--hooks", action="store_true", help="each hook that ran, and what came of it")
     add("--diff", type=int, nargs=2, metavar=("N", "M"), help="what changed between two requests")
     add("--grep", metavar="TEXT", help="whether this was ever sent; exit 1 if never")
+    add("--regex", action="store_true", help="with --grep: TEXT is a regular expression")
+    add("--ignore-case", action="store_true", help="with --grep: in any letter case")
     add("--all", action="store_true", help="with --grep, in every session of every folder")
 
     add = command("verify", "check a session's hash chain, blobs and requests")
     add("--head", metavar="HASH", help="also check that the log holds this earlier head")
+    add("--all", action="store_true", help="every session, or each bundle of the folder given")
+    add("--json", action="store_true", help="a JSON line for each session")
 
     add = command("replay", "play, debug or check a recorded session", takes_id=False)
     add("ids", nargs="*", metavar="ID", help=f"{_ID_HELP}; --check takes several, or a folder")

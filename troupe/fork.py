@@ -93,7 +93,7 @@ class _Copy:
     def write(self, turn: int) -> None:
         """Write the copy and its fork event atomically, so an imported log is never unmarked."""
         copied = self.engine.last_seq
-        mark = SessionBranched(self._parent.id, turn, self._is_foreign(copied))
+        mark = SessionBranched(self._parent.id, turn, self._is_foreign(copied), self.child.id)
         lines, head = encode_batch(self._observe(mark), self._head)
         # Cancel whatever was running or queued now, while no actor's task can act on it.
         if len(cancelled := self._observe(CancelRequested())) > 1:

@@ -38,6 +38,7 @@ from events.requests import (
 from events.runtime.bus import Sender
 from store.blobs import BlobError, Blobs
 from store.pieces import Joiner
+from store.readable.labels import Origins
 from store.views.requests import RequestHistory
 
 JOIN_INTERVAL_S = 0.03
@@ -139,11 +140,20 @@ class Caller:
             except ModelError as error:
                 outcome = RequestFailed(number, ask, error.failure)
             except BlobError as error:
-                failure = Failure("rejected", f"The request cannot be built: {error}.")
+                failure = Failure("rejected", self._about_damage(request, error))
                 outcome = RequestFailed(number, ask, failure)
             nursery.cancel_scope.cancel()
         await chunks.flush()
         await port.publish(outcome)
+
+    def _about_damage(self, request: RequestPrepared, error: BlobError) -> str:
+        pieces = self._requests.pieces.pieces_of(request.request)
+        spans = (span for piece in pieces for span in piece.spans if span.blob == error.name)
+        what = next((Origins().label(span.source) for span in spans), "some content")
+        return (
+            f"The request cannot be built, as the stored copy of {what} is damaged ({error})."
+            " Attach or read the same content again to mend it, or take it out with /drop."
+        )
 
     async def _send(
         self, port: Sender, request: RequestPrepared, chunks: _Chunks, idle_timeout_s: float

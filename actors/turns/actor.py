@@ -108,6 +108,7 @@ class Turns(Actor):
         elif lines.waiting:  # They came after the exit was asked for.
             yield from lines.withdraw(to_draft=True)
         elif self.views.agent:
+            yield from lines.withdraw(to_draft=False)  # It started as the session began to close.
             yield AgentFinished()
         elif session.sub_agents or self.views.hooks.is_running("SessionEnd"):
             pass  # The last of them to finish leads here again.

@@ -10,9 +10,10 @@ from typing import Generic, Protocol
 import trio
 
 from events.base import Event, Record, Transient
+from events.content import repair
 from events.runtime.engine import Engine
 from events.runtime.routing import AgentViews, DeciderT
-from events.session import AppendFailed, SessionClosed
+from events.session import AppendFailed, NoticeRaised, SessionClosed
 from events.turns import LineSubmitted
 
 RECENT_RECORDS = 2048
@@ -28,8 +29,11 @@ class SessionOver(Exception):
 class Journal(Protocol):
     """The log, as the bus needs it. `append` and `read` block."""
 
-    def append(self, batches: Sequence[Sequence[Record]]) -> None:
-        """Write and sync all of them, or raise `OSError` and leave the log as it was."""
+    def append(self, batches: Sequence[Sequence[Record]]) -> str:
+        """Write and sync all of them, or raise `OSError` and leave the log as it was.
+
+        It gives a warning for the user, or nothing.
+        """
 
     def read(self, after_seq: int, count: int) -> list[Record]: ...
 
@@ -135,7 +139,8 @@ class Bus(Generic[DeciderT]):
         failed = False
         while True:
             try:
-                await trio.to_thread.run_sync(self._journal.append, group)
+                if warning := await trio.to_thread.run_sync(self._journal.append, group):
+                    self.post(NoticeRaised(repair(warning), "warning"), "bus")
                 break
             except OSError as error:
                 failed = True

@@ -1,15 +1,13 @@
 """Whether some text was ever sent, to whom, and from which source."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-
-import msgspec
 
 from events.content import Source
 from events.requests import Piece, RequestSent
 from events.rewind import SessionBranched
+from replay.audit.gaps import Gaps
+from replay.audit.matching import Needle, normal
 from store.errors import TroupeError, explain
 from store.pieces import ReadBlob
 from store.readable.audit import Audit, AuditedRequest
@@ -44,17 +42,20 @@ class Searched:
     """Why some of the session could not be searched."""
 
 
-def search_session(session: Session, text: str) -> Searched:
+def search_session(session: Session, needle: Needle) -> Searched:
     """Search every request that a session sent. A damaged log is searched up to the damage."""
     searched = Searched(session.id)
     try:
-        search = _SessionSearch(session, _normal(text), searched)
-        for record in session.reader().records():
+        search, reader = _SessionSearch(session, needle, searched), session.reader()
+        gaps = Gaps(session)
+        for record in reader.records():
+            gaps.apply(record)
             search.audit.apply(record)
             if isinstance(record.event, RequestSent):
                 search.look_in(record.event.request)
             elif isinstance(record.event, SessionBranched):
                 searched.branchings += 1
+        searched.problem = searched.problem or gaps.found(reader)
     except (TroupeError, OSError) as error:
         searched.problem = explain(error)
     except LookupError:
@@ -80,7 +81,7 @@ def count_once(results: Iterable[Searched]) -> None:
 
 
 class _SessionSearch:
-    def __init__(self, session: Session, needle: str, searched: Searched) -> None:
+    def __init__(self, session: Session, needle: Needle, searched: Searched) -> None:
         self.audit = Audit(session)
         self._needle = needle
         self._searched = searched
@@ -108,52 +109,31 @@ class _SessionSearch:
             sighting.sources[request.origins.label(source) + note] = None
 
 
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
-
-
-def _matches(piece: Piece, needle: str, read_blob: ReadBlob) -> Iterator[tuple[Source | None, str]]:
+def _matches(
+    piece: Piece, needle: Needle, read_blob: ReadBlob
+) -> Iterator[tuple[Source | None, str]]:
     """Yield each source that holds the text, with a note to follow its label."""
     parts = piece_parts(piece, read_blob)
     sources = dict.fromkeys(_holders(parts, needle))
     for part in parts:
-        if any(needle in _normal(text) for text in _inner_texts(part, read_blob)):
+        is_stored_media = part.kind == "media" and part.blob
+        text = read_blob(part.blob).decode(errors="replace") if is_stored_media else part.text
+        if part.source not in sources and needle.is_in(text):
             sources[part.source] = None
     yield from ((source, "") for source in sources)
     for source in dict.fromkeys(part.source for part in parts):
-        if source and source not in sources and needle in _normal(source.name):
+        if source and source not in sources and needle.pattern.search(normal(source.name)):
             yield source, " (by its name)"
-    if not sources and any(needle in span.text for span in piece.spans if not span.source):
+    if not sources and any(needle.is_in(span.text) for span in piece.spans if not span.source):
         yield None, ""
 
 
-def _holders(parts: list[RequestPart], needle: str) -> Iterator[Source | None]:
+def _holders(parts: list[RequestPart], needle: Needle) -> Iterator[Source | None]:
     """Yield the source of every part that a match overlaps. A match can span several parts."""
-    texts = ["" if part.kind == "media" else _normal(part.text) for part in parts]
+    texts = ["" if part.kind == "media" else normal(part.text) for part in parts]
     whole, end = "".join(texts), 0
+    matches = [found.span() for found in needle.pattern.finditer(whole)]
     for part, text in zip(parts, texts, strict=True):
         start, end = end, end + len(text)
-        if text and whole.find(needle, max(start - len(needle) + 1, 0), end + len(needle) - 1) >= 0:
+        if text and any(first < end and last > start for first, last in matches):
             yield part.source
-
-
-def _inner_texts(part: RequestPart, read_blob: ReadBlob) -> Iterator[str]:
-    """Yield text that a part holds in encoded form: a media file's bytes, or strings in JSON."""
-    if part.kind == "media":
-        yield read_blob(part.blob).decode(errors="replace") if part.blob else ""
-    elif "\\" in part.text:
-        with suppress(msgspec.DecodeError, RecursionError):
-            yield from _strings(msgspec.json.decode(part.text))
-
-
-def _strings(value: object) -> Iterator[str]:
-    match value:
-        case str():
-            yield value
-        case dict():
-            for key, member in value.items():
-                yield key
-                yield from _strings(member)
-        case list():
-            for member in value:
-                yield from _strings(member)

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from events.content import repair
 from events.shell import ShellReturned
+from replay.audit.gaps import gap_in
 from store.bundle import FORMAT, VERSION, Manifest, write_zip
 from store.checkpoints.sessions import History, open_history
 from store.citations import cited_blobs, is_private
@@ -33,6 +34,7 @@ def _write(session: Session, file: BinaryIO, history: History | None) -> None:
     snapshots = history.checkpoints.snapshots if history else []
     shared = {snapshot.manifest_blob for snapshot in snapshots}
     private: set[str] = set()
+    gap = gap_in(session)
     for record in reader.records():
         event = record.event
         if isinstance(event, ShellReturned) and event.private and event.content.text:
@@ -46,7 +48,7 @@ def _write(session: Session, file: BinaryIO, history: History | None) -> None:
             break
     write_zip(
         file,
-        Manifest(FORMAT, VERSION, session.id, tuple(sorted(private - shared))),
+        Manifest(FORMAT, VERSION, session.id, tuple(sorted(private - shared)), gap),
         reader.lines_through(record.seq if history else reader.last_seq),
         ((name, session.blobs.get(name)) for name in sorted(shared)),
         history.pack() if history else None,

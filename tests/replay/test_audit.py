@@ -8,6 +8,7 @@ from PIL import Image
 
 from events.commands import CommandFinished
 from replay.audit.diff import diff_pieces
+from replay.audit.matching import Needle
 from replay.audit.prefix import broken_prefix
 from replay.audit.sent import search_session
 from store.memory.folder import Memory
@@ -54,7 +55,7 @@ def shown(user, number):
 
 
 def sightings(user, text):
-    return list(search_session(user.session, text).sightings.values())
+    return list(search_session(user.session, Needle(text)).sightings.values())
 
 
 @pytest.mark.parametrize("protocol", MODELS)

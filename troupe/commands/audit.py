@@ -4,34 +4,28 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from msgspec.structs import asdict
 
-from events.content import repair
 from events.requests import Usage
 from events.text import one_line
-from events.units import counted, format_bytes, format_cost
+from events.units import format_bytes, format_cost
 from replay.audit.diff import diff_pieces
 from replay.audit.prefix import broken_prefix
-from replay.audit.sent import Searched, Sighting, count_once, search_session
 from store.errors import UsageError
 from store.readable.audit import Audit, AuditedRequest
 from store.readable.connections import AuditedConnection, by_target
 from store.readable.text import request_lines, safe_line
-from store.sessions import Session, list_sessions
+from troupe.commands.audit_grep import grep
 from troupe.commands.audit_hooks import print_hook_counts, print_hooks
 from troupe.commands.common import (
-    home,
     local_time,
     named_session,
     print_json,
     print_table,
-    session_names,
 )
 from troupe.commands.progress import progress
 
-_SENT, _NEVER, _UNKNOWN = 0, 1, 2
 _TABLE_COLUMNS = 100
 _COMMAND_COLUMNS = 40
 _MEASURES = ("size", "tokens", "cached", "cost", "outcome")
@@ -40,7 +34,7 @@ _MEASURES = ("size", "tokens", "cached", "cost", "outcome")
 def run(arguments: Namespace) -> int:
     _check_flags(arguments)
     if arguments.grep is not None:
-        return _grep(_sessions_to_search(arguments), repair(arguments.grep), as_json=arguments.json)
+        return grep(arguments)
     with progress("Reading the log"):
         audit = Audit.of(named_session(arguments.id))
     connections = list(audit.connections.values())
@@ -88,18 +82,12 @@ def _check_flags(arguments: Namespace) -> None:
         raise UsageError("--raw needs --request N.")
     if arguments.all and arguments.grep is None:
         raise UsageError("--all needs --grep TEXT.")
-    if arguments.all and arguments.id:
-        raise UsageError("Give a session or --all, not both.")
+    if (arguments.regex or arguments.ignore_case) and arguments.grep is None:
+        raise UsageError("--regex and --ignore-case need --grep TEXT.")
     if arguments.grep == "":
         raise UsageError("--grep needs some text to look for.")
     if arguments.diff and arguments.json:
         raise UsageError("--diff has no JSON form. `--request N --json` gives each side's parts.")
-
-
-def _sessions_to_search(arguments: Namespace) -> list[Session]:
-    if arguments.all:
-        return list_sessions(home(), None)
-    return [named_session(name) for name in session_names(arguments.id)]
 
 
 def _diff_lines(audit: Audit, first: int, second: int) -> Iterator[str]:
@@ -221,64 +209,3 @@ def _print_connections(connections: Sequence[AuditedConnection]) -> None:
         for each in connections
     ]
     print_table(["time", "host", "address", "sent", "received", "outcome", "command"], rows)
-
-
-def _grep(sessions: Sequence[Session], text: str, *, as_json: bool) -> int:
-    with progress("Searching sessions") as shown:
-        results = [search_session(session, text) for session in shown.over(sessions)]
-    count_once(results)
-    found = [(each.session, sighting) for each in results for sighting in each.sightings.values()]
-    for session, sighting in sorted(found, key=lambda pair: pair[1].requests[0].record.time):
-        if as_json:
-            print_json(_sighting_fields(session, sighting))
-        else:
-            print(*map(safe_line, _sighting_lines(session, sighting)), "", sep="\n")
-    unread = [each for each in results if each.problem]
-    for each in unread:
-        warning = f"troupe: session {each.session} could not be searched in full: {each.problem}"
-        print(safe_line(warning), file=sys.stderr)
-    print(_verdict(results, len(unread)), file=sys.stderr if as_json else sys.stdout)
-    return _SENT if found else _UNKNOWN if unread else _NEVER
-
-
-def _verdict(results: Sequence[Searched], unread: int) -> str:
-    requests = counted(sum(len(each.requests) for each in results), "request")
-    scope = f"{requests} in {counted(len(results), 'session')}"
-    gap = f"; {counted(unread, 'session')} could not be searched in full" if unread else ""
-    if count := sum(len(seen.requests) for each in results for seen in each.sightings.values()):
-        return f"Sent: in {count:,} of {scope}{gap}."
-    return f"Unknown: not in {scope}{gap}." if unread else f"Never sent: searched {scope}."
-
-
-def _numbers(requests: Sequence[AuditedRequest]) -> list[int]:
-    return sorted(request.prepared.request for request in requests)
-
-
-def _ranges(requests: Sequence[AuditedRequest]) -> str:
-    runs = groupby(enumerate(_numbers(requests)), lambda pair: pair[1] - pair[0])
-    numbers = ([number for _, number in run] for _, run in runs)
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in numbers)
-
-
-def _sighting_lines(session: str, sighting: Sighting) -> Iterator[str]:
-    first = sighting.requests[0]
-    yield f"session {session}"
-    yield f"  to        {sighting.model} at {sighting.endpoint}"
-    yield f"  requests  {_ranges(sighting.requests)}"
-    if sighting.unanswered:
-        yield f"  no reply  {_ranges(sighting.unanswered)}, which may not have arrived"
-    when = local_time(first.record.time, "%Y-%m-%d %H:%M:%S")
-    yield f"  first     {when}, turn {first.prepared.turn}"
-    yield from (f"  source    {label}" for label in sighting.sources)
-
-
-def _sighting_fields(session: str, sighting: Sighting) -> dict[str, object]:
-    return {
-        "session": session,
-        "model": sighting.model,
-        "endpoint": sighting.endpoint,
-        "requests": _numbers(sighting.requests),
-        "unanswered": _numbers(sighting.unanswered),
-        "first_time": sighting.requests[0].record.time,
-        "sources": list(sighting.sources),
-    }

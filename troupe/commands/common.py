@@ -10,9 +10,15 @@ import msgspec
 
 from events.text import printable
 from events.units import counted
-from store.errors import TroupeError
+from store.errors import TroupeError, UsageError
 from store.home import Home
-from store.sessions import BundledSession, Session, find_session
+from store.sessions import (
+    BundledSession,
+    Session,
+    find_session,
+    list_sessions,
+    sessions_without_a_log,
+)
 
 
 def home() -> Home:
@@ -58,6 +64,15 @@ def session_names(name: str | None) -> list[str | None]:
     if not bundles:
         raise TroupeError(f"{name} holds no bundle. `troupe export -o NAME.troupe` writes one.")
     return [str(path) for path in bundles]
+
+
+def sessions_to_audit(name: str | None, *, everywhere: bool) -> list[Session]:
+    """With `everywhere`, all of troupe's home, or else of the folder of bundles that is named."""
+    if everywhere and not name:
+        return [*list_sessions(home(), None), *sessions_without_a_log(home())]
+    if everywhere and not Path(name or "").is_dir():
+        raise UsageError("Give a session or --all, not both. --all also takes a folder of bundles.")
+    return [named_session(each) for each in session_names(name)]
 
 
 def print_json(value: object) -> None:

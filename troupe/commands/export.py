@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 
 from events.text import printable
 from events.units import format_bytes
+from replay.audit.gaps import gap_in
 from store.atomic import replacing
 from store.checkpoints.report import some_of
 from store.checkpoints.snapshots import LEFT_OUT
@@ -42,6 +43,8 @@ def run(arguments: Namespace) -> int:
             raise UsageError("Only a bundle can hold files, as in: --with-files -o FILE.troupe")
         form = replace(form, writer="replay.export.bundle:write_bundle_with_files")
     session = named_session(arguments.id)
+    if gap := gap_in(session):
+        print(printable(f"Warning: this may not be the whole session, as {gap}."), file=sys.stderr)
     if output:
         with_secrets = _write_file(form, session, output)
         if arguments.with_files:

@@ -1,13 +1,16 @@
 """`troupe verify`."""
 
 import re
+import sys
 from argparse import Namespace
+from dataclasses import asdict
 
 from events.units import counted
 from replay.audit.verify import verify
-from store.errors import TroupeError, UsageError
+from store.errors import TroupeError, UsageError, explain
+from store.readable.text import safe_line
 from store.sessions import Session
-from troupe.commands.common import named_session
+from troupe.commands.common import named_session, print_json, sessions_to_audit
 from troupe.commands.progress import progress
 
 
@@ -15,6 +18,12 @@ def run(arguments: Namespace) -> int:
     head = None if arguments.head is None else arguments.head.strip().lower()
     if head is not None and not re.fullmatch(r"[0-9a-f]{12,64}", head):
         raise UsageError("--head takes a head that verify printed, or its first 12 or more digits.")
+    if arguments.all or arguments.json:
+        if head:
+            raise UsageError("--head does not go with --all or --json.")
+        return _verify_each(
+            sessions_to_audit(arguments.id, everywhere=arguments.all), arguments.json
+        )
     session = named_session(arguments.id)
     with progress(f"Verifying {session.id}, event") as shown:
         found = verify(session, lambda record: shown.reach(record.seq))
@@ -25,10 +34,35 @@ def run(arguments: Namespace) -> int:
         counted(found.requests, "request"),
     )
     print(f"{session.id}: ok, {', '.join(counts)}\nhead {found.head}")
+    if found.gap:
+        print(safe_line(f"Warning: it may not be the whole session, as {found.gap}."))
     if head_seq:
         followed = counted(found.events - head_seq, "event")
         print(f"The log is unchanged up to that head, event {head_seq:,}; {followed} followed.")
     return 0
+
+
+def _verify_each(sessions: list[Session], as_json: bool) -> int:
+    outcomes: list[dict[str, object]] = []
+    with progress("Verifying sessions") as shown:
+        for session in shown.over(sessions):
+            try:
+                found = verify(session)
+                outcomes.append({"session": session.id, "ok": True, **asdict(found)})
+            except (TroupeError, OSError) as error:
+                outcomes.append({"session": session.id, "ok": False, "problem": explain(error)})
+    for outcome in outcomes:
+        if as_json:
+            print_json(outcome)
+        elif told := outcome.get("problem") or outcome.get("gap"):
+            verdict = "ok, but" if outcome["ok"] else "bad:"
+            print(safe_line(f"{outcome['session']}: {verdict} {told}"))
+    bad = sum(not outcome["ok"] for outcome in outcomes)
+    summary = (
+        f"{counted(len(outcomes), 'session')} checked: {len(outcomes) - bad:,} ok, {bad:,} bad."
+    )
+    print(summary, file=sys.stderr if as_json else sys.stdout)
+    return int(bad > 0)
 
 
 def _seq_of_head(session: Session, prefix: str, last_seq: int) -> int:
