@@ -24,6 +24,7 @@ from actors.prompter.actor import Prompter
 from actors.references.actor import References
 from actors.refiner import Refiner
 from actors.renderer.actor import Renderer
+from actors.renderer.status import Status
 from actors.settings.actor import SettingsKeeper
 from actors.shell.actor import Shell
 from actors.todos import Todos
@@ -65,4 +66,5 @@ CAST: tuple[type[Actor], ...] = (
     Clock,
     Gateway,
     Renderer,
+    Status,
 )

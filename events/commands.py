@@ -101,6 +101,9 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
             choices=("chat", "files", "both", "summary", "undo"),
         ),
         "diff": Command("[N]", "Show what the last turn, or turn N, changed", is_later=True),
+        "status": Command(
+            "", "Show the model, mode, context, cost and what is loaded", True, is_later=True
+        ),
         "cost": Command("", "Show usage and cost", during_turn=True),
         "theme": Command("[NAME]", "Pick the colours", during_turn=True),
     },

@@ -20,6 +20,8 @@ class DraftChanged(Transient, frozen=True):
     selected: int | None = None
     match: tuple[int, int] = (0, 0)
     """The range of `text` that a history search found."""
+    pointed: str = ""
+    """The key of the open question's choice that Enter would give."""
 
 
 class JobsCounted(Transient, frozen=True):

@@ -111,7 +111,8 @@ class Prompter(Actor):
         yield command.finish(f"template: {name or self._settings.template or 'off'}")
 
     def survey(self, host: Host) -> Iterator[Event]:
-        return read_changes(self._harness, self._settings, host)
+        yield from read_changes(self._harness, self._settings, host)
+        yield from self.glance(host)
 
     def glance(self, host: Host) -> Iterator[Event]:
         if (seen := situation_of(host)) != self.views.session.situation:

@@ -5,7 +5,7 @@ from math import ceil
 
 from actors.renderer.wording import progress_line
 from actors.terminal.spinner import spinner_frame
-from actors.terminal.text import Line, Segment, clip, line_width, wrap
+from actors.terminal.text import Line, Segment, clip, line_width
 from events.base import Event, Transient
 from events.model import ProgressMade
 from events.questions import QuestionAsked, track_open_questions
@@ -100,7 +100,7 @@ class Activity:
             for monitor in self._monitors.values()
         ]
         if self.questions:
-            return lines + _question_lines(next(iter(self.questions.values())), columns)
+            return lines
         if self._progress.label:
             return [*lines, [spinner, Segment(progress_line(self._progress), "muted")]]
         if self.is_moving and not lines:
@@ -136,10 +136,3 @@ class Activity:
 
 def _since(started: float, now: float) -> str:
     return format_duration(max(int(now - started), 0))
-
-
-def _question_lines(question: QuestionAsked, columns: int) -> list[Line]:
-    choices = " / ".join(choice.label for choice in question.choices)
-    return wrap(
-        [Segment(choices, "question")], columns - 1, [Segment("? ", "question")], [Segment("  ")]
-    )

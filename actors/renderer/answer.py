@@ -50,6 +50,10 @@ class Prose:
             return lines
         gutter = Segment("| " if self._ascii else "│ ", "muted")
         header = [] if self.has_begun else [[Segment("* thinking", "thinking")]]
-        return header + [
-            [gutter, *(Segment(s.text, f"{s.style} thinking") for s in line)] for line in lines
-        ]
+        return header + [[gutter, *map(_muted, line)] for line in lines]
+
+
+def _muted(segment: Segment) -> Segment:
+    """Inline code keeps its colour, which is all that marks it once its backticks are gone."""
+    is_code = "code" in segment.style.split()
+    return segment if is_code else Segment(segment.text, f"{segment.style} thinking")

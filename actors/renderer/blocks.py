@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from actors.renderer.wording import tool_ending
 from actors.terminal.markdown.syntax import highlight, highlight_diff
-from actors.terminal.text import Line, Segment, clip, wrap
+from actors.terminal.text import Line, Segment, wrap
 from events.agents import TODO_MARKS, Todo
 from events.questions import QuestionAsked
 from events.session import Level
-from events.text import one_line, printable, visible
-from events.tools import Plan, ToolFinished, ToolReturned
+from events.text import printable, visible
+from events.units import counted, format_bytes
 
 _DIFF_LINES = 40
+_NEW_FILE_LINES = 10
+_NO_LAST_LF = "\n\\ No newline"
 _TODO_LOOKS = {"pending": ("○", ""), "in_progress": ("◐", "accent"), "completed": ("●", "muted")}
 _LEVEL_STYLES = {"info": "muted", "warning": "warning", "error": "error"}
 
@@ -83,44 +84,24 @@ def todo_lines(todos: Sequence[Todo], rows: int, *, ascii: bool) -> list[Line]:
 
 def question(asked: QuestionAsked, columns: int) -> Iterator[Line]:
     """All of it, with nothing hidden: the user is about to approve exactly this."""
-    yield from paragraphs(visible(asked.title), "question", columns)
+    yield from paragraphs(visible(asked.title), "question", columns, Segment("? ", "question"))
     detail = visible(asked.detail)
     if detail and asked.detail_syntax == "diff":
-        yield from highlight_diff(detail)
+        yield from file_change(detail, columns, is_whole=True)
     elif detail:
-        yield from highlight(detail, asked.detail_syntax)
+        yield from ([Segment("  "), *line] for line in highlight(detail, asked.detail_syntax))
 
 
-def tool_result(
-    finished: ToolFinished,
-    plan: Plan | None,
-    returned: ToolReturned | None,
-    columns: int,
-    *,
-    ascii: bool,
-    shows_diff: bool,
-) -> Iterator[Line]:
-    is_ok = finished.outcome == "ok"
-    mark = ("+ " if ascii else "✓ ") if is_ok else ("x " if ascii else "✗ ")
-    ending = printable(tool_ending(finished)).removeprefix(finished.tool)
-    line = [
-        Segment(mark, "ok" if is_ok else "error"),
-        Segment(one_line(finished.tool, 80), "tool"),
-        Segment(ending, "muted"),
-    ]
-    if plan and plan.subject:
-        line += Segment(" · ", "muted"), Segment(one_line(plan.subject, 2 * columns))
-    summary = returned.summary if returned else ""
-    if is_ok and plan and plan.access != "command" and summary and "\n" not in summary:
-        line.append(Segment(f" · {one_line(summary, columns)}", "muted"))
-        summary = ""
-    yield clip(line, columns - 1)
-    if summary and not is_ok and not (plan and plan.access == "command"):
-        yield from paragraphs(summary, "muted", columns, Segment("  "))
-    elif summary:
-        yield from (clip([Segment("  "), *row], columns - 1) for row in verbatim(summary, "muted"))
-    if is_ok and plan and plan.diff and shows_diff:
-        lines = highlight_diff(plan.diff)
-        yield from lines[:_DIFF_LINES]
-        if len(lines) > _DIFF_LINES:
-            yield [Segment(f"… {len(lines) - _DIFF_LINES:,} more lines", "muted")]
+def file_change(diff: str, columns: int, *, is_whole: bool) -> Iterator[Line]:
+    from actors.terminal.diff import FileDiff  # The prompt need not wait.
+
+    change = FileDiff(diff)
+    limit = len(change) if is_whole else _NEW_FILE_LINES if change.is_new else _DIFF_LINES
+    if change.is_new:
+        added = [line[1:] for line in diff.split("\n")[2:] if line.startswith("+")]
+        size_bytes = len("\n".join(added).encode()) + (bool(added) and _NO_LAST_LF not in diff)
+        size = f"{counted(len(added), 'line')}, {format_bytes(size_bytes)}"
+        yield [Segment(f"  new file · {size}", "muted")]
+    yield from change.lines(columns, limit)
+    if len(change) > limit:
+        yield [Segment(f"  … {counted(len(change) - limit, 'more line')}", "muted")]

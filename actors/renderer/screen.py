@@ -7,6 +7,8 @@ from pathlib import Path
 
 from actors.renderer.activity import Activity
 from actors.renderer.blocks import todo_lines
+from actors.renderer.choices import choice_lines
+from actors.renderer.overview import footer_line
 from actors.renderer.sub_agents import as_shown
 from actors.renderer.transcript import Transcript
 from actors.terminal.colour import detect_depth
@@ -16,12 +18,11 @@ from actors.terminal.text import Line, Segment, clip, line_width
 from actors.terminal.theme import Theme, load_theme
 from events.agents import PlanningChanged, Todo, TodosShown
 from events.base import Record, Transient
-from events.sandbox import SandboxProbed
 from events.screen import AlertRaised, DraftChanged, JobsCounted
-from events.session import NoticeRaised, SessionOpened
+from events.session import NoticeRaised
 from events.settings import SettingChanged, Settings, SettingsLoaded, apply_setting
 from events.text import one_line
-from events.turns import LineQueued, LineSubmitted
+from events.turns import LineQueued
 from events.units import counted
 from store.blobs import text_or_problem
 from store.errors import TroupeError
@@ -66,8 +67,6 @@ class Screen:
         read_text = partial(text_or_problem, session.blobs)
         self.transcript = Transcript(max(size().columns, _NARROWEST_COLUMNS), read_text)
         self._settings = Settings()
-        self._mode_is_news = False
-        self._lacks_sandbox = False
         self._jobs = 0
         self._todos: tuple[Todo, ...] = ()
         self._is_planning = False
@@ -78,6 +77,7 @@ class Screen:
 
     def show(self, item: Record | Transient, *, alerts: bool = True) -> None:
         if isinstance(item, Record):
+            self.transcript.standing.hear(item)
             if not (shown := as_shown(item)):
                 return
             item = shown
@@ -96,16 +96,9 @@ class Screen:
                 self._jobs = event.running
             case SettingChanged() | SettingsLoaded():
                 before, self._settings = self._settings, apply_setting(self._settings, event)
-                self._mode_is_news = (
-                    isinstance(event, SettingChanged) and event.name == "permission"
-                )
                 if self._settings.theme != before.theme:
                     self._keep_finished()
                     self._load_theme()
-            case SandboxProbed() | SessionOpened():
-                self._lacks_sandbox = isinstance(event, SandboxProbed) and not event.kind
-            case LineSubmitted():
-                self._mode_is_news = False
             case LineQueued(steers=True):
                 self._steering = {event.line} | (self._steering & self.transcript.waiting.keys())
             case AlertRaised() if alerts:
@@ -119,7 +112,7 @@ class Screen:
         columns = max(columns, _NARROWEST_COLUMNS)
         self.transcript.resize(columns)
         if last:
-            self.transcript.end_prose()
+            self.transcript.finish()
         self._keep_finished()
         finished, alert, self._painted, self._alert = self._painted, self._alert, [], ""
         return Frame(finished, Live() if last else self._live(now, columns, rows), alert)
@@ -137,31 +130,40 @@ class Screen:
 
     def _live(self, now: float, columns: int, rows: int) -> Live:
         room = max(rows - 1, 1)
-        above: list[Line] = [
-            *self.transcript.tail(max(min(_TAIL_ROWS, room - 4), 1)),
-            [],
-            *todo_lines(self._todos, max(min(_TODO_ROWS, room // 3), 1), ascii=self._theme.ascii),
-            *self.activity.lines(now, columns, ascii=self._theme.ascii),
-            *self._waiting_lines(columns),
-        ]
         draft, cursor_row, cursor_column = (
             lay_out(self.draft, columns, max(room * 2 // 3, 1))
             if self.draft
             else ([self.footer], 0, min(line_width(self.footer), columns - 1))
         )
-        if self.draft and len(draft) < room and (notes := " · ".join(self._status_notes())):
-            draft = [*draft, [Segment(notes, "muted")]]
+        if self.draft and not self.draft.candidates:
+            draft = [*draft, *self._footer_lines(columns)][: max(room * 2 // 3, len(draft))]
+        choices = self._choice_lines(columns)
+        todos = () if choices else self._todos
+        work = [
+            *todo_lines(todos, max(min(_TODO_ROWS, room // 3), 1), ascii=self._theme.ascii),
+            *self.activity.lines(now, columns, ascii=self._theme.ascii),
+            *self._waiting_lines(columns),
+        ]
+        if choices:  # They come first, as they belong to the question above them.
+            work = work[: max(room - len(draft) - len(choices) - 1, 0)]
+        tail = self.transcript.tail(max(min(_TAIL_ROWS, room - 5), 1))
+        above = [*tail, *choices, [], *work]
         above = above[max(len(above) + len(draft) - room, 0) :]
         lines = (clip(line, columns - 1) for line in above + draft)
         painted = [Row(self._theme.paint(line), line_width(line)) for line in lines]
         return Live(painted, len(above) + cursor_row, cursor_column)
 
+    def _choice_lines(self, columns: int) -> list[Line]:
+        if not (question := next(iter(self.activity.questions.values()), None)):
+            return []
+        pointed = self.draft.pointed if self.draft else ""
+        return [[], *choice_lines(question, pointed, columns, ascii=self._theme.ascii)]
+
+    def _footer_lines(self, columns: int) -> list[Line]:
+        notes = ([Segment(note, "accent")] for note in self._status_notes())
+        return [footer_line(self.transcript.standing, columns), *notes]
+
     def _status_notes(self) -> Iterator[str]:
-        """The notes for the line under the draft: an unusual mode, and background jobs."""
-        if self._mode_is_news or self._settings.permission != "ask":
-            mode = self._settings.permission
-            caveat = ", acting as ask" if mode == "sandbox" and self._lacks_sandbox else ""
-            yield f"mode: {mode}{caveat} (Shift+Tab)"
         if self._is_planning:
             yield "planning: the model can only look (/plan off)"
         if self._jobs:

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable
 
 from actors.renderer import blocks
 from actors.renderer.answer import Prose
+from actors.renderer.banner import Banner
+from actors.renderer.calls import EndedCall, call_lines, read_lines
+from actors.renderer.standing import Standing
 from actors.renderer.tally import Tally
 from actors.renderer.traffic import Traffic
 from actors.renderer.wording import notice_of
@@ -13,7 +16,7 @@ from events.base import Event, Transient
 from events.commands import CommandFinished, CommandIssued, parse_line
 from events.content import Content, Message, ResultPart, TextPart
 from events.history import TurnsImported
-from events.model import ModelSelected, ModelUnavailable
+from events.model import ModelUnavailable
 from events.questions import QuestionAnswered, QuestionAsked, QuestionEvent, track_open_questions
 from events.requests import AnswerRestarted, ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
@@ -29,11 +32,14 @@ RECAP_TURNS = 3
 _AFTER_FAILED_APPEND = "Make room, then press Enter to try again."
 _RECAP_PROMPT_BYTES = 2000
 _SENDER_COLUMNS = 40
+_READS_IN_A_BLOCK = 30
 
 
 class Transcript:
     def __init__(self, columns: int, read_text: Callable[[Content], str]) -> None:
         self.ascii = False
+        self.standing = Standing()
+        """Whoever shows the events keeps this up to date."""
         self.waiting: dict[int, str] = {}
         """Submitted lines that have not started. Each is echoed when it does."""
         self.relayed: set[int] = set()
@@ -54,7 +60,9 @@ class Transcript:
         self._in_turn = False
         self._unechoed = 0
         self._senders: dict[int, str] = {}
-        self._model = ""
+        self._banner = Banner()
+        self._reads: list[EndedCall] = []
+        """They wait in the tail until something else is shown."""
         self._is_imported = False
         self._was_rewound = False
         """Whether the command that is running has rewound the chat."""
@@ -70,9 +78,17 @@ class Transcript:
         return lines
 
     def tail(self, max_rows: int) -> list[Line]:
+        lines = list(read_lines(self._reads, self._columns, ascii=self.ascii))[:max_rows]
+        if lines and self._block != "tool":
+            lines.insert(0, [])
         if self._prose and (rows := self._prose.tail(max_rows)):
-            return rows if self._block == self._prose.kind else [[], *rows]
-        return []
+            lines += rows if self._block == self._prose.kind and not lines else [[], *rows]
+        return lines
+
+    def finish(self) -> None:
+        """Moves what waits in the tail to the finished lines."""
+        self.end_prose()
+        self._end_reads()
 
     def show(self, event: Event | Transient, seq: int) -> None:
         if isinstance(event, ChunkReceived):
@@ -82,6 +98,11 @@ class Transcript:
             return
         self._tally.apply(event)
         self._show_lines(event, seq)
+        in_banner = self._block == "banner"
+        for kind, lines in self._banner.news(
+            event, self.standing, self._columns, is_last=in_banner
+        ):
+            self._add(kind, lines)
         self._show_turn(event)
         self._show_tools(event)
         self._show_questions(event)
@@ -106,16 +127,21 @@ class Transcript:
 
     def _add(self, kind: str, lines: Iterable[Line]) -> None:
         for line in lines:
+            self._end_reads()
             if self._block != kind and self._block:
                 self._lines.append([])
             self._block = kind
             self._lines.append(line)
 
+    def _end_reads(self) -> None:
+        if reads := self._reads:
+            self._reads = []
+            self._add("tool", read_lines(reads, self._columns, ascii=self.ascii))
+
     def _show_lines(self, event: Event | Transient, seq: int) -> None:
         match event:
             case SessionOpened():
                 self.end_prose()  # An answer that a crash cut off.
-                self._model = ""
                 is_resumed = event.resumed or self._is_imported
                 state = " · resumed" if is_resumed else " · /help for commands and keys"
                 self._add("banner", [[Segment("troupe", "accent"), Segment(state, "muted")]])
@@ -196,14 +222,8 @@ class Transcript:
                 self.end_prose()
                 self.divide("that was reasoning; the answer follows")
             case TurnFinished():
-                self.end_prose()
+                self.finish()
                 self._request, self._in_turn = 0, False
-            case ModelSelected() if event.model.label != self._model:
-                is_first, self._model = not self._model, event.model.label
-                # A switch and a small model are told anyway.
-                if is_first and not event.model.small:
-                    kind = "banner" if self._block == "banner" else "notice"
-                    self._add(kind, blocks.notice("info", self._model, self._columns))
             case ModelUnavailable() if not self._in_turn:
                 self._add("notice", blocks.notice("warning", event.reason, self._columns))
 
@@ -244,10 +264,14 @@ class Transcript:
                 returned = self._returned.pop(event.call, None)
                 shows_diff = event.call not in self._previewed
                 self._previewed.discard(event.call)
-                lines = blocks.tool_result(
-                    event, plan, returned, self._columns, ascii=self.ascii, shows_diff=shows_diff
-                )
-                self._add("tool", lines)
+                call = EndedCall(event, plan, returned.summary if returned else "")
+                if call.is_plain_read:
+                    self._reads.append(call)
+                else:
+                    lines = call_lines(call, self._columns, ascii=self.ascii, shows_diff=shows_diff)
+                    self._add("tool", lines)
+                if len(self._reads) == _READS_IN_A_BLOCK:
+                    self._end_reads()
 
     def _show_questions(self, event: Event | Transient) -> None:
         """One at a time, so that the choices under the prompt belong to the text above them."""
@@ -261,7 +285,8 @@ class Transcript:
             said = f"{answer}: {event.text}" if event.text else answer
             said += f" (from {event.by})" if event.by else ""
             self._add(
-                self._block, blocks.paragraphs(said, "muted", self._columns, Segment("> ", "muted"))
+                self._block,
+                blocks.paragraphs(said, "muted", self._columns, Segment("> ", "question")),
             )
         if (first := next(iter(self._questions.values()), None)) and first is not before:
             self._previewed.add(first.question)

@@ -40,6 +40,11 @@ def foreground_code(rgb: Rgb, depth: int) -> str:
     return str(_nearest_of_16(rgb))
 
 
+def background_code(rgb: Rgb, depth: int) -> str:
+    """Empty with 16 colours, since none of those is faint enough to read text on."""
+    return "4" + foreground_code(rgb, depth)[1:] if depth >= 256 else ""
+
+
 def _is_gray(rgb: Rgb) -> bool:
     return max(rgb) - min(rgb) < _GRAY_CHROMA_LIMIT
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 TAB_COLUMNS = 8
 
 # Latin, punctuation, arrows and box drawing take one cell each, so most text needs no tables.
-_NOT_ONE_CELL = re.compile("[^ -~\xa0-\xac\xae-\u02ff\u2010-\u2027\u2190-\u21ff\u2500-\u25fc✓✗]")
+_NOT_ONE_CELL = re.compile("[^ -~\xa0-\xac\xae-\u02ff\u2010-\u2027\u2190-\u21ff\u2500-\u25fc✓✗❯]")
 _NEVER_STARTS_A_ROW = "、。，．！？：；）」』】》ー"
 _CHARACTERS_PER_CELL_LIMIT = 16
 
@@ -84,6 +85,26 @@ def wrap(
         return [[*first, *line]]
     spans = list(_row_spans(text, first_room, columns - line_width(rest)))
     return [[*(rest if index else first), *row] for index, row in enumerate(_slices(line, spans))]
+
+
+def cut_into_rows(line: Sequence[Segment], columns: int) -> list[Line]:
+    """Unlike `wrap`, it breaks anywhere and drops no space, as code needs."""
+    line = expand_tabs(line)
+    text = plain(line)
+    spans = [(0, max(_fit(text, 0, columns), 1))]
+    while (start := spans[-1][1]) < len(text):
+        spans.append((start, max(_fit(text, start, columns), start + 1)))
+    return list(_slices(line, spans))
+
+
+def restyle(line: Line, ranges: Sequence[tuple[int, int]], role: str) -> Line:
+    """Adds a role to ascending ranges of characters."""
+    edges = [0, *(edge for span in ranges for edge in span), len(plain(line))]
+    return [
+        Segment(text, f"{style} {role}" if index % 2 else style)
+        for index, part in enumerate(_slices(line, list(pairwise(edges))))
+        for text, style in part
+    ]
 
 
 def _is_one_cell_each(text: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from actors.terminal.colour import NO_COLOUR, foreground_code
+from actors.terminal.colour import NO_COLOUR, background_code, foreground_code
 from actors.terminal.text import Segment
 from events.text import printable
 from store.config.yamlfile import Document, read_yaml
@@ -16,7 +16,14 @@ BUILT_IN = Path(__file__).parent / "themes"
 # The root of every chain of `extends`. Its keys are the list of roles.
 _BASE = "plain"
 _DEFAULT = "auto"
-_ATTRIBUTES = {"bold": "1", "dim": "2", "italic": "3", "underline": "4", "strike": "9"}
+_ATTRIBUTES = {
+    "bold": "1",
+    "dim": "2",
+    "italic": "3",
+    "underline": "4",
+    "reverse": "7",
+    "strike": "9",
+}
 _ANSI_NAMES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 _NAMED_COLOURS = {
     "default": "39",
@@ -31,6 +38,7 @@ class Style(NamedTuple):
 
     colour: str = ""
     attributes: tuple[str, ...] = ()
+    background: str = ""
 
 
 class Theme:
@@ -42,7 +50,10 @@ class Theme:
         self._openers: dict[str, str] = {}
 
     def paint(self, line: Sequence[Segment]) -> str:
-        """The line as terminal output. It starts and ends in the terminal's default style."""
+        """The line as terminal output. It starts and ends in the terminal's default style.
+
+        An empty last segment with a background carries that to the window's edge.
+        """
         parts, current = [], ""
         for text, style in line:
             if not text.isprintable():
@@ -56,12 +67,16 @@ class Theme:
                 parts.append("\x1b[0m" + opener if current else opener)
                 current = opener
             parts.append(text)
+        if line and not line[-1].text and "48;" in (band := self._opener(line[-1].style)):
+            parts += "\x1b[0m", band, "\x1b[K"
+            current = band
         return "".join(parts) + ("\x1b[0m" if current else "")
 
     def _opener(self, roles: str) -> str:
         styles = [self.styles[role] for role in roles.split() if role in self.styles]
         codes = sorted({code for style in styles for code in style.attributes})
         codes += [style.colour for style in styles if style.colour][-1:]
+        codes += [style.background for style in styles if style.background][-1:]
         return f"\x1b[{';'.join(codes)}m" if codes and self.depth != NO_COLOUR else ""
 
 
@@ -115,9 +130,12 @@ def _style(document: Document, role: str, depth: int) -> Style:
     value = document.values[role]
     if not isinstance(value, str):
         raise document.error(role, f'write the style in quotes, as in {role}: "bold #3b82f6"')
-    colour, attributes = "", []
-    for word in value.lower().split():
-        if word in _ATTRIBUTES:
+    colour, background, attributes = "", "", []
+    for word in re.findall(r"(?:on )?\S+", " ".join(value.lower().split())):
+        if word.startswith("on ") and _HEX.fullmatch(word[3:]):
+            red, green, blue = bytes.fromhex(word[4:])
+            background = background_code((red, green, blue), depth)
+        elif word in _ATTRIBUTES:
             attributes.append(_ATTRIBUTES[word])
         elif word in _NAMED_COLOURS:
             colour = _NAMED_COLOURS[word]
@@ -128,6 +146,6 @@ def _style(document: Document, role: str, depth: int) -> Style:
             raise document.error(
                 role,
                 f"`{word}` is not a style. Use #rrggbb, a colour name such as blue or "
-                f"bright-blue, or {', '.join(_ATTRIBUTES)}.",
+                f"bright-blue, on #rrggbb for a background, or {', '.join(_ATTRIBUTES)}.",
             )
-    return Style(colour, tuple(attributes))
+    return Style(colour, tuple(attributes), background)

@@ -59,4 +59,4 @@ def test_a_cancel_never_joins_a_command_and_a_prompt(user, server, draft, left):
         terminal.send(f"{draft}\x03")
         terminal.wait_for("Not sent: !! echo hush")
         terminal.wait_for("Not sent: also this" if draft else "Cancelled.")
-        terminal.wait_for(lambda t: t.text().endswith(f"\nyou> {left}"))
+        terminal.wait_for(lambda t: t.lines()[t.cursor.row] == f"you> {left}")

@@ -94,7 +94,7 @@ async def earlier(user, server):
 
 
 def leave(terminal):
-    terminal.wait_for(lambda t: t.text().endswith("you>"))
+    terminal.wait_for(lambda t: "\nyou>\n" in t.text())
     terminal.send("\x04")
     assert terminal.wait_exit() == 0
     assert "New session" not in terminal.text()

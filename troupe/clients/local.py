@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterable
 
 from actors.input.actor import Input
 from actors.renderer.actor import Renderer
+from actors.renderer.status import Status
 from actors.stage import Stage
 from events.base import Event, Record, Transient
 from events.model import ProgressMade
@@ -27,6 +28,7 @@ class LocalLink:
         self.output = stage.bus.open_port(
             Renderer.name, (AppendFailed, CallArriving, ProgressMade, JobsCounted)
         )
+        self._standing = stage.actor(Status).standing.copy()
         self.post, self.retry_append = self.input.post, self.input.retry_append
 
     def __aiter__(self) -> AsyncIterator[Event | Transient]:
@@ -40,6 +42,7 @@ class LocalLink:
         selection, unpainted = recap.selection(), 0
         if recap.first_seq and port.seq < recap.opened_seq:
             port.seq = min(port.seq, recap.first_seq - 1)  # A resume shows the last turns again.
+        window.screen.transcript.standing = self._standing
         window.show(Record(0, 0, self.name, None, SettingsLoaded(self.views.settings)))
         while (item := await port.receive()) is not None:
             if not isinstance(item, Record) or item.seq > recap.opened_seq:

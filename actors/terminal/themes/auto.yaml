@@ -16,6 +16,10 @@ thinking: "#7a7a7a"
 
 added: "#2b8c3e"
 removed: "#d9453f"
+added-line: ""
+removed-line: "#d9453f"
+added-word: "reverse #2b8c3e"
+removed-word: "reverse #d9453f"
 hunk: "#0e8796"
 
 heading: "bold #3579de"

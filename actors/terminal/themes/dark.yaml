@@ -16,6 +16,10 @@ thinking: "#969ba3"
 
 added: "#8bd183"
 removed: "#f7827c"
+added-line: "on #10301c"
+removed-line: "on #3c161a"
+added-word: "bold #ffffff on #1a7a32"
+removed-word: "bold #ffffff on #9a2a2a"
 hunk: "#5fcbd6"
 
 heading: "bold #7ab0f9"

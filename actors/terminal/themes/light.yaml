@@ -16,6 +16,10 @@ thinking: "#666b73"
 
 added: "#1d7430"
 removed: "#c22626"
+added-line: "on #dcfce0"
+removed-line: "on #ffdede"
+added-word: "bold #000000 on #9ee8a8"
+removed-word: "bold #000000 on #ffb0b0"
 hunk: "#066f7d"
 
 heading: "bold #1a5cc8"

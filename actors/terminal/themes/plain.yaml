@@ -18,6 +18,10 @@ thinking: dim
 # Diffs
 added: ""
 removed: ""
+added-line: ""
+removed-line: ""
+added-word: underline
+removed-word: underline
 hunk: dim
 
 # Markdown

@@ -122,7 +122,7 @@ def test_steering_lands_at_the_tool_boundary_and_the_queue_waits(user, server):
         terminal.wait_for("second done")
         leave(terminal)
     assert [role for role, _ in user.sent(1)] == ["user", "assistant", "tool", "user"]
-    assert user.sent(1)[-1][1] == "use tabs" and user.sent(2)[-1][1] == "next task"
+    assert user.sent(1)[-1][1] == "use tabs" and user.sent(2)[-1][1].endswith("next task")
     assert b"forget this" not in server.requests[-1].body
 
 
@@ -133,7 +133,7 @@ def test_a_retry_never_doubles_text_and_a_resume_shows_the_last_turns(user, serv
     for arguments in [], ["--continue"]:
         with user.terminal(*arguments) as terminal:
             terminal.wait_for("resumed") if arguments else run_turn(terminal, "go")
-            terminal.wait_for(lambda t: t.text().endswith("you>"))
+            terminal.wait_for(lambda t: "\nyou>\n" in t.text())
             leave(terminal)
             assert re.findall("you> go|First|Second|Third", terminal.text()) == [
                 "you> go",

@@ -148,6 +148,7 @@ class RemoteLink:
         session = self._connection.session
         earlier = self._state.catch_up(session, head_seq)
         self._show(SettingsLoaded(self._state.settings))
+        self._window.screen.transcript.standing = self._state.standing
         self._window.screen.transcript.divide(
             f"attached to {session.id} as {self._connection.name}"
         )

@@ -24,6 +24,7 @@ class AttachedPipe:
         self._connection = connection
         self._transcript = Transcript(_COLUMNS, partial(text_or_problem, connection.session.blobs))
         self._state = RemoteState()
+        self._transcript.standing = self._state.standing
         self._is_sending = False
         self._news = trio.Condition()
 
@@ -36,7 +37,7 @@ class AttachedPipe:
             await self._connection.follow(self._deliver)
             has_closed = True
             nursery.cancel_scope.cancel()
-        self._transcript.end_prose()
+        self._transcript.finish()
         await self._print()
         return has_closed
 

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from actors.renderer.recap import Recap
+from actors.renderer.standing import Standing
 from actors.renderer.sub_agents import as_shown
 from events.base import Record
 from events.session import SessionOpened
@@ -15,6 +16,7 @@ from store.views.questions import OpenQuestions
 class RemoteState:
     def __init__(self) -> None:
         self.settings = Settings()
+        self.standing = Standing()
         self.questions = OpenQuestions()
         self.is_idle = self.is_caught_up = False
 
@@ -22,6 +24,7 @@ class RemoteState:
         event = record.event
         self.settings = apply_setting(self.settings, event)
         self.questions.hear(record)
+        self.standing.hear(record)
         if isinstance(event, SessionOpened | LineSubmitted | SessionIdled) and not record.agent:
             self.is_idle = isinstance(event, SessionIdled)
 

@@ -9,7 +9,8 @@ from events.questions import Choice, QuestionAsked
 
 QUIET_BEFORE_S = 1.0
 QUIET_AFTER_S = 0.3
-_ENTER = Key("enter")
+_ENTER, _DOWN = Key("enter"), Key("down")
+_STEPS: dict[Stroke, int] = {_DOWN: 1, Key("up"): -1}
 
 
 class Chosen(NamedTuple):
@@ -41,6 +42,8 @@ class AnswerGate:
         self._held: tuple[Chosen, Typed] | None = None
         self.offered: Chosen | None = None
         """The approval whose key is in the draft, and which Enter would give."""
+        self.pointed: Chosen | None = None
+        """The choice that the arrows have reached. None is marked until Down is pressed."""
         self._typed_at = self._answered_at = -math.inf
 
     def sift(
@@ -49,6 +52,8 @@ class AnswerGate:
         """Takes the strokes of one read, and gives those that can be handled now."""
         if not strokes:
             return []
+        if (chosen_by_arrows := self._follow_arrows(strokes, question, now, draft)) is not None:
+            return [*chosen_by_arrows]
         offered, self.offered = self.offered, None
         if offered and strokes == [_ENTER]:
             # The key answers only the question that it was pressed for.
@@ -72,8 +77,32 @@ class AnswerGate:
             self._held, self.deadline = (chosen, first), now + QUIET_AFTER_S
             return []
         held = [self._held[1]] if self._held else []
-        self._held, self.deadline, self._typed_at = None, math.inf, now
+        self._held, self.deadline = None, math.inf
+        if held or any(
+            stroke != _DOWN for stroke in strokes
+        ):  # Down may be pressed until it works.
+            self._typed_at = now
         return [*held, *strokes]
+
+    def _follow_arrows(
+        self, strokes: list[Stroke], question: QuestionAsked | None, now: float, draft: str
+    ) -> list[Chosen] | None:
+        """None if the strokes are not for the list. Up never enters it, as Up recalls a line."""
+        pointed, self.pointed = self.pointed, None
+        confirms = strokes[-1] == _ENTER
+        arrows = strokes[: len(strokes) - confirms]
+        if not question or draft or self._held or any(each not in _STEPS for each in arrows):
+            return None
+        if pointed and pointed.question == question.question:
+            place = question.choices.index(pointed.choice)
+        elif arrows[:1] == [_DOWN] and now - self._typed_at >= QUIET_BEFORE_S:
+            place = -1
+        else:
+            return None
+        place += sum(_STEPS[arrow] for arrow in arrows)
+        chosen = Chosen(question.question, question.choices[place % len(question.choices)])
+        self.pointed = None if confirms else chosen
+        return [chosen] if confirms else []
 
     def settle(self, question: QuestionAsked | None, confirmed_at: float) -> list[Stroke | Chosen]:
         """The held key answers only the question that it was pressed for."""

@@ -179,7 +179,10 @@ class Keyboard:
             usual = f"Enter answers: {one_line(offered.choice.label, _HINT_COLUMNS)}"
         else:
             usual = _CLEAR_TO_ANSWER if self._questions and view.text else ""
-        self._show_draft(replace(view, hint=self._hint or view.hint or usual))
+        marked = self._follow_up[0] if self._follow_up else self._gate.pointed or self._gate.offered
+        is_open = marked and self._question and marked.question == self._question.question
+        pointed = marked.choice.key if marked and is_open else ""
+        self._show_draft(replace(view, hint=self._hint or view.hint or usual, pointed=pointed))
 
     async def _give_back(self) -> None:
         async with self._editing:  # The draft may be away in $EDITOR.
@@ -203,7 +206,7 @@ class Keyboard:
             strokes = self._gate.sift(keys, question, now, self._draft.editor.buffer.text)
             if self._terminal.was_quiet and now >= self._gate.deadline:
                 strokes += self._gate.settle(question, now)
-            if strokes:
+            if strokes or self._gate.pointed:
                 async with self._editing:
                     for stroke in strokes:
                         self._hint = ""

@@ -1,0 +1,37 @@
+"""The facts under the first line. Some become known only after the prompt is up."""
+
+from collections.abc import Iterator
+
+from actors.renderer.blocks import notice
+from actors.renderer.overview import fact_lines, facts_of
+from actors.renderer.standing import Standing
+from actors.terminal.text import Line
+from events.base import Event, Transient
+from events.mcp import ServerToolsListed
+from events.model import ModelSelected
+from events.sandbox import SandboxProbed
+from events.session import SessionOpened
+
+_LATE = {ModelSelected: "model", SandboxProbed: "sandbox", ServerToolsListed: "servers"}
+
+
+class Banner:
+    def __init__(self) -> None:
+        self._shown: dict[str, str] = {}
+
+    def news(
+        self, event: Event | Transient, standing: Standing, columns: int, *, is_last: bool
+    ) -> Iterator[tuple[str, list[Line]]]:
+        """Each with its kind of block. `is_last` says that nothing follows the banner yet."""
+        if isinstance(event, SessionOpened):
+            self._shown = facts_of(standing)
+            for label, value in self._shown.items():
+                yield "banner", fact_lines(label, value, columns)
+        elif (late := _LATE.get(type(event))) and late not in self._shown:
+            if not (value := facts_of(standing).get(late, "")):
+                return
+            self._shown[late] = value
+            if is_last:
+                yield "banner", fact_lines(late, value, columns)
+            else:
+                yield "notice", list(notice("info", f"{late}: {value}", columns))
