@@ -12,7 +12,7 @@ def draw_terms(rng):
         is_script=True,
         max_cost_usd=rng.choice([None, None, None, 0.02]),
         max_time_s=rng.choice([None, None, None, 30 * rng.random()]),
-        max_rounds=rng.choice([None, None, None, 2]),
+        max_rounds=rng.choice([None, None, 0, 1]),
         allowed=rng.choice([(), ("edit .",)]),
         answer_schema=rng.choice(["", "", "", '{"type":"object"}']),
     )
