@@ -15,6 +15,7 @@ _LIMIT_BYTES = 400
 _SUBJECT_COLUMNS = 60
 _FILES_NAMED = 3
 _FIRST_TEXT = re.compile(r'\s*\{\s*"\w+"\s*:\s*"([^"]{1,200})')
+_QUERY = re.compile(r'"(?:query|pattern)"\s*:\s*("(?:[^"\\]|\\.){1,200}"?)')
 _VERBS = {"read_file": "read", "list_files": "listed", "search_local": "searched"}
 
 
@@ -63,6 +64,10 @@ def _lines(turn: Turn, cuts: Cuts) -> Iterator[_Line]:
                     first := _FIRST_TEXT.match(arguments.get(part.call_id, ""))
                 ):
                     deed = replace(deed, subject=first[1])
+                if part.tool == "search_local" and (
+                    query := _QUERY.search(arguments.get(part.call_id, ""))
+                ):
+                    deed = replace(deed, subject=f"for {query[1]}")
                 place = f"{entry.number}.{whole[entry.number].index(part)}"
                 yield _Line(_rank(deed), _what(part.tool, deed), _ending(deed), place)
 
@@ -85,8 +90,10 @@ def _what(tool: str, deed: Deed) -> str:
 
 
 def _ending(deed: Deed) -> str:
-    ending = deed.status or {"ok": "ok", "error": "failed"}.get(deed.outcome, deed.outcome)
+    # "ok" would be taken to mean that tests passed, though `| tail` hides their status.
+    success = "exit 0" if deed.access == "command" else "ok"
+    ending = deed.status or {"ok": success, "error": "failed"}.get(deed.outcome, deed.outcome)
     if deed.changed:
         names = ", ".join(one_line(name, _SUBJECT_COLUMNS) for name in deed.changed[:_FILES_NAMED])
         ending += f", changed {names}" + "…" * (len(deed.changed) > _FILES_NAMED)
-    return "" if ending == "ok" and deed.access != "command" else f": {ending}"
+    return "" if ending == "ok" else f": {ending}"

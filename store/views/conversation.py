@@ -287,6 +287,8 @@ class Conversation(Listener):
                 deed.changed = tuple(file.path for file in event.files)
             case ToolReturned(outcome="error") if found := _EXIT_CODE.findall(event.summary):
                 deed.status = f"exit {found[-1]}"
+            case ToolReturned(outcome="ok") if "in the background" in event.summary:
+                deed.status = "left running"
             case ToolFinished():
                 deed.outcome = event.outcome
 

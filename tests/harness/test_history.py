@@ -22,6 +22,7 @@ async def test_a_follow_up_gets_a_note_of_the_calls_and_one_call_brings_a_result
     user.write_home("agent-loop-settings.yaml", "deny: [.env]\n")
     user.server.script(
         calls(("read_file", {"file_path": "a.py"}), ("read_file", {"file_path": ".env"})),
+        calls(("search_local", {"query": "x ="}), bash("false | cat")),
         calls(("edit_file", {"file_path": "a.py", "old_string": "1", "new_string": "2"})),
         calls(bash("seq -f finding-%g 900; touch b.py; exit 3")),
         "See the findings above.",
@@ -34,6 +35,8 @@ async def test_a_follow_up_gets_a_note_of_the_calls_and_one_call_brings_a_result
         assert re.sub(r" #[\d.]+", "", note).splitlines()[1:] == [
             "- read a.py",
             "- read_file .env: denied",
+            '- searched for "x ="',
+            "- ran `false | cat`: exit 0",
             "- changed a.py",
             "- ran `seq -f finding-%g 900; touch b.py; exit 3`: exit 3, changed b.py]",
         ]
