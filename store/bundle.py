@@ -57,6 +57,10 @@ class Bundle:
         return self._open(_LOG)
 
     @property
+    def log_bytes(self) -> int:
+        return self._zip.getinfo(_LOG).file_size if _LOG in self._zip.NameToInfo else 0
+
+    @property
     def has_files(self) -> bool:
         return _FILES in self._zip.NameToInfo
 

@@ -17,7 +17,7 @@ from events.base import Event, Record
 from events.content import repair
 from events.vocabulary import EVENT_TYPES
 
-_TRAILER_BYTES = len(b',"hash":""}\n') + 64
+TRAILER_BYTES = len(b',"hash":""}\n') + 64
 STARTS_A_WRITE = re.compile(rb'\n\{"seq":\d+,"time":[^,]+,"actor":"[^"]*"(?:,"agent":\d+)?,"type"')
 """Such a line proves that all before it had been synced."""
 
@@ -38,7 +38,7 @@ _decode_envelope = msgspec.json.Decoder(Envelope).decode
 
 
 @cache
-def _event_decoder() -> msgspec.json.Decoder[Event]:
+def event_decoder() -> msgspec.json.Decoder[Event]:
     return msgspec.json.Decoder(reduce(or_, EVENT_TYPES.values()))
 
 
@@ -81,7 +81,7 @@ def encode_batch(
 
 def chained_hash(line: bytes, previous_hash: bytes) -> bytes | None:
     """The line's hash, if the line is whole and follows from the one before."""
-    head = _chain(previous_hash, line[:-_TRAILER_BYTES])
+    head = _chain(previous_hash, line[:-TRAILER_BYTES])
     return head if line.endswith(b',"hash":"%b"}\n' % head) else None
 
 
@@ -93,7 +93,7 @@ def decode_line(
     `decoder` is for a log whose events are not a session's.
     """
     envelope = _decode_envelope(line)
-    event = (decoder or _event_decoder()).decode(line)
+    event = (decoder or event_decoder()).decode(line)
     record = Record(
         envelope.seq, envelope.time, envelope.actor, envelope.cause, event, envelope.agent
     )

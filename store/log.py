@@ -7,10 +7,10 @@ import re
 import shlex
 import time
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from hashlib import sha256
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import IO
 
@@ -23,6 +23,7 @@ from store.atomic import replacing, sync_folder, sync_to_disk, write_atomically
 from store.errors import TroupeError
 from store.home import make_private_folder
 from store.lines import STARTS_A_WRITE, chained_hash, decode_line, encode_batch
+from store.skim import skim
 
 LOG_NAME = "events.jsonl"
 SET_ASIDE_PATTERN = "*-after-*.jsonl"
@@ -74,6 +75,28 @@ class LogReader:
     def records(self) -> Iterator[Record]:
         for batch in self.batches():
             yield from batch
+
+    def skim(self, types: Container[str]) -> Iterator[Record]:
+        """The records of these types, quickly. The whole chain is checked, as by `records`.
+
+        Most of a reply's chunks are left out, but never its first.
+        """
+        with self._open() as file:
+            file.seek(self.offsets[-1])
+            lines: list[bytes] = []
+            while more := file.readlines(_COPY_BYTES):
+                lines += more
+                if not self.last_seq:
+                    self._check_format(lines[0])
+                if not (skimmed := skim(lines, self.head, self.last_seq, types)):
+                    break
+                self.head = skimmed.head
+                sizes = map(len, lines[: skimmed.lines])
+                self.offsets.extend(accumulate(sizes, initial=self.offsets.pop()))
+                del lines[: skimmed.lines]
+                yield from skimmed.records
+        if lines:  # They are damaged or torn.
+            yield from (each for each in self.records() if each.event.type_name() in types)
 
     def batches(self) -> Iterator[list[Record]]:
         batch: list[Record] = []

@@ -192,7 +192,9 @@ def build_parser() -> ArgumentParser:
     add("--grep", metavar="TEXT", help="whether this was ever sent; exit 1 if never")
     add("--regex", action="store_true", help="with --grep: TEXT is a regular expression")
     add("--ignore-case", action="store_true", help="with --grep: in any letter case")
-    add("--all", action="store_true", help="with --grep, in every session of every folder")
+    add("--all", action="store_true", help="totals or a search over every session, or a folder")
+    add("--since", metavar="WHEN", help="only from this age or date on, such as 7d or 2026-12-24")
+    add("--until", metavar="WHEN", help="only up to this age, or through this date")
 
     add = command("verify", "check a session's hash chain, blobs and requests")
     add("--head", metavar="HASH", help="also check that the log holds this earlier head")

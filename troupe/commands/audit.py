@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from msgspec.structs import asdict
 
@@ -18,6 +19,7 @@ from store.readable.connections import AuditedConnection, by_target
 from store.readable.text import request_lines, safe_line
 from troupe.commands.audit_grep import grep
 from troupe.commands.audit_hooks import print_hook_counts, print_hooks
+from troupe.commands.audit_report import report
 from troupe.commands.common import (
     local_time,
     named_session,
@@ -35,6 +37,8 @@ def run(arguments: Namespace) -> int:
     _check_flags(arguments)
     if arguments.grep is not None:
         return grep(arguments)
+    if _is_report(arguments):
+        return report(arguments)
     with progress("Reading the log"):
         audit = Audit.of(named_session(arguments.id))
     connections = list(audit.connections.values())
@@ -70,6 +74,11 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
+def _is_report(arguments: Namespace) -> bool:
+    is_folder = bool(arguments.id) and any(Path(arguments.id).glob("*.troupe"))
+    return arguments.all or is_folder or (arguments.since, arguments.until) != (None, None)
+
+
 def _check_flags(arguments: Namespace) -> None:
     modes = arguments.request, arguments.diff, arguments.grep
     if sum(mode is not None for mode in modes) > 1:
@@ -80,8 +89,12 @@ def _check_flags(arguments: Namespace) -> None:
         raise UsageError("--hooks does not go with --connections, --request, --diff or --grep.")
     if arguments.raw and arguments.request is None:
         raise UsageError("--raw needs --request N.")
-    if arguments.all and arguments.grep is None:
-        raise UsageError("--all needs --grep TEXT.")
+    details = arguments.connections or arguments.hooks or modes[:2] != (None, None)
+    if details and _is_report(arguments):
+        raise UsageError(
+            "--request, --diff, --connections and --hooks show one whole session. They do not go "
+            "with --all, --since, --until or a folder."
+        )
     if (arguments.regex or arguments.ignore_case) and arguments.grep is None:
         raise UsageError("--regex and --ignore-case need --grep TEXT.")
     if arguments.grep == "":

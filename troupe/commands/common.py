@@ -2,9 +2,12 @@
 
 import os
 import sys
+import time
+from argparse import Namespace
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -19,6 +22,10 @@ from store.sessions import (
     list_sessions,
     sessions_without_a_log,
 )
+
+if TYPE_CHECKING:
+    from replay.audit.corpus import Corpus
+    from replay.audit.period import Period
 
 
 def home() -> Home:
@@ -73,6 +80,23 @@ def sessions_to_audit(name: str | None, *, everywhere: bool) -> list[Session]:
     if everywhere and not Path(name or "").is_dir():
         raise UsageError("Give a session or --all, not both. --all also takes a folder of bundles.")
     return [named_session(each) for each in session_names(name)]
+
+
+def corpus_to_audit(arguments: Namespace) -> "Corpus":
+    """The folder of bundles that is named, or with `--all` troupe's home, or else one session."""
+    from replay.audit.corpus import Corpus
+
+    if arguments.id and Path(arguments.id).is_dir():
+        return Corpus.of_bundles(Path(arguments.id))
+    if arguments.all and arguments.id:
+        raise UsageError("Give a session or --all, not both. --all also takes a folder of bundles.")
+    return Corpus.of_home(home()) if arguments.all else Corpus.of([named_session(arguments.id)])
+
+
+def period_of(arguments: Namespace) -> "Period":
+    from replay.audit.period import Period
+
+    return Period.parse(arguments.since, arguments.until, time.time())
 
 
 def print_json(value: object) -> None:

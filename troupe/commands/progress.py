@@ -8,19 +8,24 @@ with progress("Searching") as shown:
 import sys
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from events.text import one_line
 from events.units import format_duration
 
-ItemT = TypeVar("ItemT")
+ItemT_co = TypeVar("ItemT_co", covariant=True)
 
 _QUIET_S = 0.5
 _REDRAW_S = 0.2
 _LABEL_COLUMNS = 50
 _ERASE = "\r\x1b[K"
+
+
+class Countable(Protocol[ItemT_co]):
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[ItemT_co]: ...
 
 
 class ProgressLine:
@@ -34,7 +39,7 @@ class ProgressLine:
     def reach(self, done: int) -> None:
         self.done = done
 
-    def over(self, items: Collection[ItemT]) -> Iterator[ItemT]:
+    def over(self, items: Countable[ItemT_co]) -> Iterator[ItemT_co]:
         self.done, self.total = 0, len(items)
         for item in items:
             yield item
