@@ -13,6 +13,7 @@ from events.hooks import HooksFinished
 from events.logic import RESOURCE_REFERENCES
 from events.mentions import find_mentions, resource_in
 from events.model import Model, SearchOutcome
+from events.regex import regex
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised, TimerCancelled, TimerFired, TimerSet
@@ -35,7 +36,7 @@ _FAILED = "Refinement failed, so the prompt runs as typed"
 _RECENT_MESSAGES = 6
 _RECENT_TOKENS = 3000
 _SAID = ("typed", "rewrite", "model")
-_CONFIRMATION = re.compile(
+_CONFIRMATION = regex(
     r"(?:(?:y|n|yes|yeah|yep|no|nope|ok|okay|sure|please|thanks|thank you|continue|go on|go ahead"
     r"|go|do it|proceed|carry on|keep going|retry|try again|again|next|stop|lgtm"
     r"|\d{1,2})\b\W*){1,4}",

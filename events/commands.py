@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from events.base import Event
 from events.content import Content
+from events.regex import regex
 from events.settings import TOOL_SETTINGS, SettingChanged
 
-_QUEUE = re.compile(r"(?:/queue\s++(?!clear\Z))+", re.IGNORECASE)
+_QUEUE = regex(r"(?:/queue\s++(?!clear\Z))+", re.IGNORECASE)
 # `/etc/hosts is wrong` is a prompt.
-_COMMAND = re.compile(r"/([A-Za-z][\w-]*)(?:\s+(.*))?|(!!?)\s*(.*)", re.DOTALL)
+_COMMAND = regex(r"/([A-Za-z][\w-]*)(?:\s+(.*))?|(!!?)\s*(.*)", re.DOTALL)
 
 
 class CommandIssued(Event, frozen=True):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from events.base import Event, SessionEvent, Value
 from events.content import Content
+from events.regex import regex
 from events.text import one_line
 
 Moment = Literal[
@@ -22,7 +23,7 @@ AROUND_CALLS: tuple[Moment, ...] = ("PreToolUse", "PostToolUse")
 Verdict = Literal["", "allow", "ask", "block"]
 """From the weakest to the strongest. Of several hooks' verdicts, the strongest holds."""
 
-_PLAIN_NAMES = re.compile(r"[\w|, -]+")
+_PLAIN_NAMES = regex(r"[\w|, -]+")
 _LABEL_COLUMNS = 60
 
 

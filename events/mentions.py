@@ -6,6 +6,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from events.regex import regex
+
 _NAME_LIMIT_CHARACTERS = 4096
 _READINGS_LIMIT = 24
 
@@ -15,15 +17,15 @@ _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af\uff00-\uffef"
 _START = (
     rf"(?<!\\)@(?P<paste>paste:[0-9a-f]{{8}})|(?:(?<![\w\\/.@+=%-])|(?<=[{_UNSPACED}]))@(?=[^\s@])"
 )
-_QUOTED = re.compile(r""""([^"\n]+)"|'([^'\n]+)'|“([^”\n]+)”|‘([^’\n]+)’""")
+_QUOTED = regex(r""""([^"\n]+)"|'([^'\n]+)'|“([^”\n]+)”|‘([^’\n]+)’""")
 _URL = rf"(?i)https?://[^\s<>\"`“”{_UNSPACED}]+"
-_AFTER_URL = re.compile(r"[,;]@|@paste:[0-9a-f]{8}")
-_RESOURCE = re.compile(r"[^:]+:[A-Za-z][\w+.-]*:.")
-_WORD = re.compile(r"(?:\\ |[^\s`])+")
+_AFTER_URL = regex(r"[,;]@|@paste:[0-9a-f]{8}")
+_RESOURCE = regex(r"[^:]+:[A-Za-z][\w+.-]*:.")
+_WORD = regex(r"(?:\\ |[^\s`])+")
 _NAME_END = rf"""[,;:!?)\]}}>("'’”»*…—–{_UNSPACED}]|\.(?![\w/])|\.(?=\.)|#L\d|--|$"""
-_LINES = re.compile(r"(?::|#L)\d+(?:[-:]L?\d+)?")
-_FENCE = re.compile(r"^[ \t>]*(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
-_TICKS_OR_BREAK = re.compile(r"(`+)|\n[ \t]*\n")
+_LINES = regex(r"(?::|#L)\d+(?:[-:]L?\d+)?")
+_FENCE = regex(r"^[ \t>]*(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
+_TICKS_OR_BREAK = regex(r"(`+)|\n[ \t]*\n")
 
 
 class Reading(NamedTuple):

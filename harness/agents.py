@@ -1,11 +1,11 @@
 """Sub-agents that the user defines: markdown files with front matter, as other agents have them."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from events.agents import AgentKind
 from events.content import repair
+from events.regex import regex
 from harness.loader import first_sentence
 from harness.markdown import Page, Reader
 from harness.places import Place
@@ -15,8 +15,8 @@ from store.views.harness import BUILT_IN_AGENTS
 
 MOST_AGENTS = 50
 _DESCRIPTION_CHARACTERS = 400
-_NAME = re.compile(r"[\w-]{1,64}")
-_TOOL = re.compile(r"(\w[\w-]*)(\([^)]*\))?")
+_NAME = regex(r"[\w-]{1,64}")
+_TOOL = regex(r"(\w[\w-]*)(\([^)]*\))?")
 TOOLS_BY_COMMON_NAME = {
     "Bash": ("bash_exec", "bash_job_list", "bash_job_wait", "bash_job_kill"),
     "Read": ("read_file",),

@@ -1,11 +1,11 @@
 """The short note that stands for a turn's calls once they are trimmed."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from events.content import CallPart, ResultPart, TextPart
+from events.regex import regex
 from events.text import one_line
 from store.views.conversation import Cuts, Deed, Turn
 from store.views.excerpt import entries_of
@@ -14,8 +14,8 @@ from store.views.harness import Harness
 _LIMIT_BYTES = 400
 _SUBJECT_COLUMNS = 60
 _FILES_NAMED = 3
-_FIRST_TEXT = re.compile(r'\s*\{\s*"\w+"\s*:\s*"([^"]{1,200})')
-_QUERY = re.compile(r'"(?:query|pattern)"\s*:\s*("(?:[^"\\]|\\.){1,200}"?)')
+_FIRST_TEXT = regex(r'\s*\{\s*"\w+"\s*:\s*"([^"]{1,200})')
+_QUERY = regex(r'"(?:query|pattern)"\s*:\s*("(?:[^"\\]|\\.){1,200}"?)')
 _VERBS = {"read_file": "read", "list_files": "listed", "search_local": "searched"}
 
 

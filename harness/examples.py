@@ -8,13 +8,14 @@ import re
 from collections.abc import Iterator
 
 from events.content import CallPart, Content, Message, ResultPart, Source, ToolCall, text_part
+from events.regex import regex
 from store.views.excerpt import merge_neighbours
 from store.views.harness import Harness
 
 _ENTRY = "examples-starter"
 _SOURCE = Source("harness", _ENTRY)
-_STEP_START = re.compile(r"^(?=user:|answer:|call:)", re.M)
-_CALL = re.compile(r"call: *([\w-]+) +(.*?)\nresult: *(.*)", re.S)
+_STEP_START = regex(r"^(?=user:|answer:|call:)", re.M)
+_CALL = regex(r"call: *([\w-]+) +(.*?)\nresult: *(.*)", re.S)
 
 
 def examples(harness: Harness) -> list[Message]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from events.content import repair
 from events.harness import Instructions
+from events.regex import regex
 from harness.markdown import Reader
 from store.errors import TroupeError
 
@@ -14,8 +15,8 @@ LIMIT_BYTES = 32_000
 _MOST_FILES = 30
 _DEEPEST_IMPORT = 5
 _NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
-_CODE = re.compile(r"^ {0,3}(```+|~~~+).*?(?:^ {0,3}\1|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
-_IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0])+)")
+_CODE = regex(r"^ {0,3}(```+|~~~+).*?(?:^ {0,3}\1|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
+_IMPORT = regex(r"(?<!\S)@((?:\\ |[^\s\0])+)")
 
 
 class InstructionFiles:

@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from events.regex import regex
 from store.config.deny import DenyList
 from store.config.secrets import Secrets
 from store.config.yamlfile import Document
 from store.errors import TroupeError
 from store.textfile import NotText, read_small_file
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_FIELD = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)""", re.MULTILINE)
-_PROSE_NAME = re.compile(
+_FRONT_MATTER = regex(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_FIELD = regex(r"""^["']?([\w-]+)["']?[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)""", re.MULTILINE)
+_PROSE_NAME = regex(
     r"\.(md[cx]?|markdown|rst|adoc)$|^\.\w*rules$"
     r"|^(readme|contributing|agents?|instructions|rules)(\.txt)?$",
     re.IGNORECASE,

@@ -1,22 +1,22 @@
 """Prompt templates: markdown files with `$1` and `$@`."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from events.commands import COMMANDS
 from events.harness import Template
+from events.regex import regex
 from harness.loader import first_sentence
 from harness.markdown import Page, Reader
 from harness.places import Place
 from store.errors import TroupeError
 
 _DESCRIPTION_CHARACTERS = 60
-_NAME = re.compile(r"[A-Za-z][\w-]*")
-_PLACEHOLDER = re.compile(r"\$(@|[1-9](?!\d))")
-_ARGUMENTS = re.compile(r"\$ARGUMENTS(?:\[([0-8])\]|\b)")
+_NAME = regex(r"[A-Za-z][\w-]*")
+_PLACEHOLDER = regex(r"\$(@|[1-9](?!\d))")
+_ARGUMENTS = regex(r"\$ARGUMENTS(?:\[([0-8])\]|\b)")
 # Not a shell's rules, by which the apostrophe of "don't" would open a quotation.
-_WORD = re.compile(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
+_WORD = regex(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
 
 
 def template_files(place: Place) -> list[Path]:

@@ -10,6 +10,7 @@ from typing import IO, BinaryIO
 
 import msgspec
 
+from events.regex import regex
 from store.blobs import BlobError, Blobs
 from store.errors import TroupeError
 
@@ -19,7 +20,7 @@ VERSION = 1
 LIMIT_BYTES = 4_000_000_000
 _MANIFEST_LIMIT_BYTES = 16_000_000
 _MANIFEST, _LOG, _FILES = "bundle.json", "events.jsonl", "files.pack"
-_MEMBER = re.compile(r"bundle\.json|events\.jsonl|files\.pack|blobs/(?:[0-9a-f]{64})?")
+_MEMBER = regex(r"bundle\.json|events\.jsonl|files\.pack|blobs/(?:[0-9a-f]{64})?")
 # zipfile raises RuntimeError for encryption, and ValueError for a bad name or offset.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 

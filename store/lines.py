@@ -5,7 +5,6 @@ the SHA-256 of the previous line's hash (as hex text) followed by this line up t
 """
 
 import json
-import re
 from collections.abc import Sequence
 from functools import cache, reduce
 from hashlib import sha256
@@ -15,10 +14,11 @@ import msgspec
 
 from events.base import Event, Record
 from events.content import repair
+from events.regex import regex
 from events.vocabulary import EVENT_TYPES
 
 TRAILER_BYTES = len(b',"hash":""}\n') + 64
-STARTS_A_WRITE = re.compile(rb'\n\{"seq":\d+,"time":[^,]+,"actor":"[^"]*"(?:,"agent":\d+)?,"type"')
+STARTS_A_WRITE = regex(rb'\n\{"seq":\d+,"time":[^,]+,"actor":"[^"]*"(?:,"agent":\d+)?,"type"')
 """Such a line proves that all before it had been synced."""
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -11,6 +10,7 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from events.content import repair
+from events.regex import regex
 from events.units import format_bytes
 from store.atomic import write_atomically
 from store.errors import TroupeError
@@ -20,7 +20,7 @@ from store.saved_format import FORMAT, VERSION, Saved, flaws
 FOLDER = "sessions"
 LIMIT_BYTES = 256_000_000
 _STEM_LIMIT_BYTES = 200
-_ESCAPED = re.compile(r"\A\.|[%/\\\x00-\x1f\x7f]")
+_ESCAPED = regex(r"\A\.|[%/\\\x00-\x1f\x7f]")
 
 
 class SavedError(TroupeError):

@@ -3,7 +3,6 @@
 import codecs
 import difflib
 import io
-import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import BinaryIO, TextIO
 from msgspec import Struct
 
 from events.content import repair
+from events.regex import regex
 
 SMALL_FILE_LIMIT_BYTES = 1_000_000
 _SAMPLE_BYTES = 1024 * 1024
@@ -22,7 +22,7 @@ FILE_ENCODINGS = (
 )
 """The candidates for a guess. Rarer encodings are left out, since they mostly win by accident."""
 _BOM = "\ufeff"
-_LINE_END = re.compile(r"\r\n|\r|\n")
+_LINE_END = regex(r"\r\n|\r|\n")
 
 
 class NotText(ValueError):

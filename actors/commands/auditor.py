@@ -7,8 +7,6 @@ from events.commands import CommandFinished, CommandIssued
 from events.content import repair
 from events.runtime.bus import Port
 from store.errors import TroupeError, explain
-from store.readable.audit import Audit
-from store.readable.text import request_lines
 from store.sessions import Session
 
 _NUMBER_DIGITS = 9
@@ -24,6 +22,9 @@ class Auditor(Actor):
 
 
 def _answer(command: CommandIssued, session: Session) -> CommandFinished:
+    from store.readable.audit import Audit
+    from store.readable.text import request_lines
+
     wanted = command.arguments.strip()
     if wanted and not (wanted.isdecimal() and len(wanted) <= _NUMBER_DIGITS):
         return command.fail_with_usage()

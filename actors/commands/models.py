@@ -1,6 +1,5 @@
 """Answers `/model` and `/cost`."""
 
-import re
 from dataclasses import dataclass
 
 from actors.base import Actor, answers
@@ -13,6 +12,7 @@ from events.model import (
     ModelWanted,
     SearchOutcome,
 )
+from events.regex import regex
 from events.requests import ReplyCompleted, RequestPrepared, Usage
 from events.runtime.routing import Decisions, applies, decides
 from events.session import SessionOpened
@@ -22,7 +22,7 @@ from store.config.endpoints import BUILT_IN
 from store.config.presets import PRESETS
 from store.config.secrets import without_credentials
 
-_LOOPBACK = re.compile(r"(?:https?://)?(?:localhost|127(?:\.\d+){3}|\[::1\])(?:[:/]|$)")
+_LOOPBACK = regex(r"(?:https?://)?(?:localhost|127(?:\.\d+){3}|\[::1\])(?:[:/]|$)")
 """Narrower than `is_loopback`: it decides where a key may go, and old logs must replay alike."""
 
 

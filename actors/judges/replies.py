@@ -4,12 +4,13 @@ import re
 from typing import NamedTuple
 
 from events.checks import VerdictGiven
+from events.regex import regex
 from events.requests import ReplyCompleted
 
 MAX_JUDGES = 3
 _REASONS_LIMIT_CHARS = 4000
-_REVIEWER = re.compile(r"^[-*\d.) ]{0,8}REVIEWER\W{1,4}(\w[^|\n]{0,40})\|(.+)$", re.I | re.M)
-_VERDICT = re.compile(r"^[*#` ]{0,8}VERDICT[*: ]{1,6}(PASS|REVISE)[*`. \r]*$", re.I | re.M)
+_REVIEWER = regex(r"^[-*\d.) ]{0,8}REVIEWER\W{1,4}(\w[^|\n]{0,40})\|(.+)$", re.I | re.M)
+_VERDICT = regex(r"^[*#` ]{0,8}VERDICT[*: ]{1,6}(PASS|REVISE)[*`. \r]*$", re.I | re.M)
 
 
 class Reviewer(NamedTuple):

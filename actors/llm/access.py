@@ -1,6 +1,5 @@
 """How each provider is reached: its address, and the key and headers that go there alone."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,11 +18,12 @@ from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import ModelError
 from events.model import Model
+from events.regex import regex
 from events.requests import Failure
 from store.config.endpoints import VARIABLE, EndpointConfig
 from store.config.keys import Keys
 
-_AT_VERTEX = re.compile(r"/publishers/[^/]+$")
+_AT_VERTEX = regex(r"/publishers/[^/]+$")
 
 
 class Delivery(NamedTuple):

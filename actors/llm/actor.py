@@ -3,19 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from actors.base import Actor, Host
-from actors.llm.access import Access
-from actors.llm.caller import Caller
-from actors.llm.finder import Finder
 from actors.llm.pieces import RequestBuilder
-from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Parameters
 from actors.llm.wire.options import MANY_TOOLS, TOOL_LIMIT, refusal_name
-from actors.world.tasks import Tasks, open_tasks
+from actors.world.tasks import Tasks, import_aside, open_tasks
 from events.base import Event, Transient
 from events.content import Message, native_of
 from events.mcp import ListingAwaited, ListingClosed
@@ -60,6 +57,9 @@ from events.turns import CancelRequested, TurnStopping
 from harness.prompt import Composed
 from store.pieces import Layout
 from store.views.excerpt import merge_neighbours
+
+if TYPE_CHECKING:
+    from actors.llm.finder import Finder
 
 _DOUBLINGS_LIMIT = 8
 
@@ -314,6 +314,12 @@ class Llm(Actor):
         return ask is not None and ask.in_flight == request
 
     async def run(self, port: Port, host: Host) -> None:
+        await import_aside("actors.llm.caller", "actors.llm.finder")
+        from actors.llm.access import Access
+        from actors.llm.caller import Caller
+        from actors.llm.finder import Finder
+        from actors.llm.transport import Transport
+
         async with Transport() as transport, open_tasks() as tasks:
             access = Access(host.keys, transport)
             finder = Finder(port, host, access, tasks)
@@ -335,7 +341,7 @@ class Llm(Actor):
                         self._direct_finder(event, finder, tasks, host)
 
     def _direct_finder(
-        self, event: Event | Transient, finder: Finder, tasks: Tasks, host: Host
+        self, event: Event | Transient, finder: "Finder", tasks: Tasks, host: Host
     ) -> None:
         model, base_url = self._model, self._settings.base_url
         match event:

@@ -1,7 +1,6 @@
 """Sends one prepared request, and reports what comes back."""
 
 import math
-import re
 from collections.abc import Awaitable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -25,6 +24,7 @@ from events.content import (
     TextPart,
     estimate_tokens,
 )
+from events.regex import regex
 from events.requests import (
     AnswerRestarted,
     CallArriving,
@@ -51,7 +51,7 @@ _ENDLESS = (
     "The answer was stopped at the turn's usage limit, after about {:,} tokens."
     " If it was meant to be that long, raise the limit with /effort."
 )
-_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+_PORTABLE_ID = regex(r"[A-Za-z0-9_-]{1,40}")
 
 
 class _Chunks:

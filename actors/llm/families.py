@@ -2,8 +2,10 @@
 
 import re
 
-_CLAUDE = re.compile(r"claude|\banthropic[/.]", re.IGNORECASE)
-_OPENAI = re.compile(r"(^|[/.:])(gpt-\d|chatgpt-|o\d($|-))", re.IGNORECASE)
+from events.regex import regex
+
+_CLAUDE = regex(r"claude|\banthropic[/.]", re.IGNORECASE)
+_OPENAI = regex(r"(^|[/.:])(gpt-\d|chatgpt-|o\d($|-))", re.IGNORECASE)
 
 
 def is_claude(name: str) -> bool:

@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from actors.llm.wire.base import Block, Reply
 from events.content import ToolCall, repair
+from events.regex import regex
 
-_FENCED = re.compile(r"```(?:json|xml|tool\w*)?\n(.*)```", re.S)
-_BETWEEN_CALLS = re.compile(r"(?:\s|</?tool_calls?>)*")
+_FENCED = regex(r"```(?:json|xml|tool\w*)?\n(.*)```", re.S)
+_BETWEEN_CALLS = regex(r"(?:\s|</?tool_calls?>)*")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args")
 
 

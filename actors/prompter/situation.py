@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import time
 from contextlib import suppress
 from functools import cache
@@ -11,9 +10,10 @@ from pathlib import Path
 from actors.base import Host
 from events.content import repair
 from events.harness import SituationSeen
+from events.regex import regex
 from store.config.trust import repository_root
 
-_HEAD = re.compile(rb"ref: refs/heads/([^\s.]\S{0,99})|([0-9a-f]{10})[0-9a-f]{30,}")
+_HEAD = regex(rb"ref: refs/heads/([^\s.]\S{0,99})|([0-9a-f]{10})[0-9a-f]{30,}")
 _READ_BYTES = 4096
 
 

@@ -13,10 +13,7 @@ from functools import partial
 import trio
 
 from actors.base import Actor, Host
-from actors.references.expansion import expand
 from actors.references.limits import Refused, over_window
-from actors.references.monitor import Monitor
-from actors.references.resolver import Resolver
 from actors.references.resources import Resources
 from actors.world.tasks import open_tasks
 from events.content import estimate_tokens, part_tokens, text_part
@@ -118,6 +115,10 @@ class References(Actor):
         memory, resources = Memory(host.project), Resources()
 
         async def read(expansion: _Expansion, model: Model, sender: Sender) -> None:
+            from actors.references.expansion import expand
+            from actors.references.monitor import Monitor
+            from actors.references.resolver import Resolver
+
             wanted, monitor = expansion.wanted, Monitor(expansion.call)
             fetch = partial(resources.read, sender, expansion.number)
             resolver = Resolver(

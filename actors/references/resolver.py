@@ -1,7 +1,6 @@
 """Finds what one mention names, and stores it in the session."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
@@ -21,6 +20,7 @@ from events.mcp import ResourceRead
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.mentions import Mention, Reading, resource_in
 from events.model import Model
+from events.regex import regex
 from events.settings import Settings
 from events.turns import ExpansionWanted
 from store.errors import TroupeError
@@ -29,8 +29,8 @@ from store.textfile import NotText, decode, encoding_note
 
 _ATTACHMENT_TOKENS = 1000
 """A placeholder: only the provider knows what a document or a recording costs."""
-_FILE_URI = re.compile(r"(?i)file:(?://[^/]*)?(/[^?#]*)")
-_PATH_LIKE = re.compile(r"^(\.{1,2}|~)?/\S|\w\.[A-Za-z]\w{0,4}$|\w \w")
+_FILE_URI = regex(r"(?i)file:(?://[^/]*)?(/[^?#]*)")
+_PATH_LIKE = regex(r"^(\.{1,2}|~)?/\S|\w\.[A-Za-z]\w{0,4}$|\w \w")
 
 
 class Found(NamedTuple):

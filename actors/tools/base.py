@@ -5,15 +5,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 import msgspec
 import trio
 from msgspec import field
 
-from actors.tools.confiner import Confiner
 from actors.world.capture import SENT_LIMIT_BYTES
-from actors.world.delegation import Delegation
 from actors.world.images import Picture
 from actors.world.tasks import Tasks
 from events.agents import AgentKind
@@ -26,6 +24,10 @@ from store.memory.folder import Memory
 from store.programs import is_beyond_commands
 from store.sessions import Session
 from store.views.harness import Harness
+
+if TYPE_CHECKING:
+    from actors.tools.confiner import Confiner
+    from actors.world.delegation import Delegation
 
 KeptT = TypeVar("KeptT")
 
@@ -140,8 +142,8 @@ class SessionResources(msgspec.Struct, frozen=True):
 
     tasks: Tasks
     flash: Callable[[Transient], None]
-    confiner: Confiner
-    delegation: Callable[[AgentKind], Delegation]
+    confiner: "Confiner"
+    delegation: Callable[[AgentKind], "Delegation"]
     _kept: dict[type, Any] = field(default_factory=dict)
 
     def of(self, kind: type[KeptT]) -> KeptT:

@@ -16,6 +16,7 @@ import trio
 
 from actors.world.sandbox.passage import Admit, Passage, Refused
 from actors.world.tasks import Tasks
+from events.regex import regex
 from events.runtime.bus import Sender, SessionOver
 from events.sandbox import ConnectionClosed, ConnectionJudged, ConnectionWanted, JobDisconnected
 
@@ -24,7 +25,7 @@ _CONNECTIONS_LIMIT = 200
 _ACCEPT_PAUSE_S = 0.1
 _COMMAND_CHARACTERS = 500
 _OWN_SERVERS = "localhost,.localhost,127.0.0.1,::1,0.0.0.0"
-_PROXY_VARIABLE = re.compile(
+_PROXY_VARIABLE = regex(
     r"(https?|all|ftp|no|pip|cargo_http|(npm_config|yarn)(_https?)?)_proxy", re.IGNORECASE
 )
 

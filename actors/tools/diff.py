@@ -4,13 +4,14 @@ import difflib
 import re
 from collections.abc import Callable, Iterator
 
+from events.regex import regex
 from store.textfile import shared_ends
 
 _CONTEXT_LINES = 3
 _COMPARED_LINES = 5000
 """difflib is quadratic at worst, so a longer changed stretch is compared more crudely."""
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_HUNK = re.compile(r"^@@ -(\d+)(,\d+)? \+(\d+)")
+_LINE = regex(r"[^\n]*\n|[^\n]+")
+_HUNK = regex(r"^@@ -(\d+)(,\d+)? \+(\d+)")
 
 
 def unified_diff(

@@ -1,6 +1,5 @@
 """Replaces text in a file: one passage or several, and all of them or none."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -9,11 +8,12 @@ from actors.tools.base import Arguments, ToolError
 from actors.tools.change import ChangeArguments, ChangeTool, Rewritten, Target, saved_like
 from actors.tools.edit_hints import around, nearest, whole_or_start
 from actors.tools.masked_text import MaskedText, Span
+from events.regex import regex
 from store.textfile import decode, with_lf
 
 _LISTED_MATCHES = 10
 _MOST_EDITS = 100
-_NUMBERED = re.compile(r" *(\d{1,9})(\t|: ?|\| ?|→| |$)")
+_NUMBERED = regex(r" *(\d{1,9})(\t|: ?|\| ?|→| |$)")
 
 
 class Edit(Arguments, frozen=True):

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from actors.tools import files
 from actors.tools.base import ToolContext, ToolError
+from events.regex import regex
 from events.tools import Plan
 from store.config.patterns import without_braces
 
-_WILD = re.compile(r"[*?\[{]")
+_WILD = regex(r"[*?\[{]")
 _MOST_ALTERNATIVES = 256
 
 

@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 
 from events.content import repair
+from events.regex import regex
 
 _OUTPUT_CHARACTERS = 2000
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_INLINE_DATA = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
+_COLOUR = regex(r"\x1b\[[0-9;]*m")
+_INLINE_DATA = regex(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
 _Text = str | list[str]
 
 

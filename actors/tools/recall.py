@@ -9,6 +9,7 @@ import trio
 
 from actors.tools.base import Arguments, InternalTool, Output, ToolContext
 from events.content import CallPart, Content, MediaPart, Part, ReasoningPart, ResultPart
+from events.regex import regex
 from events.tools import Plan, ToolReturned
 from store.blobs import text_or_problem
 from store.sessions import Session
@@ -17,7 +18,7 @@ from store.views.conversation import Conversation
 _MOST_MATCHES = 6
 _EXCERPT_CHARACTERS = 500
 _FRAME_BYTES = 250
-_PLACE = re.compile(r"#?([\w.-]{1,64})(?:\s*\+(\d{1,9}))?")
+_PLACE = regex(r"#?([\w.-]{1,64})(?:\s*\+(\d{1,9}))?")
 
 
 class RecallArguments(Arguments, frozen=True):

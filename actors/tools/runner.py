@@ -27,13 +27,11 @@ from actors.tools.approval import (
     save_rules,
 )
 from actors.tools.connections import Connections
-from actors.tools.executor import Executor
 from actors.tools.hooked import asked_by_hook, with_hooks
-from actors.tools.mcp.commands import ServerCommands
-from actors.tools.mcp.hub import Hub, survey_servers
+from actors.tools.mcp.commands import ServerCommands, survey_servers
 from actors.tools.permissions import judge, rules_to_add
 from actors.tools.table import ALIASES, offered_tools, spec_of
-from actors.world.tasks import open_tasks
+from actors.world.tasks import import_aside, open_tasks
 from events.base import Event
 from events.content import Content, ToolCall
 from events.hooks import HooksFinished, HooksWanted, Moment
@@ -299,6 +297,10 @@ class ToolRunner(Actor):
         yield from survey_servers(self.views.tools, host)
 
     async def run(self, port: Port, host: Host) -> None:
+        await import_aside("actors.tools.executor", "actors.tools.mcp.hub")
+        from actors.tools.executor import Executor
+        from actors.tools.mcp.hub import Hub
+
         async with AsyncExitStack() as afterwards, open_tasks() as tasks:
             executor = Executor(port, host, tasks, self.views)
             afterwards.callback(executor.confiner.close)

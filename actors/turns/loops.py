@@ -1,17 +1,17 @@
 """Notices a model that goes round in circles: it makes calls again, and learns nothing new."""
 
-import re
 from collections import Counter
 
 from events.content import Content, ToolCall
+from events.regex import regex
 from events.requests import ReplyCompleted
 from events.runtime.routing import Listener, applies
 from events.tools import RoundFinished, ToolFinished, ToolReturned
 from events.turns import SteeringTaken, TurnStarted
 
 WARN_AT, STOP_AT = 4, 8
-_SLEEPS = re.compile(r"\bsleep \d")
-_JOB_RUNS = re.compile(r"is still running|· Running for")
+_SLEEPS = regex(r"\bsleep \d")
+_JOB_RUNS = regex(r"is still running|· Running for")
 
 _Exchange = tuple[str, str, Content]
 

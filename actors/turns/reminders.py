@@ -6,6 +6,7 @@ A false alarm costs a request and displaces a good answer, so both detectors pre
 import re
 from collections.abc import Collection
 
+from events.regex import regex
 from events.requests import ChunkReceived, RequestPrepared
 from events.runtime.routing import Listener, applies
 from events.settings import Permission
@@ -18,26 +19,26 @@ NOTICES = {
 _LEAD_IN_LIMIT_CHARS = 300
 _CLAIM_LIMIT_CHARS = 2000
 
-_CALL_START = re.compile(r"^ {0,3}(?:```|[<{\[]|[\w-]+\()|<tool_call>", re.M)
-_FENCED = re.compile(r"```(?:json|xml|tool\w*)?\n((?:(?!```).)*)```", re.S)
-_JSON_CALL = re.compile(r'"(?:name|tool)"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters|args)"')
-_TAG_CALL = re.compile(r'<(?:invoke name="|function=)([\w-]+)')
-_BARE_CALL = re.compile(r"""([\w-]+)\(\s*(?:["'{)]|\w+\s*[=:])""")
-_INTENT = re.compile(r"\b(?:I'll|I will|I'm going to|I need to|let me|let's)\b", re.I)
-_EXPLAINING = re.compile(
+_CALL_START = regex(r"^ {0,3}(?:```|[<{\[]|[\w-]+\()|<tool_call>", re.M)
+_FENCED = regex(r"```(?:json|xml|tool\w*)?\n((?:(?!```).)*)```", re.S)
+_JSON_CALL = regex(r'"(?:name|tool)"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters|args)"')
+_TAG_CALL = regex(r'<(?:invoke name="|function=)([\w-]+)')
+_BARE_CALL = regex(r"""([\w-]+)\(\s*(?:["'{)]|\w+\s*[=:])""")
+_INTENT = regex(r"\b(?:I'll|I will|I'm going to|I need to|let me|let's)\b", re.I)
+_EXPLAINING = regex(
     r"\b(?:example|sample|show|explain|illustrate|demonstrate|like|would|could|format|syntax"
     r"|schema|snippet|code|json|here)\b",
     re.I,
 )
 
-_QUOTED = re.compile(r'```.*?(?:```|\Z)|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|^>[^\n]*', re.S | re.M)
-_IN_SANDBOX = re.compile(
+_QUOTED = regex(r'```.*?(?:```|\Z)|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|^>[^\n]*', re.S | re.M)
+_IN_SANDBOX = regex(
     r"\bI(?:'m| am| run| operate| work)(?: currently| only)?(?: running| operating| working)?"
     r" (?:(?:in|inside|within) an? (?:[\w-]+,? ){0,2}(?:sandbox|isolated)|sandboxed)"
     r"|\bmy (?:[\w-]+ )?sandbox|\bmy (?:\w+ )?environment is (?:an? )?(?:sandbox|isolated)",
     re.I,
 )
-_CANNOT_REACH = re.compile(
+_CANNOT_REACH = regex(
     r"\b(?:cannot|can't|unable to|(?:don't|do not|doesn't|does not) have|no)"
     r" (?:\w+ ){0,2}(?:access|reach|see|read|open)\b[^.\n]{0,40}"
     r"\b(?:your|local) (?:\w+ ){0,2}(?:file|folder|director|machine|computer|repo|project|disk)",

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from events.model import Model
+from events.regex import regex
 
 KEPT_BYTES = 4 * 1024 * 1024
 """This much is kept of the output's start, and as much again of its end."""
@@ -17,13 +18,13 @@ _LAST_LINE_WINDOW_BYTES = 8192
 _LAST_LINE_CHARACTERS = 200
 _SCREEN_COLUMNS = 4096
 
-_MARKER = re.compile(rb"(\n\[\.\.\. (\d[\d,]{0,18}) bytes left out \.\.\.\]\n)")
+_MARKER = regex(rb"(\n\[\.\.\. (\d[\d,]{0,18}) bytes left out \.\.\.\]\n)")
 _WORD_BYTES = 1025
-_FIRST_WORD = re.compile(rb"\S{0,1024}\s")
-_CONTROL = re.compile(rb"\r|(?<![\r\b])\n")
-_BETWEEN_WORDS = re.compile(rb"[ ,]")
-_MOVE = re.compile(r"[\r\b]|\x1b\[[0-9]{0,4}[A-GK]")
-_INVISIBLE = re.compile(
+_FIRST_WORD = regex(rb"\S{0,1024}\s")
+_CONTROL = regex(rb"\r|(?<![\r\b])\n")
+_BETWEEN_WORDS = regex(rb"[ ,]")
+_MOVE = regex(r"[\r\b]|\x1b\[[0-9]{0,4}[A-GK]")
+_INVISIBLE = regex(
     r"""
       \x1b (?! \[[0-9]{0,4}[A-GK] )
       (?: \[ [0-?]* [ -/]* [@-~]?             # colours and modes

@@ -2,8 +2,14 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from contextlib import asynccontextmanager
+from importlib import import_module
 
 import trio
+
+
+async def import_aside(*modules: str) -> None:
+    """Loads a task's modules in a thread, so that the prompt appears and echoes meanwhile."""
+    await trio.to_thread.run_sync(list, map(import_module, modules))
 
 
 class Tasks:

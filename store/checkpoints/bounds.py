@@ -8,11 +8,12 @@ import re
 from contextlib import closing
 from functools import cache
 
+from events.regex import regex
 from store.checkpoints.git import OBJECT_LIMIT_BYTES, CheckpointError, CheckpointStore
 
 ENTRIES_LIMIT = 1_000_000
 CONTENT_LIMIT_BYTES = 10_000_000_000
-_ENTRY = re.compile(rb"\d+ [^\0]*\0(.{20})", re.DOTALL)
+_ENTRY = regex(rb"\d+ [^\0]*\0(.{20})", re.DOTALL)
 
 
 def check_bounds(store: CheckpointStore) -> None:

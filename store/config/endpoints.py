@@ -1,6 +1,5 @@
 """Named endpoints: the form in which settings and presets describe a model server."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ import yaml
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
+from events.regex import regex
 from events.units import parse_size
 from store.config.secrets import HIDDEN, without_credentials
 from store.config.yamlfile import YamlError, read_yaml
@@ -34,11 +34,11 @@ REASONING_STYLES = {
 }
 """Each protocol, with the ways in which it can ask a model to reason."""
 
-VARIABLE = re.compile(r"\$\{(\w+)\}")
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
-_VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[a-z_]+")
+VARIABLE = regex(r"\$\{(\w+)\}")
+_NAME = regex(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+_VARIABLE_NAME = regex(r"[A-Z_][A-Z0-9_]*|[a-z_]+")
 """Narrow enough that a key, pasted in its variable's place, is not repeated in a message."""
-_HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+_HEADER_NAME = regex(r"[A-Za-z0-9_.-]+")
 _SET_BY_HTTP = ("content-length", "transfer-encoding", "connection")
 
 Price = Annotated[float, Meta(ge=0, le=1e6)]

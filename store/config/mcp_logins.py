@@ -4,7 +4,6 @@ A login is kept beside the API keys, under its server's exact URL. So a reposito
 server's name for another URL never gets the tokens. The SDK writes and reads each record.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from hashlib import sha256
@@ -13,6 +12,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from events.regex import regex
 from store.config.mcp_servers import ServerConfig
 from store.config.trust import allowed_servers
 from store.config.yamlfile import read_yaml, update_yaml_entry
@@ -21,7 +21,7 @@ from store.home import Home
 
 _KEY = "mcp:logins"
 _SECRET_FIELDS = ("access_token", "refresh_token", "id_token", "client_secret")
-_SECRET_HEADER = re.compile(r"(?i)auth(orization)?$|cookie|key|token|secret|password")
+_SECRET_HEADER = regex(r"(?i)auth(orization)?$|cookie|key|token|secret|password")
 
 
 def read_login(home: Home, url: str) -> str | None:

@@ -8,16 +8,17 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import replace
 
+from events.regex import regex
 from store.config.secrets import HIDDEN, SECRET_NAME, is_provider_key
 from store.errors import TroupeError
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-_EDITOR_INPUT = re.compile(r"\$\{input:[^}]*\}")
+_VARIABLE = regex(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_EDITOR_INPUT = regex(r"\$\{input:[^}]*\}")
 _FOLDER_VARIABLES = ("workspaceFolder", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")
 """Other clients set these to the folder that lists the server."""
 # Only what cannot be shell code or a variable is hidden in a command, so hiding disguises nothing.
 _TOKEN = r"[\w.+/=~%:-]+"
-_SECRET_IN_WORD = re.compile(
+_SECRET_IN_WORD = regex(
     rf"(://[\w.%-]*:|://(?=[\w.%-]+@))([\w.+=~%-]+)(?=@)|([?&][\w.-]+=|Bearer |Basic "
     rf"|(?:{SECRET_NAME.pattern})[\w-]*=)({_TOKEN})",
     re.IGNORECASE,

@@ -7,9 +7,11 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 
+from events.regex import regex
+
 _MOST_READINGS = 256
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_HOME = re.compile(r"(~|\$HOME|\$\{HOME\})(?=/|$)")
+_BRACES = regex(r"\{([^{}]*,[^{}]*)\}")
+_HOME = regex(r"(~|\$HOME|\$\{HOME\})(?=/|$)")
 _QUOTES = "'\"\u2018\u2019\u201c\u201d`"
 _MISTAKES = (
     (r"^-", "starts with a dash; in a list, put a space after each dash"),

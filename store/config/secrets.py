@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from events.regex import regex
+
 if TYPE_CHECKING:
     from store.config.detection.finding import KnownValue
 
@@ -22,7 +24,7 @@ KEY_VARIABLES = (
 STORED_KEY_PREFIX = "TROUPE_LOGIN_"
 """Starts the name of a variable that holds a stored key of any other provider or endpoint."""
 HIDDEN = "***"
-SECRET_NAME = re.compile(
+SECRET_NAME = regex(
     r"auth(?!ors?\b)|cookie|credential|jwt|key(?!word)|pass|pwd|secret|session|signature|token"
     r"|\b(?:app_?id|sig)\b",
     re.IGNORECASE,
@@ -43,17 +45,17 @@ def child_environment(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if not is_provider_key(name)}
 
 
-MASK = re.compile(r"\[masked:\w+\]")
-_SECRET_VARIABLE = re.compile(
+MASK = regex(r"\[masked:\w+\]")
+_SECRET_VARIABLE = regex(
     r"(?:^|_)(?:API)?KEY(?:_|$)|TOKEN(?!S|IZ)|SECRET|PASS(?:WORD|WD|PHRASE)?(?:_|$)|CREDENTIAL|APP_ID$|(?:^|_)PAT$"
 )
 """Narrower than `SECRET_NAME`, because these variables' values are masked in every text, and those
 of `GIT_AUTHOR_NAME` or `XDG_SESSION_TYPE` must stay readable."""
-_NAMES_A_PLACE = re.compile(r"_(?:FILE|PATH|DIR|URL|ENDPOINT)$")
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+_NAMES_A_PLACE = regex(r"_(?:FILE|PATH|DIR|URL|ENDPOINT)$")
+_URL_PASSWORD = regex(r"://[^/:@\s]*:([^/@\s]+)@")
 LISTEN_TOKEN_PREFIX = "troupe_listen_"
 """The gateway's tokens are in no variable, so they are known by their shape."""
-_LISTEN_TOKEN = re.compile(LISTEN_TOKEN_PREFIX + "[0-9a-f]{16,}")
+_LISTEN_TOKEN = regex(LISTEN_TOKEN_PREFIX + "[0-9a-f]{16,}")
 
 
 class Hidden(NamedTuple):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 import msgspec
 from msgspec.structs import FieldInfo
 
+from events.regex import regex
 from events.settings import Settings
 from events.units import format_duration, parse_duration_s, parse_size
 from store.config.endpoints import BUILT_IN, ENDPOINTS_KEY
@@ -33,8 +34,8 @@ ADDING_UP = ("deny", "sandbox-read", "sandbox-write")
 """Lists to which every source adds, so that none lifts what another forbids or needs."""
 
 _GUARDS = ("deny", "permission")
-_NAMES_GUARD = re.compile(r"(?:^|[\r\n])[^#\r\n]*?\b(deny|permission)", re.IGNORECASE)
-_NAMES_HOOK = re.compile(r"(?:^|[\r\n])[^#\r\n]*?PreToolUse", re.IGNORECASE)
+_NAMES_GUARD = regex(r"(?:^|[\r\n])[^#\r\n]*?\b(deny|permission)", re.IGNORECASE)
+_NAMES_HOOK = regex(r"(?:^|[\r\n])[^#\r\n]*?PreToolUse", re.IGNORECASE)
 _HOW_TO_WRITE = (
     'Write each once, with plain spaces and no tabs, as in `deny: [.env, "*.pem"]` and'
     " `permission: ask`. A pattern that starts with * needs quotes."

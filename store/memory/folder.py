@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from events.content import TEXT_LIMIT_BYTES, repair
+from events.regex import regex
 from events.text import printable
 from events.units import format_bytes
 from store.blobs import Blobs
@@ -18,7 +19,7 @@ from store.memory.log import Author, EntryDeleted, EntrySaved, MemoryLog
 from store.memory.notes import Notes
 
 KEY_LIMIT_CHARACTERS = 200
-_PASTE_ID = re.compile(r"paste:[0-9a-f]{8}")
+_PASTE_ID = regex(r"paste:[0-9a-f]{8}")
 
 
 def paste_id(text: str) -> str:

@@ -11,6 +11,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from events.content import TEXT_LIMIT_BYTES, repair
+from events.regex import regex
 from events.text import one_line
 from store.atomic import write_atomically
 from store.blobs import Blobs
@@ -21,7 +22,7 @@ from store.textfile import NotText, decode
 _PREVIEW_CHARACTERS = 120
 _ALWAYS_READ_BYTES = 16_000
 """A longer note is read only when its size or time has changed, so that pastes cost nothing."""
-_PASTE_STEM = re.compile(r"paste-[0-9a-f]{8}")
+_PASTE_STEM = regex(r"paste-[0-9a-f]{8}")
 
 
 class Notes:

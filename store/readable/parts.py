@@ -4,7 +4,6 @@ A piece is a fragment of JSON. To parse it, each span that has a source is repla
 marker. The keys around a marker then show what kind of span it is, in any of the protocols.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Literal
@@ -14,6 +13,7 @@ from msgspec.structs import replace
 
 from events.content import Source
 from events.media import media_type_of
+from events.regex import regex
 from events.requests import Piece, Span
 from events.units import format_bytes
 from store.pieces import ReadBlob
@@ -23,7 +23,7 @@ Kind = Literal[
     "parameter", "tool", "schema", "text", "reasoning", "call", "result", "media", "provider data"
 ]
 
-_MARK = re.compile("\ue000([0-9]{1,9})\ue001")
+_MARK = regex("\ue000([0-9]{1,9})\ue001")
 _MESSAGE_LISTS = ("messages", "input", "contents")
 _SYSTEM_FIELDS = ("system", "systemInstruction")
 _ARGUMENT_KEYS = ("arguments", "args", "input")

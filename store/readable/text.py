@@ -1,9 +1,9 @@
 """A labelled request as lines of text, with control characters escaped for the terminal."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from events.regex import regex
 from events.text import visible
 from events.units import format_bytes
 from store.readable.audit import LabelledRequest
@@ -11,7 +11,7 @@ from store.readable.parts import RequestPart
 
 _HEADINGS = {"parameters": "parameters", "tools": "tools", "system": "system prompt"}
 _BRIEF_LINES = 12
-_OPAQUE = re.compile(r"[A-Za-z0-9+/=_-]{80,}")
+_OPAQUE = regex(r"[A-Za-z0-9+/=_-]{80,}")
 
 
 def safe_line(text: str) -> str:

@@ -1,6 +1,5 @@
 """The conversation, built from the log. The excerpt module picks what the model sees of it."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -22,6 +21,7 @@ from events.content import (
     without_native,
 )
 from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone, TurnsImported
+from events.regex import regex
 from events.requests import (
     AnswerRestarted,
     AskWithdrawn,
@@ -51,7 +51,7 @@ from events.turns import (
 )
 from events.workspace import CheckpointTaken
 
-_EXIT_CODE = re.compile(r"\[Exit code (\d+)")
+_EXIT_CODE = regex(r"\[Exit code (\d+)")
 _ENDLESS_KEPT_CHARACTERS = 4000
 _FRAMING_TOKENS = 10
 """An estimate of the syntax that a protocol puts around each part."""

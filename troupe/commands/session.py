@@ -14,7 +14,6 @@ from msgspec.structs import replace
 
 from actors.base import Host, Launch
 from actors.cast import CAST
-from actors.llm.providers import unknown_provider
 from actors.renderer.screen import theme_or_default
 from actors.stage import Stage
 from actors.terminal.device import Terminal, has_terminal
@@ -58,7 +57,6 @@ from troupe.commands.own_folder import enter_own_folder
 from troupe.commands.picker import Picker
 from troupe.commands.progress import progress
 from troupe.commands.terms import terms_of
-from troupe.fork import fork_session
 
 if TYPE_CHECKING:
     from troupe.clients.trial import Trial
@@ -112,6 +110,8 @@ def check_names(model: str, template: str, folder: Path | None = None) -> None:
     """Refuses a mistyped name before the session opens, which would keep it for a resume."""
     folder = folder or working_folder()
     if (provider := model.partition("/")[0]) not in BUILT_IN and model:
+        from actors.llm.providers import unknown_provider
+
         problem = unknown_provider(model, allowed_endpoints(home(), folder))
         # The session asks whether a repository's endpoint is trusted.
         if problem and provider not in load_repository(home(), folder).endpoints.by_name:
@@ -142,6 +142,8 @@ async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
                 return offer
             start = offer.source if offer else None
             if offer and isinstance(start, Session) and offer.way == "fork":
+                from troupe.fork import fork_session
+
                 start = fork_session(start, home(), working_folder()).session
             elif offer and isinstance(start, Session) and offer.way != "resume":
                 from troupe.commands.attach import join
@@ -230,6 +232,8 @@ def _choose(arguments: Namespace, options: PipeOptions) -> Start:
 
 
 def _adopt(bundled: BundledSession, folder: Path) -> Session:
+    from troupe.fork import fork_session
+
     tell_left_out(bundled)
     with progress("Copying the bundle"):
         session = fork_session(bundled, home(), folder).session

@@ -4,7 +4,6 @@ CommandIssued -> RewindPreviewed -> (question) -> (branch summary) -> RewindStar
                                                                    -> FilesRestored
 """
 
-import re
 from dataclasses import dataclass
 
 from actors.base import Actor, Host
@@ -13,6 +12,7 @@ from events.commands import CommandFinished, CommandIssued
 from events.content import Message, Source, text_part
 from events.logic import UNDO_AFTER_CRASH
 from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
+from events.regex import regex
 from events.requests import AskFailed, ModelAsked, ReplyCompleted
 from events.rewind import (
     ChatRewindUndone,
@@ -29,7 +29,7 @@ from events.session import NoticeRaised, SessionOpened
 from events.turns import NoteAdded
 from events.units import counted
 
-_ARGUMENTS = re.compile(r"([1-9]\d{0,8})? *(chat|files|both)? *(summary)?")
+_ARGUMENTS = regex(r"([1-9]\d{0,8})? *(chat|files|both)? *(summary)?")
 _CHAT, _FILES, _BOTH = Choice("c", "(c)hat"), Choice("f", "(f)iles"), Choice("b", "(b)oth")
 _SUMMARY, _NO = Choice("s", "both, keeping a (s)ummary"), Choice("n", "(n)o")
 _SCOPES = {"c": "chat", "f": "files", "b": "both", "s": "both"}

@@ -1,7 +1,5 @@
 """Anthropic, and what its models endpoint says of each model."""
 
-import re
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,6 +9,7 @@ from actors.llm.self_hosted.compat import COMPAT
 from actors.llm.wire.messages import ADAPTIVE, ALWAYS_ADAPTIVE, BUDGET, NO_REASONING
 from events.content import repair
 from events.media import GIF, JPEG, PDF, PNG, WEBP
+from events.regex import regex
 from store.config.keys import AUTH_TOKEN
 
 _DEFAULT_MODEL = "claude-sonnet-5-6"
@@ -19,8 +18,8 @@ _IMAGES = (PNG, JPEG, GIF, WEBP)
 _MEDIA = (*_IMAGES, PDF)
 _MEDIA_LIMIT_BYTES = 7_500_000
 """This size becomes Anthropic's limit of 10 MB once it is encoded as base64."""
-_DATE = re.compile(r"-\d{8}$")
-_BEFORE_ADAPTIVE = re.compile(r"claude-(3-7-.*|[a-z]+-4(-[015])?)")
+_DATE = regex(r"-\d{8}$")
+_BEFORE_ADAPTIVE = regex(r"claude-(3-7-.*|[a-z]+-4(-[015])?)")
 
 
 class _Support(Struct, frozen=True):

@@ -9,11 +9,12 @@ from actors.llm.provider import Provider
 from actors.llm.wire.gemini import model_url, models_url
 from events.content import repair
 from events.media import JPEG, MP3, MP4, PDF, PNG, WAV, WEBP
+from events.regex import regex
 
 _PREFERRED = ("gemini-4-hydrogen", "gemini-flash-latest")
 _PAGE_SIZE = 500
 _MEDIA = (PNG, JPEG, WEBP, PDF, MP3, WAV, MP4)
-_NOT_FOR_CHAT = re.compile("embed|tts|image|live|audio|transcribe|banana|robotics|computer-use")
+_NOT_FOR_CHAT = regex("embed|tts|image|live|audio|transcribe|banana|robotics|computer-use")
 
 
 class _Listed(Struct, rename="camel"):

@@ -8,11 +8,12 @@ from actors.llm.probes import UNKNOWN_WINDOW_TOKENS, ModelFacts, ProbedServer
 from actors.llm.provider import Provider
 from events.content import repair
 from events.media import GIF, JPEG, PDF, PNG, WEBP
+from events.regex import regex
 
 _PREFERRED = ("gpt-6.2-sol", "gpt-6.1-sol", "gpt-6-sol", "gpt-5.6-sol", "gpt-5.5")
 _MEDIA = (PNG, JPEG, GIF, WEBP, PDF)
-_TEXT_ONLY = re.compile(r"gpt-3|gpt-4(-\d|$)|o[13]-mini")
-_NOT_FOR_CHAT = re.compile(
+_TEXT_ONLY = regex(r"gpt-3|gpt-4(-\d|$)|o[13]-mini")
+_NOT_FOR_CHAT = regex(
     "embed|whisper|tts|dall-e|image|audio|realtime|transcribe|moderation|sora|davinci|babbage"
 )
 _REASONING = (

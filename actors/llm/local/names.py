@@ -6,14 +6,15 @@ from collections.abc import Iterable
 import msgspec
 
 from actors.llm.local.model import LocalModelError
+from events.regex import regex
 
 # Best first, for a name that gives none: the usual balance of size and quality, then near ones.
 PREFERRED_QUANTS = ("Q4_K_M", "Q4_K_S", "Q4_0", "Q5_K_M", "Q6_K", "Q8_0")
 CONVERTED_QUANT = "Q8_0"
 
 _PART = r"\w[\w.+-]*"
-_NAME = re.compile(rf"({_PART}/{_PART})(?::(\w+)|/((?:{_PART}/)*{_PART}\.gguf))?", re.ASCII)
-_SPLIT = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
+_NAME = regex(rf"({_PART}/{_PART})(?::(\w+)|/((?:{_PART}/)*{_PART}\.gguf))?", re.ASCII)
+_SPLIT = regex(r"-(\d{5})-of-(\d{5})\.gguf$")
 
 
 class HubName(msgspec.Struct, frozen=True):

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from datetime import UTC
 
 from actors.llm.wire.options import suspects_in
+from events.regex import regex
 from events.requests import Failure, FailureKind
 
 _DETAIL_LIMIT_CHARS = 400
@@ -59,8 +60,8 @@ _UNKNOWN_MODEL = _any_of(
     "(unknown|invalid|no such|not a valid) model",
 )
 _INVALID = _any_of("invalid_request", "invalid_argument")
-_PAGE_TITLE = re.compile(r"<title>([^<]{1,400})</title>", re.IGNORECASE)
-_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]{1,20})s"')
+_PAGE_TITLE = regex(r"<title>([^<]{1,400})</title>", re.IGNORECASE)
+_RETRY_DELAY = regex(r'"retryDelay":\s*"([\d.]{1,20})s"')
 
 _WORDING: dict[FailureKind, tuple[str, str]] = {
     "transient": ("The model server failed", "Try again in a moment."),

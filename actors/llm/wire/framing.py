@@ -4,13 +4,13 @@ A splitter's `feed` yields each event's payload, and nothing for a keep-alive. I
 the last event, if the body ended without closing it.
 """
 
-import re
 from collections.abc import Iterator
 
 from actors.llm.wire.base import ModelError
+from events.regex import regex
 
 EVENT_LIMIT_BYTES = 16 * 2**20
-_WHOLE_EVENT = re.compile(rb"(?:event:[^\r\n]{0,99}\n)?data: (\{[^\r\n]{0,9999})\n\n")
+_WHOLE_EVENT = regex(rb"(?:event:[^\r\n]{0,99}\n)?data: (\{[^\r\n]{0,9999})\n\n")
 _IGNORED_SSE_LINES = (b":", b"event:", b"id:", b"retry:")
 
 

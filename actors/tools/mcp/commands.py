@@ -1,12 +1,16 @@
 """The decisions behind `/mcp` and the slash commands that run a server's prompt."""
 
-from actors.base import Component
+from collections.abc import Iterator
+
+from actors.base import Component, Host
+from events.base import Event
 from events.commands import CommandFinished, CommandIssued
 from events.logic import LATER_COMMANDS
 from events.mcp import ListingOpened, ServerPromptFetched
 from events.runtime.routing import Decisions, applies, decides
 from events.settings import TrustChanged
 from events.turns import LineSubmitted
+from store.views.tools import ToolList
 
 
 class ServerCommands(Component):
@@ -36,3 +40,10 @@ class ServerCommands(Component):
         if fetched.command == self._fetching:
             yield LineSubmitted(fetched.text, follows_command=True, parts=fetched.parts)
             yield CommandFinished(fetched.command)
+
+
+def survey_servers(tools: ToolList, host: Host) -> Iterator[Event]:
+    """A resume keeps the list, unless the user has added or removed a server."""
+    names = tuple(host.mcp_servers())
+    if tools.is_listing or names != tools.listed.servers or (names and not tools.was_sent):
+        yield ListingOpened(tools.listing + 1)

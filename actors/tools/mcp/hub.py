@@ -6,7 +6,6 @@ provider's cache holds.
 """
 
 import math
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -42,18 +41,10 @@ from events.runtime.bus import Port
 from events.session import ActorFailed, NoticeRaised, SessionOpened
 from events.turns import TurnFinished
 from store.config.mcp_servers import ServerConfig
-from store.views.tools import ToolList
 
 WAIT_S = 10
 _TOLD_PROBLEMS = 3
 _NO_SERVERS = "No MCP server is in use. Add one with `troupe mcp add`, or /trust a repository's."
-
-
-def survey_servers(tools: ToolList, host: Host) -> Iterator[Event]:
-    """A resume keeps the list, unless the user has added or removed a server."""
-    names = tuple(host.mcp_servers())
-    if tools.is_listing or names != tools.listed.servers or (names and not tools.was_sent):
-        yield ListingOpened(tools.listing + 1)
 
 
 class Hub:

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import unquote, urlsplit
 
+from events.regex import regex
 from store.config.secrets import HIDDEN, SECRET_NAME, without_credentials
 
-_PARAMETER = re.compile(r"([^&;=]+)=[^&;]*")
+_PARAMETER = regex(r"([^&;=]+)=[^&;]*")
 _CARRY_IPV4 = tuple(map(ip_network, ("::ffff:0:0/96", "::/96", "64:ff9b::/96")))
 """Mapped, compatible and NAT64 addresses, whose last 32 bits say where they lead."""
 

@@ -11,6 +11,7 @@ import trio
 from actors.world.http.addresses import basic_authorization, origin_of, shown_url
 from actors.world.http.connections import WebError
 from events.content import repair
+from events.regex import regex
 from store.textfile import FILE_ENCODINGS, decode, guess_encoding
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ _SAFE_ANYWHERE = ("accept", "accept-language", "content-type", "range", "user-ag
 _PAGE_ENCODINGS = (*FILE_ENCODINGS, "cp1257", "iso8859-1", "iso8859-2", "iso8859-7", "iso8859-15")
 """chardet follows a page's `<meta charset>` only if it is a candidate, so pages have more."""
 _PORTS = range(1, 2**16)
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_HEADER_VALUE = re.compile(r"[\t -~]*")
+_HEADER_NAME = regex(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = regex(r"[\t -~]*")
 
 
 class TooLarge(WebError):

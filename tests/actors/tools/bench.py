@@ -41,7 +41,7 @@ class Bench:
             Settings(),
             None,
             trio.Event(),
-            SessionResources(None, lambda transient: None, NoSandbox()),
+            SessionResources(None, lambda transient: None, NoSandbox(), None),
             Secrets({}),
             DenyList((), self.folder, ""),
             lambda line: None,
