@@ -88,7 +88,8 @@ def test_a_bundle_holds_no_private_data_and_is_read_in_place(user):
 
     user.env["TROUPE_HOME"] = str(user.home.root)
     user.run("--resume", path, "-p", "go on")
-    assert user.sent()[-2:] == [("assistant", LONG), ("user", "go on")]
+    answer, (_, prompt) = user.sent()[-2:]
+    assert answer == ("assistant", LONG) and prompt.endswith("]\n\ngo on")
     assert user.events(SessionBranched)[0].is_foreign
 
 

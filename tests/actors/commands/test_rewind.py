@@ -47,7 +47,9 @@ async def test_both_go_back_but_not_a_file_that_the_user_changed_and_it_can_be_u
     async with user.live(resume=True) as live:
         await live.say("/rewind undo", "four")
         assert files() == edited
-        assert [text for _, text in user.sent()] == ["one", "first answer", "two", "edited", "four"]
+        *earlier, last = (text for _, text in user.sent())
+        assert earlier == ["one", "first answer", "two", "edited"]
+        assert "- changed a #" in last and last.endswith("]\n\nfour") and "rew" not in last
         await live.say("/rewind 3 files")
         assert files()["a"] == b"a1\r\n"
 
