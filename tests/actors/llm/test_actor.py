@@ -4,7 +4,7 @@ from actors.base import Views
 from actors.llm.actor import Llm
 from events.base import Record
 from events.model import Model, ModelSelected, ModelWanted, SideModelWanted
-from events.requests import ModelAsked, RequestFailed
+from events.requests import ModelAsked, ReplyCompleted, RequestFailed
 from events.runtime.engine import Engine
 from events.session import ActorFailed
 from events.turns import TurnFinished
@@ -19,13 +19,13 @@ async def say_to_an_embedded_model(user, line):
         if not live.events(ModelSelected):  # The model of the settings must not come second.
             await live.until(ModelSelected)
         live.post(ModelSelected(Model("local", "embedded", "chat", user.server.base_url, 100_000)))
-        await live.until(ModelSelected)
+        await live.until(ReplyCompleted)  # It is warmed up first.
+        user.server.script(DROPPED)
         await live.say(line)
     assert len(user.events(RequestFailed)) == 1
 
 
 async def test_an_embedded_model_that_drops_the_connection_is_found_again_and_retried(user, server):
-    server.script(DROPPED)
     await say_to_an_embedded_model(user, "hello")
     assert len(user.events(ModelWanted)) == 2
     assert [turn.outcome for turn in user.events(TurnFinished)] == ["answered"]
@@ -33,9 +33,8 @@ async def test_an_embedded_model_that_drops_the_connection_is_found_again_and_re
 
 async def test_a_side_model_that_drops_the_connection_leaves_the_embedded_one_be(user, server):
     user.env |= {"TROUPE_REFINE": "on", "TROUPE_REFINE_MODEL": "ollama/test-model"}
-    server.script(DROPPED)
     await say_to_an_embedded_model(user, "hello")
-    assert [request.json["model"] for request in server.requests] == ["test-model", "embedded"]
+    assert [request.json["model"] for request in server.requests[1:]] == ["test-model", "embedded"]
     assert len(user.events(ModelWanted)) == 1
 
 

@@ -13,6 +13,7 @@ from events.settings import Settings
 from store.config.deny import DenyList
 from store.config.secrets import Secrets
 from store.memory.folder import Memory
+from store.views.harness import Harness
 
 
 class NoSandbox:
@@ -37,7 +38,7 @@ class Bench:
             self._back_up,
             self.memory,
             None,
-            None,
+            Harness(),
             Settings(),
             None,
             trio.Event(),
