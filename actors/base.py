@@ -76,6 +76,8 @@ class Abilities(Struct, frozen=True):
     clipboard: Callable[[str], Awaitable[str]] | None = None
     """Copies the text, and gives what to tell the user."""
     editor: Callable[[Path], Awaitable[None]] | None = None
+    switches: bool = False
+    """Whether it opens the session that a `SwitchWanted` names, once this one has closed."""
 
 
 class Host(Struct, frozen=True):

@@ -9,6 +9,7 @@ from actors.commands.models import Models
 from actors.commands.review import Reviewer
 from actors.commands.rewind.actor import Rewinder
 from actors.commands.saver import Saver
+from actors.commands.switcher import Switcher
 from actors.context.actor import Context
 from actors.gateway.actor import Gateway
 from actors.handshake import Handshake
@@ -44,6 +45,7 @@ CAST: tuple[type[Actor], ...] = (
     Models,
     Rewinder,
     Saver,
+    Switcher,
     Auditor,
     Differ,
     Reviewer,

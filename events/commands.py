@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from events.base import Event
+from events.base import Event, Value
 from events.content import Content
 from events.regex import regex
 from events.settings import TOOL_SETTINGS, SettingChanged
@@ -44,6 +44,13 @@ class CommandIssued(Event, frozen=True):
                 yield self.fail_with_usage()
 
 
+class Option(Value, frozen=True):
+    """An argument that a command offers, for the user to pick."""
+
+    argument: str
+    about: str = ""
+
+
 class CommandFinished(Event, frozen=True):
     command: int
     text: str = ""
@@ -53,6 +60,8 @@ class CommandFinished(Event, frozen=True):
     is_patch: bool = False
     """Whether `content` is a patch made from checkpoints, which is private as they are."""
     is_markdown: bool = False
+    options: tuple[Option, ...] = ()
+    """A window offers these in a list, in place of the indented lines of `text`."""
 
 
 class TypedLine(NamedTuple):
@@ -95,6 +104,9 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
         "queue": Command(
             "[TEXT|clear]", "Send TEXT after this turn; withdraw what waits", True, ("clear",)
         ),
+        "new": Command("", "Close this session and start another", is_later=True),
+        "resume": Command("[ID]", "Go over to an earlier session", is_later=True),
+        "fork": Command("[TURN]", "Go on in a copy of this session", is_later=True),
         "save": Command("NAME", "Write this conversation to sessions/NAME.json"),
         "rewind": Command(
             "[N] [chat|files|both] [summary]|undo",
@@ -196,6 +208,12 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
     },
 }
 COMMANDS = {name: command for group in COMMAND_GROUPS.values() for name, command in group.items()}
+
+DAILY_COMMANDS = (
+    *("model", "permission", "plan", "diff", "rewind", "review"),
+    *("compact", "new", "resume", "status", "help", "exit"),
+)
+"""`/help` and the menu put these first."""
 
 NEED_THE_MODEL = frozenset({"compact", "context", "drop", "fold", "history", "model", "review"})
 """Between turns, these wait until the model has been looked for."""

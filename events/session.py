@@ -54,6 +54,15 @@ class ExitRequested(SessionEvent, frozen=True):
     reason: ExitReason
 
 
+class SwitchWanted(Event, frozen=True):
+    """This session is to close, and its window to open another."""
+
+    command: int
+    way: Literal["new", "resume", "fork"]
+    target: str = ""
+    """The name of the session to resume, or the last turn of a fork that leaves some out."""
+
+
 class SessionClosed(Event, frozen=True):
     reason: ExitReason
     status: int

@@ -31,12 +31,14 @@ class _Parser(ArgumentParser):
     _words: Sequence[str] | None = None
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        """argparse would take the first word of `bisect -- COMMAND` for the optional ID."""
         self._words = args
+        if self.prog == "troupe" and self._subparsers:
+            return self._parse_with_prompt(list(args or ()), namespace)
         if self.prog == "troupe mcp add":
             return self._parse_with_server_command(args, namespace)
         if self.prog != "troupe bisect":
             return super().parse_known_args(args, namespace)
+        # argparse would take the first word of `bisect -- COMMAND` for the optional ID.
         end = args.index("--") if "--" in args else len(args)
         parsed, unknown = super().parse_known_args(args[:end], namespace)
         if parsed.words or not args[end + 1 :]:
@@ -53,9 +55,29 @@ class _Parser(ArgumentParser):
         parsed.words = [*parsed.words, *unknown, *args[end + 1 :]]
         return parsed, []
 
+    def _parse_with_prompt(self, args: list[str], namespace: Any) -> Any:
+        """A prompt may stand where a command would. It has a space, and no command has one."""
+        index = 0
+        while index < len(args) and args[index].startswith("-"):
+            action = self._option_string_actions.get(args[index])
+            following = "".join(args[index + 1 : index + 2])
+            index += 1 + bool(action and action.nargs != 0 and not following.startswith("-"))
+        is_prompt = index < len(args) and len(args[index].split()) > 1
+        prompt = args.pop(index) if is_prompt else None
+        if is_prompt and args[index - 1 : index] == ["--"]:
+            del args[index - 1]
+        parsed, unknown = super().parse_known_args(args, namespace)
+        if is_prompt and (parsed.command or parsed.prompt is not None):
+            self.error("give one prompt, in quotes, and no command beside it")
+        parsed.first_prompt = prompt
+        return parsed, unknown
+
     def error(self, message: str) -> NoReturn:
         if message.startswith("argument COMMAND"):
-            message = self._unknown_flag() or f'{message}\nTo send a prompt: troupe -p "TEXT"'
+            message = (
+                self._unknown_flag()
+                or f'{message}\nTo send a prompt: troupe -p "TEXT", or troupe "TWO WORDS"'
+            )
         with suppress(SystemExit):
             super().error(message)
         raise BadUsage(message)
@@ -128,7 +150,8 @@ def _session_parser() -> ArgumentParser:
     parser = _Parser(
         prog="troupe",
         description="An LLM agent for the terminal that resumes, audits and replays. "
-        "Without a command, it starts a session in this folder.",
+        'Without a command, it starts a session in this folder; troupe "fix the bug" starts it '
+        "with that prompt.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")

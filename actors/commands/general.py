@@ -10,7 +10,7 @@ from actors.base import Actor, Host
 from actors.terminal.clipboard import copy
 from actors.terminal.theme import load_theme, theme_names
 from events.base import Event
-from events.commands import COMMAND_GROUPS, COMMANDS, CommandFinished, CommandIssued
+from events.commands import COMMAND_GROUPS, COMMANDS, DAILY_COMMANDS, CommandFinished, CommandIssued
 from events.content import Content
 from events.logic import PERMISSION_WORDS
 from events.permissions import RuleRemoved
@@ -33,6 +33,8 @@ _KEYS = (
     ("! CMD, !! CMD", "Run a command; ! gives the model its output, !! does not"),
     ("Ctrl+B", "Move the model's running command to the background"),
     ("Ctrl+C, Escape", "Cancel the turn; at the prompt Ctrl+C clears the draft"),
+    ("Escape twice", "Go back to an earlier prompt"),
+    ("Ctrl+V", "Attach the image on the clipboard"),
     ("Tab", "Complete a command, an argument, or a name after @"),
     ("Shift+Tab", "Cycle the permission mode"),
     ("Up, Down", "Move by row, then through history"),
@@ -181,9 +183,13 @@ def _printed(command: CommandIssued, content: Content | None, otherwise: str) ->
 
 
 def _reference(harness: Harness) -> str:
-    groups = {
-        title: [(f"/{name} {command.usage}", command.help) for name, command in group.items()]
+    rest = {
+        title: [name for name in group if name not in DAILY_COMMANDS]
         for title, group in COMMAND_GROUPS.items()
+    }
+    groups = {
+        title: [(f"/{name} {COMMANDS[name].usage}", COMMANDS[name].help) for name in names]
+        for title, names in {"Every day": DAILY_COMMANDS, **rest}.items()
     }
     groups["Your templates"] = [
         (f"/{name} [TEXT]", template.description)

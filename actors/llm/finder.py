@@ -1,6 +1,8 @@
 """Finds the model that is wanted, and keeps an embedded one running."""
 
+import re
 from functools import partial
+from itertools import islice
 
 import trio
 
@@ -10,7 +12,7 @@ from actors.llm.access import Access
 from actors.llm.wire.base import ModelError
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
-from events.commands import CommandFinished
+from events.commands import CommandFinished, Option
 from events.model import (
     Model,
     ModelSelected,
@@ -29,6 +31,7 @@ from store.config.endpoints import BUILT_IN
 
 _QUESTION = "download"
 _LISTED_NAMES = 20
+_PICKED_NAMES = 200
 _ALWAYS_OFFERED = ("local/starter", *(f"{name}/" for name in providers.PROVIDERS))
 _CHOICES = (Choice("y", "(y)es"), Choice("n", "(n)o"))
 
@@ -86,7 +89,16 @@ class Finder:
         for name, endpoint in keys.endpoints.by_name.items():
             if name not in found:
                 rows += (f"  {name}/{each}" for each in endpoint.named_models or ["NAME"])
-        self._port.post(CommandFinished(command, "\n".join([*rows, "  local/starter"])))
+        rows.append("  local/starter")
+        whole = (
+            f"{p}/{name}" for p, each in found.items() if isinstance(each, list) for name in each
+        )
+        listed = (row.strip() for row in rows if re.fullmatch(r"  \S+(?<!/NAME)", row))
+        options = (
+            Option(name, "in use" * (name == label))
+            for name in dict.fromkeys(filter(None, (label, *listed, *islice(whole, _PICKED_NAMES))))
+        )
+        self._port.post(CommandFinished(command, "\n".join(rows), options=tuple(options)))
 
     async def offer_names(self, model: Model, base_url: str) -> None:
         """Offers model names for Tab completion. Only the provider in use is asked."""

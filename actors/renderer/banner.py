@@ -33,5 +33,5 @@ class Banner:
             self._shown[late] = value
             if is_last:
                 yield "banner", fact_lines(late, value, columns)
-            else:
+            elif late != "sandbox":  # It could land in mid-answer, and its lack is warned of.
                 yield "notice", list(notice("info", f"{late}: {value}", columns))

@@ -45,9 +45,13 @@ def call_lines(call: EndedCall, columns: int, *, ascii: bool, shows_diff: bool) 
     is_ok, is_command = finished.outcome == "ok", bool(plan and plan.access == "command")
     facts = [Segment(one_line(finished.tool, 80), "muted" if subject else "tool")]
     # Success goes without saying, unless the user has watched the call run.
-    if is_command or not is_ok or finished.elapsed_s >= 1:
+    was_watched = is_command or finished.elapsed_s >= 1
+    if was_watched or not is_ok:
         ending = printable(tool_ending(finished)).removeprefix(finished.tool)
+        ending = ending if was_watched else ending.removesuffix(" (0s)")
         facts.append(Segment(ending, "muted" if is_ok else "error"))
+    if is_ok and plan and shows_diff and plan.diff.startswith("--- /dev/null\n"):
+        summary = ""  # Its size follows.
     if is_ok and not is_command and summary and "\n" not in summary:
         facts.append(Segment(f" · {one_line(summary, columns)}", "muted"))
         summary = ""

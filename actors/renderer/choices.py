@@ -23,25 +23,27 @@ MEANINGS = {
     "(b)oth": "takes back the conversation and the files",
     "both, keeping a (s)ummary": "also tells the model what was tried",
 }
-_HOW = "a key or {}, then Enter · Esc cancels"
+_HOW = "Press a key or {}, then Enter · Esc cancels"
+_LEAST_MEANING_COLUMNS = 24
+_UNDER = Segment("    ")
 
 
 def choice_lines(question: QuestionAsked, pointed: str, columns: int, *, ascii: bool) -> list[Line]:
     """`pointed` is the key of the choice that Enter would give, if there is one."""
     rows = [(choice.key, *_words(choice, question)) for choice in question.choices]
     label_columns = max((width(label) for _, label, _ in rows), default=0) + 2
-    is_beside = label_columns < columns // 3 or all(
-        label_columns + width(meaning) < columns - 3 for _, _, meaning in rows
-    )
     lines: list[Line] = []
     for key, label, meaning in rows:
         pointer = ("> " if ascii else "❯ ") if key == pointed else "  "
-        lead = Segment(pointer + label, "selected" if key == pointed else "")
-        gap = " " * (label_columns - width(label) if is_beside else 2)
-        hang = Segment(" " * (label_columns + 2 if is_beside else 6))
-        text = [lead, Segment(gap + meaning, "muted")] if meaning else [lead]
-        lines += wrap(text, columns - 1, [], [hang])
-    return [*lines, [Segment("  " + _HOW.format("Down" if ascii else "↓"), "muted")]]
+        lead = [Segment(pointer + label, "selected" if key == pointed else "")]
+        about = [Segment(meaning, "muted")]
+        if columns - label_columns >= _LEAST_MEANING_COLUMNS:
+            lead.append(Segment(" " * (label_columns - width(label))))
+            lines += wrap(about, columns - 1, lead, [Segment(" " * (label_columns + 2))])
+        else:
+            lines += wrap(lead, columns - 1, [], [_UNDER])
+            lines += wrap(about, columns - 1, [_UNDER], [_UNDER]) if meaning else []
+    return [*lines, [Segment(_HOW.format("Down" if ascii else "↓"), "muted")]]
 
 
 def _words(choice: Choice, question: QuestionAsked) -> tuple[str, str]:
@@ -50,7 +52,7 @@ def _words(choice: Choice, question: QuestionAsked) -> tuple[str, str]:
         return label, f"from now on: {rules}"
     always = (each.label.partition(": ")[2] for each in question.choices if each.key == "a")
     if choice.key == "s" and (rules := next(always, "")):
-        return label, f"until you leave: {_spelt_out(rules)}"
+        return label, f"until you leave: {_spelt_out(rules).replace('file in it', 'file here')}"
     if label == "(n)o" and choice.follow_up:
         return label, "refuses, with a reason if you like"
     return label, MEANINGS.get(label, "")

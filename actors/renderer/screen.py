@@ -31,6 +31,7 @@ from store.sessions import Session
 _TAIL_ROWS = 12
 _WAITING_ROWS = 4
 _TODO_ROWS = 8
+_ROOMY_ROWS = 20
 _NARROWEST_COLUMNS = 10
 
 
@@ -147,7 +148,7 @@ class Screen:
         if choices:  # They come first, as they belong to the question above them.
             work = work[: max(room - len(draft) - len(choices) - 1, 0)]
         tail = self.transcript.tail(max(min(_TAIL_ROWS, room - 5), 1))
-        above = [*tail, *choices, [], *work]
+        above = [*tail, *choices, [], *work, *([[]] if work and room > _ROOMY_ROWS else [])]
         above = above[max(len(above) + len(draft) - room, 0) :]
         lines = (clip(line, columns - 1) for line in above + draft)
         painted = [Row(self._theme.paint(line), line_width(line)) for line in lines]

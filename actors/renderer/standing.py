@@ -11,7 +11,7 @@ from events.model import Model, ModelSelected
 from events.requests import ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.sandbox import SandboxProbed
-from events.session import SessionOpened
+from events.session import SessionOpened, SwitchWanted
 from events.settings import SettingChanged, Settings, SettingsLoaded, apply_setting
 from events.turns import TurnStarted
 
@@ -25,6 +25,7 @@ _OfSetUp = (
     | ServerToolsListed
     | SandboxProbed
     | ModelSelected
+    | SwitchWanted
 )
 _Shortening = ChatCleared | SummaryAdopted | SummaryUndone | ChatRewound | ChatRewindUndone
 _OfChat = TurnStarted | TurnsImported | SessionBranched | ContextReady | _Shortening
@@ -58,6 +59,7 @@ class Standing:
     """One for each turn that `/rewind` can take back, oldest first."""
     changed: dict[str, object] = field(default_factory=dict)
     """The settings that were changed since the session was last opened."""
+    switch: SwitchWanted | None = None
     _before_rewinds: list[list[Prompt]] = field(default_factory=list)
     _in_flight: dict[str, RequestPrepared] = field(default_factory=dict)
 
@@ -98,6 +100,9 @@ class Standing:
         match event:
             case SessionOpened():
                 self.folder, self.sandbox, self.model, self.changed = event.folder, None, None, {}
+                self.switch = None
+            case SwitchWanted():
+                self.switch = event
             case SettingChanged():
                 self.changed[event.name] = event.value
             case SituationSeen():

@@ -1,5 +1,6 @@
 """The session as styled lines for the scrollback. Live sessions and playback share it."""
 
+import re
 from collections.abc import Callable, Iterable
 
 from actors.renderer import blocks
@@ -26,6 +27,7 @@ from events.shell import ShellReturned
 from events.text import one_line
 from events.tools import CallInspected, Plan, ToolFinished, ToolReturned
 from events.turns import LineSubmitted, LineWithdrawn, SteeringTaken, TurnFinished, TurnStarted
+from events.workspace import TurnChangedFiles
 from store.saved_format import prompt_among
 
 RECAP_TURNS = 3
@@ -38,6 +40,7 @@ _READS_IN_A_BLOCK = 30
 class Transcript:
     def __init__(self, columns: int, read_text: Callable[[Content], str]) -> None:
         self.ascii = False
+        self.has_picker = True
         self.standing = Standing()
         """Whoever shows the events keeps this up to date."""
         self.waiting: dict[int, str] = {}
@@ -114,7 +117,10 @@ class Transcript:
         if (notice := notice_of(event)) and not (
             isinstance(event, LineWithdrawn) and event.to_draft
         ):
-            self._add("notice", blocks.notice(*notice, self._columns))
+            if isinstance(event, TurnChangedFiles):
+                self._add("notice", blocks.facts(notice[1], self._columns))
+            else:
+                self._add("notice", blocks.notice(*notice, self._columns))
         if isinstance(event, AppendFailed) and event.error:
             self._add("notice", blocks.notice("info", _AFTER_FAILED_APPEND, self._columns))
         if isinstance(event, TurnFinished) and (line := self._tally.line()):
@@ -174,8 +180,9 @@ class Transcript:
                 self.divide(heading)
                 self._add(self._block, blocks.report(details, self._columns) if details else ())
             case CommandFinished():
-                if event.text:
-                    self._add(self._block, blocks.report(event.text, self._columns))
+                is_picked = event.options and self.has_picker
+                if text := re.sub(r"\n  .*", "", event.text) if is_picked else event.text:
+                    self._add(self._block, blocks.report(text, self._columns))
                 if event.content and event.is_markdown:
                     self._stream(self._read_text(event.content), is_reasoning=False)
                     self.end_prose()

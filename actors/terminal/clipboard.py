@@ -18,6 +18,12 @@ _PROGRAMS = (
     (("wl-copy",), "WAYLAND_DISPLAY"),
     (("xclip", "-selection", "clipboard"), "DISPLAY"),
 )
+_IMAGE_READERS = (
+    (("osascript", "-e", "the clipboard as «class PNGf»"), ""),
+    (("wl-paste", "--type", "image/png"), "WAYLAND_DISPLAY"),
+    (("xclip", "-selection", "clipboard", "-target", "image/png", "-out"), "DISPLAY"),
+)
+_PNG = b"\x89PNG"
 _PROGRAM_TIMEOUT_S = 3
 _SEQUENCE_LIMIT_BYTES = 700_000
 """In base64 this stays under the 1 MiB at which tmux drops a sequence."""
@@ -41,6 +47,29 @@ async def copy(text: str, terminal: Terminal | None, environment: Mapping[str, s
             "Install one, or print the answer with /raw."
         )
     return "Sent the last answer to the terminal's clipboard. If it does not paste, use /raw."
+
+
+async def read_image(folder: Path, environment: Mapping[str, str]) -> bytes:
+    """The PNG on the clipboard. No terminal hands one over, so only a program can."""
+    problem = "Reading an image needs wl-paste or xclip, and a display. Name its file with @."
+    for (name, *options), display in _IMAGE_READERS:
+        path = find_program(name, folder, environment)
+        if not path or (display and not environment.get(display)):
+            continue
+        problem = f"{name} found no image on the clipboard."
+        with (
+            trio.move_on_after(_PROGRAM_TIMEOUT_S),
+            suppress(OSError, ValueError, subprocess.CalledProcessError),
+        ):
+            done = await trio.run_process(
+                [path, *options], capture_stdout=True, stderr=subprocess.DEVNULL, env=environment
+            )
+            data = done.stdout
+            if name == "osascript":  # It prints «data PNGf89504E47…».
+                data = bytes.fromhex(data.decode().strip().removeprefix("«data PNGf")[:-1])
+            if data.startswith(_PNG):
+                return data
+    raise TroupeError(problem)
 
 
 def _sequence(data: bytes, environment: Mapping[str, str]) -> str:

@@ -65,6 +65,7 @@ COMMANDS = (
     "/rewind", "/rewind 1 both", "/rewind 1 summary", "/rewind undo", "/queue later",
     "/permission ask", "/permission full-access", "/instruct code", "/cost", "/queue clear",
     "/plan", "/plan off", "/plan off", "/permission sandbox", "/permission rules remove 1",
+    "/status", "/new",
 )  # fmt: skip
 MOMENTS = (ToolStarted, ToolStarted, ChunkReceived, QuestionAsked, RequestSent, SummaryStarted)
 SHARED = "shared.txt"

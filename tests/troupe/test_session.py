@@ -256,7 +256,7 @@ def test_a_script_with_a_failed_command_runs_on_and_exits_1(user, server, ending
     [
         (("--model", "nope"), "PROVIDER/NAME"),
         (("--template", "nope"), "no template `nope`"),
-        (("hello world",), 'troupe -p "TEXT"'),
+        (("hello",), 'troupe -p "TEXT"'),
     ],
 )
 def test_a_mistyped_launch_is_wrong_usage_and_leaves_no_session(user, arguments, told):

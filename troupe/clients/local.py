@@ -7,6 +7,7 @@ from actors.renderer.actor import Renderer
 from actors.renderer.status import Status
 from actors.stage import Stage
 from events.base import Event, Record, Transient
+from events.harness import TemplatesLoaded
 from events.model import ProgressMade
 from events.requests import CallArriving
 from events.screen import CompletionsOffered, JobsCounted
@@ -35,7 +36,12 @@ class LocalLink:
         return self.input
 
     def state_events(self) -> Iterable[Event]:
-        return SettingsLoaded(self.views.settings), *self.views.questions.waiting.values()
+        templates = TemplatesLoaded(tuple(self.views.harness.templates.values()))
+        return (
+            SettingsLoaded(self.views.settings),
+            templates,
+            *self.views.questions.waiting.values(),
+        )
 
     async def feed(self, window: Window) -> None:
         port, recap = self.output, self.stage.actor(Renderer).recap

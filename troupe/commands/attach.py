@@ -42,10 +42,16 @@ async def _attach(session: Session, read_only: bool) -> int:
 
 
 async def join(
-    session: Session, terminal: Terminal, signals: AsyncIterator[int], *, read_only: bool
+    session: Session,
+    terminal: Terminal,
+    signals: AsyncIterator[int],
+    *,
+    read_only: bool,
+    prompt: str = "",
 ) -> int:
     folder = Path(session.overview().folder)
     window = Window(terminal, home(), folder, session, os.environ)
+    window.first_prompt = prompt
     connection = Connection(
         session, _NAME, read_only=read_only, answers=not read_only, is_window=True
     )

@@ -1,7 +1,6 @@
 """`troupe`: a live session."""
 
 import os
-import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Mapping
 from contextlib import closing, nullcontext
@@ -15,6 +14,8 @@ from msgspec.structs import replace
 from actors.base import Host, Launch
 from actors.cast import CAST
 from actors.renderer.screen import theme_or_default
+from actors.renderer.standing import Standing
+from actors.renderer.status import Status
 from actors.stage import Stage
 from actors.terminal.device import Terminal, has_terminal
 from actors.terminal.signals import wanted_signals
@@ -50,12 +51,11 @@ from troupe.clients.local import LocalLink
 from troupe.clients.pipe.client import Pipe, PipeOptions
 from troupe.clients.signals import watch_signals
 from troupe.clients.terminal.window import Window
-from troupe.commands.common import environment_with_keys, home, tell_left_out, working_folder
+from troupe.commands.common import environment_with_keys, home, working_folder
 from troupe.commands.menu import Menu
 from troupe.commands.offers import offers, ways_into
 from troupe.commands.own_folder import enter_own_folder
 from troupe.commands.picker import Picker
-from troupe.commands.progress import progress
 from troupe.commands.terms import terms_of
 
 if TYPE_CHECKING:
@@ -86,6 +86,9 @@ def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
     repository = load_repository(home(), working_folder())
     require_guards([file_layer(home().settings), repository.layer, environment_layer(os.environ)])
     options = PipeOptions(arguments.prompt, arguments.json, arguments.result)
+    if first := repair(vars(arguments).get("first_prompt") or ""):
+        has_window = _has_window(options) and not options.result
+        options = options._replace(first_prompt=first, prompt=None if has_window else first)
     has_typist = options.prompt is None and (options.has_person or arguments.detach)
     launch = Launch(
         Layer("flag", flags),
@@ -129,15 +132,14 @@ def open_session(start: Start, launch: Launch, options: PipeOptions) -> int:
 
 
 async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
-    environment = environment_with_keys()
-    terminal = Terminal(0, 1, environment) if _has_window(options) else None
+    terminal = Terminal(0, 1, os.environ) if _has_window(options) else None
     with (
         trio.open_signal_receiver(*wanted_signals(terminal)) as signals,
         terminal.taken() if terminal else nullcontext(),
     ):
         if isinstance(start, Menu):
             assert terminal
-            offer = await Picker(start, terminal, _theme(environment)).pick(signals)
+            offer = await Picker(start, terminal, _theme(os.environ)).pick(signals)
             if isinstance(offer, int):
                 return offer
             start = offer.source if offer else None
@@ -149,25 +151,46 @@ async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
                 from troupe.commands.attach import join
 
                 return await join(start, terminal, signals, read_only=offer.way == "watch")
-        if isinstance(start, Path):
-            launch = replace(launch, saved=read_saved(start))
-        folder = working_folder()
-        session = start if isinstance(start, Session) else create_session(home(), folder)
-        if launch.detached:
-            return await _detach(session, launch, options, terminal, signals)
-        if options.result:
-            options.result.session = session
-        client = (
-            Window(terminal, home(), folder, session, environment) if terminal else Pipe(options)
-        )
-        host = Host(home(), folder, session, environment, launch, client.abilities)
-        with closing(LogWriter(session.log)) as log:
-            stage = Stage(CAST, log, host)
-            status = await run_client(stage, client, terminal, signals)
-        if terminal and status == 0 and session.overview().turns:
-            line = [Segment(f"To go on: troupe --resume {session.id}", "muted")]
-            await terminal.say_parting(_theme(environment).paint(line))
-        return status
+        while True:
+            if isinstance(start, Path):
+                launch = replace(launch, saved=read_saved(start))
+            folder = working_folder()
+            session = start if isinstance(start, Session) else create_session(home(), folder)
+            if launch.detached:
+                return await _detach(session, launch, options, terminal, signals)
+            status, standing = await _hold(session, launch, options, terminal, signals)
+            if status or not standing.switch:
+                return status
+            from troupe.commands.switching import next_start
+
+            start, launch = next_start(standing.switch, session, launch, standing.changed)
+            options = options._replace(first_prompt="")
+
+
+async def _hold(
+    session: Session,
+    launch: Launch,
+    options: PipeOptions,
+    terminal: Terminal | None,
+    signals: AsyncIterator[int],
+) -> tuple[int, Standing]:
+    """Runs the session in this process. Gives its exit status, and how it stood at the end."""
+    folder, environment = working_folder(), environment_with_keys()
+    if options.result:
+        options.result.session = session
+    client = Window(terminal, home(), folder, session, environment) if terminal else Pipe(options)
+    if isinstance(client, Window):
+        client.first_prompt = options.first_prompt
+    host = Host(home(), folder, session, environment, launch, client.abilities)
+    with closing(LogWriter(session.log)) as log:
+        stage = Stage(CAST, log, host)
+        status = await run_client(stage, client, terminal, signals)
+    standing = stage.actor(Status).standing
+    if terminal and status == 0 and session.overview().turns:
+        advice = "To come back: /resume" if standing.switch else "To go on: troupe --resume"
+        line = [Segment(f"{advice} {session.id}", "muted")]
+        await terminal.say_parting(_theme(environment).paint(line))
+    return status, standing
 
 
 async def _detach(
@@ -182,7 +205,7 @@ async def _detach(
 
     await detached.start(session, launch, options.prompt)
     if terminal:
-        return await join(session, terminal, signals, read_only=False)
+        return await join(session, terminal, signals, read_only=False, prompt=options.first_prompt)
     print(session.id)
     return 0
 
@@ -216,26 +239,19 @@ def _theme(environment: Mapping[str, str]) -> Theme:
 
 def _choose(arguments: Namespace, options: PipeOptions) -> Start:
     folder = working_folder()
-    if _has_window(options) and not (arguments.new or arguments.latest or arguments.resume):
+    is_new = arguments.new or (options.first_prompt and arguments.resume is None)
+    if _has_window(options) and not (is_new or arguments.latest or arguments.resume):
         menu = Menu(offers(home(), folder))
         if not menu.is_empty:
             return menu
     if arguments.resume is not None or (arguments.latest and list_sessions(home(), folder)):
         found = find_session_or_saved(home(), folder, arguments.resume)
         if isinstance(found, BundledSession):
-            return _adopt(found, folder)
+            from troupe.commands.switching import adopt
+
+            return adopt(found, folder)
         if isinstance(found, Session) and _has_window(options) and is_being_written(found.log):
             problem = f"Session {found.id} is open in another troupe process. Pick a number."
             return Menu(ways_into(found), problem)
         return found
     return None
-
-
-def _adopt(bundled: BundledSession, folder: Path) -> Session:
-    from troupe.fork import fork_session
-
-    tell_left_out(bundled)
-    with progress("Copying the bundle"):
-        session = fork_session(bundled, home(), folder).session
-    print(f"Session {session.id} is a copy of {bundled.id}, with your own model.", file=sys.stderr)
-    return session

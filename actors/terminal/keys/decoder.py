@@ -22,9 +22,7 @@ _MOST_TYPED_CHARS = 240
 
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 # With extended keys on, tmux sends a paste's line ends and tabs as keys: Enter, Ctrl+J and so on.
-_ENCODED_CONTROL = re.compile(
-    r"\x1b\[(?:(9|10|13)(?:;1)?u|(10[569]);5u|27;1;(9|10|13)~|27;5;(10[569])~)"
-)
+_ENCODED_CONTROL = r"\x1b\[(?:(9|10|13)(?:;1)?u|(10[569]);5u|27;1;(9|10|13)~|27;5;(10[569])~)"
 _TEXT = re.compile(r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]+")
 _REPORT = r"(?:\][0-9]|P[0-9>!]|_G)[^\x07\x1b]{0,4096}"
 _RXVT_SHIFTED = r"\[[0-9]{1,2}\$"  # In any other sequence, more would follow the `$`.
@@ -141,7 +139,7 @@ class Decoder:
         if size_bytes > TEXT_LIMIT_BYTES:
             return [PasteRefused(size_bytes)]
         if text and (is_marked or _is_unmarked_paste(text)):
-            return [Pasted(with_lf(_ENCODED_CONTROL.sub(_control, text)))]
+            return [Pasted(with_lf(re.sub(_ENCODED_CONTROL, _control, text)))]
         return list(_typing(text))
 
 

@@ -45,7 +45,8 @@ def lay_out(draft: DraftChanged, columns: int, max_rows: int) -> tuple[list[Line
         margin = Segment("…".ljust(len(indent))[: len(indent)], "muted") if is_cut else None
         lead = Segment(label, "prompt") if span.start == 0 else margin or Segment(indent)
         rows.append([lead, *_segments(draft, span, width)])
-    rows += ([Segment(indent), *line] for line in below)
+    pointer = Segment("> ".rjust(len(indent))[: len(indent)], "selected")
+    rows += ([pointer if line[0].style == "selected" else Segment(indent), *line] for line in below)
     column = min(_cells(draft.text[above[0].start : draft.cursor]), width)
     return rows, len(above) - 1, len(indent) + column
 

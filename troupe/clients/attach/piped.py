@@ -24,6 +24,7 @@ class AttachedPipe:
         self._connection = connection
         self._transcript = Transcript(_COLUMNS, partial(text_or_problem, connection.session.blobs))
         self._state = RemoteState()
+        self._transcript.has_picker = False
         self._transcript.standing = self._state.standing
         self._is_sending = False
         self._news = trio.Condition()

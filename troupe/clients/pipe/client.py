@@ -32,6 +32,8 @@ class PipeOptions(NamedTuple):
     json: bool = False
     result: "Result | None" = None
     """If given, it hears every record, and stdout is kept free for it."""
+    first_prompt: str = ""
+    """What a window sends first. Unlike `prompt`, it leaves the session open."""
 
     @property
     def has_person(self) -> bool:
@@ -47,7 +49,7 @@ class Pipe:
         self.read = LineFeeder(stdin, options.prompt, answers=answers).run
 
     async def display(self, link: LocalLink) -> None:
-        port, host, (prompt, json, result) = link.output, link.stage.host, self._options
+        port, host, (prompt, json, result, _) = link.output, link.stage.host, self._options
         prints_text, has_schema = not (json or result), bool(host.launch.terms.answer_schema)
         listeners = result.with_parts() if result else []
         is_dumb = host.environment.get("TERM") == "dumb"

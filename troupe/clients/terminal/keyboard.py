@@ -1,8 +1,8 @@
 """The keyboard loop. It knows the session only by its events, so any window can run one."""
 
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -10,17 +10,22 @@ import trio
 from msgspec.structs import replace
 
 from actors.base import SessionAbandoned
+from actors.renderer.standing import Prompt
 from actors.terminal.device import Live, Terminal
 from actors.terminal.editor import edit_text
-from actors.terminal.keys.decoder import PasteRefused, Stroke
+from actors.terminal.encoding import locale_warning
+from actors.terminal.keys.decoder import Pasted, PasteRefused, Stroke
 from actors.terminal.keys.names import Key
 from actors.terminal.line.buffer import Buffer
 from actors.terminal.line.editor import Editor
 from actors.terminal.line.recall import HistoryBrowser
 from actors.world.tasks import open_tasks
 from events.base import Event, Transient
-from events.commands import CommandIssued, parse_line
+from events.commands import CommandFinished, CommandIssued, parse_line
+from events.content import repair
+from events.harness import TemplatesLoaded
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
+from events.rewind import ChatRewound
 from events.screen import CompletionsOffered, DraftChanged
 from events.session import AppendFailed, ExitRequested, NoticeRaised
 from events.settings import SettingChanged, Settings, apply_setting
@@ -42,7 +47,9 @@ from store.history import History
 from store.memory.folder import Memory
 from troupe.clients.secret_question import LABEL, SecretQuestion
 from troupe.clients.terminal.answers import AnswerGate, Chosen, choice_for
+from troupe.clients.terminal.chooser import Chooser, Row
 from troupe.clients.terminal.completion import Completer
+from troupe.clients.terminal.dropped import Attacher
 from troupe.clients.terminal.prompt_line import PasteNotSaved, PromptLine
 
 _NEXT_MODE = {"read-only": "ask", "ask": "workspace-write"}
@@ -73,6 +80,7 @@ class Keyboard:
         folder: Path,
         project_dir: Path,
         environment: Mapping[str, str],
+        prompts: Callable[[], Sequence[Prompt]] = tuple,
     ) -> None:
         self._link, self._show_draft, self._terminal = link, show_draft, terminal
         self._folder, self._environment = folder, environment
@@ -83,6 +91,9 @@ class Keyboard:
         self._about_secret: tuple[SecretQuestion, PromptLine] | None = None
         self._follow_up: tuple[Chosen, PromptLine] | None = None
         self._gate = AnswerGate()
+        self._attacher = Attacher(self._draft.editor, folder, environment)
+        self._chooser = Chooser(prompts)
+        self._has_typed = trio.Event()
         self._editing = trio.Lock()
         self._hint = ""
         self._after_ctrl_x = False
@@ -100,21 +111,29 @@ class Keyboard:
         self._from_others: deque[int] = deque(maxlen=_OTHERS_LINES)
         """Hashes of lines from other windows. A withdrawn line goes back to its own."""
 
-    async def run(self) -> None:
+    async def run(self, first_prompt: str = "") -> None:
         """Runs until the link ends."""
+        if warning := locale_warning(self._environment):
+            self._warn(repair(warning))
+        with closing(self._attacher):
+            await self._follow_session(first_prompt)
+
+    async def _follow_session(self, first_prompt: str) -> None:
         for fact in self._link.state_events():
             self._observe(fact)
         self._show()
         async with open_tasks() as tasks:
-            tasks.start("keys", self._read_keys)
+            tasks.start("keys", lambda: self._read_keys(first_prompt))
+            tasks.start("menus", self._suggest)
             async for event in self._link:
-                question = self._question
+                question, rows = self._question, self._chooser.rows
                 self._observe(event)
                 if isinstance(event, LineSubmitted):
                     self._unlogged = ""
                 if self._returned:
                     tasks.start("give back", self._give_back)
-                if self._question is not question or isinstance(event, AppendFailed):
+                has_changed = self._question is not question or self._chooser.rows is not rows
+                if has_changed or isinstance(event, AppendFailed):
                     self._show()
 
     def _observe(self, event: Event | Transient) -> None:
@@ -123,6 +142,12 @@ class Keyboard:
                 self._log_failed = bool(event.error)
             case CompletionsOffered():
                 self._completer.offered[event.command] = event.phrases
+            case TemplatesLoaded():
+                self._completer.templates = {t.name: t.description for t in event.templates}
+            case CommandFinished() if event.options:
+                self._chooser.offer(event.options)
+            case ChatRewound() if prompt := self._chooser.prompt_to_edit(event.turn):
+                self._returned.append(prompt)
             case LineSubmitted():
                 self._busy = True
                 self._note_sender(event)
@@ -162,6 +187,12 @@ class Keyboard:
         asking = self._about_secret or self._follow_up
         return asking[1] if asking else self._draft
 
+    @property
+    def _is_choosing(self) -> bool:
+        """A list waits behind a draft or a question, so that it never takes an Enter of theirs."""
+        is_taken = self._questions or self._about_secret or self._draft.editor.buffer.text
+        return bool(self._chooser.rows) and not is_taken
+
     def _secrets(self) -> Secrets | None:
         if not self._settings.secrets:
             return None
@@ -169,6 +200,8 @@ class Keyboard:
 
     def _show(self) -> None:
         view = self._line.view()
+        if self._is_choosing:
+            view = self._chooser.under(view)
         if self._about_secret:
             usual = self._about_secret[0].text
         elif self._follow_up:
@@ -195,11 +228,25 @@ class Keyboard:
             await self._draft.look_up_pastes()
             self._show()
 
-    async def _read_keys(self) -> None:
+    async def _suggest(self) -> None:
+        """A task of its own, as no key may wait for a search of the folder."""
+        while True:
+            await self._has_typed.wait()
+            self._has_typed = trio.Event()
+            before = self._draft.view()
+            await self._draft.suggest()
+            if self._draft.view() != before:
+                self._show()
+
+    async def _read_keys(self, first_prompt: str) -> None:
         async with self._editing:
             with self._using_history():
                 lines = await trio.to_thread.run_sync(self._history.load)
                 self._draft.editor.recall = HistoryBrowser(lines)
+            if first_prompt:
+                self._draft.editor.change(Buffer.of_line(first_prompt))
+                await self._enter()
+                self._show()
         while (keys := await self._terminal.read_keys(self._gate.deadline)) is not None:
             now = trio.current_time()
             question = self._question if self._line is self._draft else None
@@ -213,12 +260,21 @@ class Keyboard:
                         await self._handle(stroke)
                         await self._draft.look_up_pastes()
                     self._show()
+                if self._draft.wants_suggestions:
+                    self._has_typed.set()
         self._link.post(ExitRequested("hung up"))
 
     async def _handle(self, stroke: Stroke | Chosen) -> None:
         after_ctrl_x, self._after_ctrl_x = self._after_ctrl_x, stroke == Key("ctrl+x")
+        if stroke != Key("escape"):
+            self._chooser.forget_escape()
+        is_draft = self._line is self._draft
         if isinstance(stroke, Chosen):
             self._choose(stroke)
+        elif self._is_choosing and (taken := self._chooser.take(stroke)):
+            if isinstance(taken, Row):
+                self._draft.editor.change(Buffer.of_text(taken.command))
+                await self._submit()
         elif isinstance(stroke, PasteRefused):
             size = format_bytes(stroke.size_bytes)
             self._warn(f"The paste of {size} is over the limit of 16 MB, so it was left out.")
@@ -226,6 +282,8 @@ class Keyboard:
             pass
         elif after_ctrl_x and stroke == Key("ctrl+e"):
             await self._edit_outside()
+        elif isinstance(stroke, Pasted) and is_draft and self._attacher.drop(stroke.text):
+            pass
         elif not (isinstance(stroke, Key) and await self._control(stroke.name)):
             had_draft = bool(self._draft.editor.buffer.text)
             try:
@@ -253,6 +311,10 @@ class Keyboard:
                 self._gate.forget_typing()
             case "escape" | "ctrl+c" if self._busy or self._questions:
                 self._link.post(CancelRequested())
+            case "escape" if not editor.buffer.text:
+                self._hint = self._chooser.escape(trio.current_time())
+            case "ctrl+v" if self._line is self._draft:
+                self._hint = await self._attacher.paste_image()
             case "ctrl+c" if editor.buffer.text:
                 editor.change(Buffer())
             case "ctrl+c":
@@ -328,6 +390,7 @@ class Keyboard:
         if not self._busy and not self._questions:
             self._gate.forget_typing()
         self._unlogged = shown
+        self._chooser.note_sent(text)
         self._show()
         self._tell(LineSubmitted(text, "" if shown == text else shown, by=self._link.name))
         # Shielded, as the line may be the one that ends the session.

@@ -11,15 +11,17 @@ from actors.terminal.keys.names import Key, Typed
 from actors.terminal.line.buffer import MARK, Buffer, Paste, is_ordinary
 from actors.terminal.line.editor import Editor
 from actors.terminal.line.recall import Search
+from events.commands import COMMANDS
 from events.screen import DraftChanged
 from store.config.secrets import Secrets
 from store.errors import TroupeError, explain
 from store.memory.folder import Memory, paste_id
 from troupe.clients.secret_question import SecretQuestion, question_about
+from troupe.clients.terminal.chooser import STEPS
 from troupe.clients.terminal.completion import Completer, Menu
 
 _SEARCH_STEPS = {"ctrl+r": -1, "ctrl+s": 1}
-_MENU_STEPS = {"tab": 1, "down": 1, "ctrl+n": 1, "shift+tab": -1, "up": -1, "ctrl+p": -1}
+_ARROWS = (Key("down"), Key("up"), Key("ctrl+n"), Key("ctrl+p"))
 _BACKING_OUT = ("escape", "ctrl+g")
 _MOST_QUERY_CHARS = 1000
 
@@ -43,6 +45,9 @@ class PromptLine:
         self._unsaved: dict[str, str] = {}
         """Pastes with a secret, by id. The model can search memory, so they wait here."""
         self._menu: Menu | None = None
+        self._suggested: Menu | None = None
+        """The menu that typing opened. It takes no key but the arrows and Escape."""
+        self.wants_suggestions = False
         self._search: Search | None = None
         self._last_query = ""
 
@@ -50,15 +55,32 @@ class PromptLine:
         if self._search:
             return self._search.view()
         view = replace(self.editor.view(), hint=self._about_pastes())
-        if self._menu:
-            names = tuple((text.rstrip(), about) for text, about in self._menu.candidates)
-            return replace(view, candidates=names, selected=self._menu.selected)
+        if menu := self._menu or self._suggested:
+            names = tuple((text.rstrip(), about) for text, about in menu.candidates)
+            hint = menu.note or view.hint
+            return replace(view, candidates=names, selected=menu.selected, hint=hint)
         return view
+
+    async def suggest(self) -> None:
+        """Looks for what is being typed. Keys go on meanwhile, so the draft may have moved on."""
+        buffer = self.editor.buffer
+        menu = await self._completer.menu(buffer)
+        if self.wants_suggestions and self.editor.buffer == buffer:
+            self._suggested = menu
 
     async def intercept(self, stroke: Key | Typed | Pasted) -> bool:
         """Offers a stroke to the open search or menu, and says whether that consumed it."""
         if self._search:
             return self._in_search(self._search, stroke)
+        suggested = self._suggested
+        self.wants_suggestions = isinstance(stroke, Typed) or stroke == Key("backspace")
+        if not self.wants_suggestions:
+            self._suggested = None
+        if suggested and suggested.candidates and not self._menu:
+            if stroke == Key("escape"):
+                return True
+            if stroke in _ARROWS:
+                self._menu = await self._completer.menu(self.editor.buffer)
         return await self._in_menu(self._menu, stroke) if self._menu else False
 
     async def edit(self, stroke: Key | Typed | Pasted, columns: int) -> None:
@@ -77,7 +99,7 @@ class PromptLine:
 
     def give_back(self, lines: list[str]) -> None:
         """Puts lines that were not sent before what has been typed since."""
-        buffer, self._menu = self.editor.buffer, None
+        buffer, self._menu, self._suggested = self.editor.buffer, None, None
         returned = Buffer.of_line("\n".join(lines) + "\n" * bool(buffer.text))
         cursor = len(returned.text) + buffer.cursor
         self.editor.change(buffer.splice(0, 0, returned).at(cursor))
@@ -156,21 +178,26 @@ class PromptLine:
     async def _complete(self) -> None:
         if menu := await self._completer.menu(self.editor.buffer):
             self.editor.change(menu.shared())
-            self._menu = menu if len(menu.candidates) > 1 else None
+            self._menu = menu if len(menu.candidates) > 1 or menu.note else None
 
     async def _in_menu(self, menu: Menu, stroke: Key | Typed | Pasted) -> bool:
         self._menu = None
         match stroke:
-            case Key(name) if name in _MENU_STEPS:
-                self.editor.change(menu.step(_MENU_STEPS[name]))
+            case _ if not menu.candidates:
+                return False
+            case Key(name) if name in STEPS:
+                self.editor.change(menu.step(STEPS[name]))
                 self._menu = menu
             case Key(name) if name in _BACKING_OUT:
                 self.editor.change(menu.shared())
             case Key("enter") if menu.selected is not None:
-                pass  # It accepts the candidate, which is on the line already.
+                # The candidate is on the line already. A command that needs no more is run.
+                text = self.editor.buffer.text
+                command = COMMANDS.get(text[1:].strip()) if text.startswith("/") else None
+                return not (command and command.usage[:1] in ("", "["))
             case Typed() | Key("backspace") if menu.selected is None:
-                await self.edit(stroke, columns=0)
-                self._menu = await self._completer.menu(self.editor.buffer)
+                self._suggested = menu  # It stays up until it has been narrowed.
+                return False
             case _:
                 return False
         return True

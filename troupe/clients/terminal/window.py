@@ -50,9 +50,12 @@ class Window:
         self._project_dir = session.folder.parent.parent
         self._new_screen = partial(Screen, session, lambda: terminal.size, home.themes, environment)
         self.screen = self._new_screen()
+        self.first_prompt = ""
+        """It is sent as if it had been typed."""
         self.abilities = Abilities(
             answers=True,
             prompts=True,
+            switches=True,
             pty=self._run_on_pty,
             clipboard=partial(copy, terminal=terminal, environment=environment),
             editor=partial(edit_file, terminal=terminal, folder=folder, environment=environment),
@@ -65,9 +68,16 @@ class Window:
 
     async def read(self, link: Link) -> None:
         """Turns keys into lines and answers, until the link ends."""
+        first_prompt, self.first_prompt = self.first_prompt, ""
         await Keyboard(
-            link, self.show, self._terminal, self._folder, self._project_dir, self._environment
-        ).run()
+            link,
+            self.show,
+            self._terminal,
+            self._folder,
+            self._project_dir,
+            self._environment,
+            lambda: self.screen.transcript.standing.prompts,
+        ).run(first_prompt)
 
     async def watch(self, link: Link) -> None:
         """Takes the place of `read` in a read-only window, where keys only leave or suspend."""

@@ -1,0 +1,128 @@
+"""The first lines, the footer, calls' lines, diffs and the list of choices."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from actors.renderer import blocks
+from actors.renderer.answer import Prose
+from actors.renderer.overview import footer_line
+from actors.renderer.standing import Standing
+from actors.terminal.diff import FileDiff
+from actors.terminal.text import Segment, line_width, plain
+from actors.terminal.theme import load_theme
+from events.model import Model
+from events.questions import QuestionAnswered
+from events.requests import Usage
+from events.settings import Settings
+from tests.kit.server import Call, Say
+
+DIFF = (
+    "--- a.py\tabc\n+++ a.py\n@@ -9,3 +9,3 @@\n def f():\n-    return 360\n+    return 3600\n x\n"
+    "@@ -40 +40 @@\n--- old\n+++ new\n"
+)
+
+
+def read(name):
+    return Call("read_file", {"file_path": name})
+
+
+def test_a_working_session_and_its_resume(user, server):
+    user.env["TROUPE_PERMISSION"] = "ask"
+    user.write("AGENTS.md", "Be brief.")
+    user.write(".git/HEAD", "ref: refs/heads/topic\n")
+    user.write_home("skills/ship/SKILL.md", "---\nname: ship\ndescription: Ships\n---\nx")
+    user.write("a.py", "hour = 360\n")
+    edit = Call("edit_file", {"file_path": "a.py", "old_string": "360", "new_string": "3600"})
+    server.script(
+        Say(calls=[read("a.py"), Call("search_local", {"query": "hour"})]),
+        Say(calls=[read("AGENTS.md")]),
+        Say(calls=[read("gone.py"), edit]),
+        Say("Fixed.", usage=Usage(16_000, 10)),
+    )
+    with user.terminal(columns=120) as terminal:
+        terminal.wait_for("  model    compat/test-model")
+        start = (
+            "branch   topic",
+            "mode     ask",
+            "sandbox  off",
+            "loaded   AGENTS.md",
+            "skills   ship",
+        )
+        assert [fact for fact in start if fact not in terminal.text()] == []
+        terminal.send("go\r")
+        terminal.wait_for("until you leave: edit any file here")
+        terminal.send("\x1b[B")
+        terminal.wait_for("❯ (y)es, once")
+        terminal.send("\x1b[B")
+        terminal.wait_for("❯ for this (s)ession")
+        assert not user.events(QuestionAnswered)
+        terminal.send("\r")
+        terminal.wait_for(" cached")
+        text, footer = terminal.text(), terminal.lines()[terminal.cursor.row + 1]
+        assert (
+            '✓ Read 2 files, ran 1 search\n  a.py, "hour" (1 match), AGENTS.md\n✗ gone.py' in text
+        )
+        assert "  1 -hour = 360\n  1 +hour = 3600" in text
+        assert "✓ a.py · edit_file" in text
+        assert re.fullmatch(r"compat/test-model · mode: ask \(Shift\+Tab\) · context \d+%", footer)
+        terminal.send("/status\r")
+        terminal.wait_for(f"session  {user.session.id}, 1 turn")
+        terminal.wait_for("context  16k of")
+        terminal.send("\x04")
+        assert terminal.wait_exit() == 0
+    assert [answer.key for answer in user.events(QuestionAnswered)] == ["s"]
+    with user.terminal("--continue", columns=120) as terminal:
+        terminal.wait_for(footer)
+        assert [fact for fact in start if fact not in terminal.text()] == []
+
+
+def test_a_diff_has_numbers_colour_and_marked_words():
+    lines = list(FileDiff(DIFF).lines(80))
+    assert [plain(line).rstrip() for line in lines] == [
+        "   9  def f():",
+        "  10 -    return 360",
+        "  10 +    return 3600",
+        "  11  x",
+        "      …",
+        "  40 --- old",
+        "  40 +++ new",
+    ]
+    assert [text for text, style in lines[2] if "added-word" in style] == ["3600"]
+    assert [text for text, style in lines[2] if "keyword" in style] == ["return"]
+
+
+@given(st.lists(st.text("ab 界(", max_size=60), min_size=2, max_size=2), st.integers(12, 40))
+def test_a_diff_that_is_asked_about_loses_no_character(texts, columns):
+    diff = f"--- a.py\n+++ a.py\n@@ -1 +1 @@\n-{texts[0]}\n+{texts[1]}\n"
+    lines = list(blocks.file_change(diff, columns, is_whole=True))
+    assert "".join(plain(line[2:]) for line in lines) == "".join(texts)
+    assert max(map(line_width, lines)) < columns
+
+
+def test_a_new_file_shows_its_size_and_first_lines_but_all_when_asked():
+    diff = "--- /dev/null\n+++ b\n@@ -0,0 +1,50 @@\n" + "+é\n" * 50
+    lines = [plain(line) for line in blocks.file_change(diff, 80, is_whole=False)]
+    assert (lines[0], lines[-1]) == ("  new file · 50 lines, 150 B", "  … 40 more lines")
+    assert len(list(blocks.file_change(diff, 80, is_whole=True))) == 51
+
+
+@pytest.mark.parametrize(("depth", "painted"), [(256, "\x1b[48;5;22m"), (16, "x")])
+def test_a_background_needs_256_colours(tmp_path, depth, painted):
+    line = [Segment("x", "added-line")]
+    assert load_theme("dark", tmp_path, depth).paint(line).startswith(painted)
+
+
+def test_a_narrow_footer_gives_up_the_model_s_name_first():
+    model = Model("openrouter", "a-model-with-a-very-long-name", "chat", "", 1000)
+    standing = Standing(0, Settings(permission="full-access"), model=model, context_tokens=250)
+    standing.cost_usd = 1.5
+    assert plain(footer_line(standing, 50)) == "a-mode… · mode: full-access · context 25% · $1.50"
+
+
+def test_inline_code_in_reasoning_keeps_its_colour():
+    prose = Prose(80, ascii=False, is_reasoning=True)
+    *_, line = [*prose.feed("Try `x` now."), *prose.finish()]
+    assert Segment("x", "code") in line and "thinking" in line[-1].style
