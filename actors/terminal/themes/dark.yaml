@@ -19,7 +19,7 @@ removed: "#f7827c"
 added-line: "on #10301c"
 removed-line: "on #3c161a"
 added-word: "bold #ffffff on #1a7a32"
-removed-word: "bold #ffffff on #9a2a2a"
+removed-word: "bold #ffffff on #a52020"
 hunk: "#5fcbd6"
 
 heading: "bold #7ab0f9"
