@@ -11,7 +11,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --pr
 # A prompt may hold a dollar sign, which make would expand if it exported ARGS.
 unexport ARGS
 
-.PHONY: run bench chores test test-live test-calls soak fuzz kills lint lock record reference
+.PHONY: run bench chores test test-live test-calls test-engines soak fuzz kills lint lock record reference
 
 run: .venv/local.stamp
 	@exec $(BIN)/troupe $(value ARGS)
@@ -22,11 +22,22 @@ test: .venv/dev.stamp
 # Real Ollama and llama-server, and real MCP servers. The first run installs them with micromamba
 # and npm.
 test-live: .venv/dev.stamp
-	@exec $(BIN)/python -m pytest tests/live --ignore tests/live/calls $(value ARGS)
+	@exec $(BIN)/python -m pytest tests/live --ignore tests/live/calls --ignore tests/live/engines \
+		$(value ARGS)
 
 # The starter model calls a tool over each protocol of llama-server. The first run downloads it.
 test-calls: .venv/dev.stamp
 	@exec $(BIN)/python -m pytest tests/live/calls $(value ARGS)
+
+# Real MLflow and ClickHouse read the exports. The first run installs them apart, in 1.5 GB.
+ENGINES ?= .venv/engines
+test-engines: .venv/dev.stamp $(ENGINES)/stamp
+	@TROUPE_TEST_ENGINES=$(abspath $(ENGINES)) exec $(BIN)/python -m pytest tests/live/engines $(value ARGS)
+
+$(ENGINES)/stamp:
+	@$(PYTHON) -m venv $(ENGINES) $(ASIDE)
+	@$(ENGINES)/bin/python -m pip install --quiet --disable-pip-version-check mlflow chdb $(ASIDE)
+	@touch $@
 
 # The simulator's seeds: ARGS='FIRST COUNT'. A count of 1 keeps that seed's session.
 soak: .venv/dev.stamp
@@ -82,5 +93,5 @@ $(BIN)/uv: | $(BIN)/pip
 
 .venv/dev.stamp: $(INPUTS) | $(BIN)/pip
 	@echo "Installing troupe and its development tools in .venv ..." >&2
-	@$(INSTALL) '.[dev,local]' $(ASIDE)
+	@$(INSTALL) '.[dev,local,parquet]' $(ASIDE)
 	@touch $@ .venv/local.stamp

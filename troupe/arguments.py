@@ -276,14 +276,17 @@ def build_parser() -> ArgumentParser:
     add = command("inspect", "open a session in the browser, live if it is running")
     add("--no-browser", action="store_true", help="only print the page's address")
 
-    add = command("export", "write a session to one file")
+    add = command("export", "write a session to one file, or sessions to tables or traces")
     add(
         "--format",
-        choices=("bundle", "markdown", "html", "asciicast"),
+        choices=("bundle", "markdown", "html", "asciicast", "parquet", "otlp"),
         help="default: by FILE's ending",
     )
-    add("-o", dest="output", metavar="FILE", help="where to write it")
+    add("-o", dest="output", metavar="FILE", help="where to write it; a folder for parquet")
     add("--with-files", action="store_true", help="put the checkpoints into the bundle, unmasked")
+    add("--all", action="store_true", help="parquet, otlp: every session, or a folder of bundles")
+    add("--to", metavar="URL", help="otlp: post the traces to this collector")
+    add("--with-content", action="store_true", help="parquet, otlp: add prompts, replies, results")
 
     add = command("completion", "print a shell's completion script", takes_id=False)
     add("shell", choices=("bash", "zsh", "fish"))

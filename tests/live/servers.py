@@ -53,9 +53,9 @@ def install(package):
 def run_ollama(folder, gguf):
     """Yields the address."""
     programs = install("ollama")
-    port = _free_port()
+    port = free_port()
     env = _environment(folder) | {"OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
-    with _serving([programs / "ollama", "serve"], env, folder, port, "/api/version") as url:
+    with serving([programs / "ollama", "serve"], env, folder, port, "/api/version") as url:
         (folder / "Modelfile").write_text(_MODELFILE.format(gguf=gguf))
         create = [programs / "ollama", "create", MODEL]
         done = subprocess.run(
@@ -68,7 +68,7 @@ def run_ollama(folder, gguf):
 def run_llama(folder, gguf, changed_options=None):
     """A context manager that gives the address."""
     programs = install("llama.cpp")
-    port = _free_port()
+    port = free_port()
     options = {
         "--model": gguf,
         "--alias": MODEL,
@@ -82,20 +82,20 @@ def run_llama(folder, gguf, changed_options=None):
         **(changed_options or {}),
     }
     command = [programs / "llama-server", *(str(word) for pair in options.items() for word in pair)]
-    return _serving(command, _environment(folder), folder, port, "/health")
+    return serving(command, _environment(folder), folder, port, "/health")
 
 
 def _environment(folder):
     return {"PATH": os.environ["PATH"], "HOME": str(folder)}
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
 @contextmanager
-def _serving(command, env, folder, port, health_path):
+def serving(command, env, folder, port, health_path):
     log = folder / "server.log"
     with log.open("wb") as out, subprocess.Popen(command, env=env, stdout=out, stderr=out) as child:
         try:

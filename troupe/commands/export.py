@@ -33,14 +33,25 @@ FORMATS = {
     "html": Format((".html", ".htm"), "replay.inspector.document:write_html"),
     "asciicast": Format((".cast",), "replay.export.asciicast:write_asciicast"),
 }
+_ONLY_BUNDLES = "Only a bundle can hold files, as in: --with-files -o FILE.troupe"
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.to is not None and arguments.format != "otlp":
+        raise UsageError("--to needs --format otlp.")
+    if arguments.format in ("parquet", "otlp"):
+        if arguments.with_files:
+            raise UsageError(_ONLY_BUNDLES)
+        from troupe.commands import export_team
+
+        return export_team.run(arguments)
+    if arguments.all or arguments.with_content:
+        raise UsageError("--all and --with-content need --format parquet or --format otlp.")
     output = None if arguments.output in (None, "-") else Path(arguments.output)
     form = FORMATS[arguments.format] if arguments.format else _by_ending(output)
     if arguments.with_files:
         if form is not FORMATS["bundle"]:
-            raise UsageError("Only a bundle can hold files, as in: --with-files -o FILE.troupe")
+            raise UsageError(_ONLY_BUNDLES)
         form = replace(form, writer="replay.export.bundle:write_bundle_with_files")
     session = named_session(arguments.id)
     if gap := gap_in(session):

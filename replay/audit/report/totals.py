@@ -41,7 +41,7 @@ class Totals(msgspec.Struct):
             self.input_tokens += capped(usage.input_tokens)
             self.cached_tokens += capped(usage.cached_tokens)
             self.output_tokens += capped(usage.output_tokens)
-        cost_usd = _known_cost_usd(request)
+        cost_usd = known_cost_usd(request)
         self.cost_usd += cost_usd or 0
         self.unpriced_requests += cost_usd is None
 
@@ -122,7 +122,7 @@ def _names(request: AuditedRequest, folder: str) -> tuple[str, ...]:
     return destination_of(request.prepared.url), request.prepared.model.label, folder, day
 
 
-def _known_cost_usd(request: AuditedRequest) -> float | None:
+def known_cost_usd(request: AuditedRequest) -> float | None:
     usage, prices = request.usage, request.prepared.model.prices
     if usage and (usage.input_tokens or usage.output_tokens or usage.billed_usd is not None):
         return request.cost_usd
