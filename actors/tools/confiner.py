@@ -5,6 +5,7 @@ It is probed on first need, so a session that never confines a command pays noth
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import trio
@@ -101,9 +102,12 @@ class Confiner:
         def add_note(note: str) -> None:
             relay(b"\n" * (ending[-1:] not in (b"", b"\n")) + f"[{note}]\n".encode())
 
-        settings = self._views.settings
+        settings, skills = self._views.settings, self._views.harness.skills.values()
         access = Access(
-            settings.sandbox_read, settings.sandbox_write, self._host.deny_list(settings)
+            settings.sandbox_read,
+            settings.sandbox_write,
+            self._host.deny_list(settings),
+            tuple(str(Path(skill.path).parent) for skill in skills if not skill.within),
         )
         listening = None if confinement == "read-only" else self.sandbox.proxy_socket
         try:

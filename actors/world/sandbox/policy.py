@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from actors.world.sandbox import repositories, toolchains
 from actors.world.sandbox.finder import PROTECTED_NAMES, Finder
-from actors.world.sandbox.layout import Rule, arrange, with_aliases
+from actors.world.sandbox.layout import Rule, arrange, rule_above, with_aliases
 from events.sandbox import Confinement
 from store.config.deny import DenyList
 from store.config.trust import repository_root
@@ -29,6 +29,8 @@ class Access(Struct, frozen=True):
     read: tuple[str, ...]
     write: tuple[str, ...]
     deny: DenyList
+    skills: tuple[str, ...] = ()
+    """The folders of the user's own skills, whose scripts a command may read and run."""
 
 
 class Survey(NamedTuple):
@@ -101,7 +103,7 @@ class Policy:
         written = [] if confinement == "read-only" else [folder, *map(_real, also_written)]
         denied, held, git_data = self._search(top, also_read + also_written, confinement, access)
         git_written = git_data if confinement == "git" else set()
-        denied += (*self._troupe_home.real_places(folder), *self._denied_by_path(access.deny))
+        denied += self._denied_by_path(access.deny)
         rules = [
             *self._fixed,
             *self._readable(toolchains.virtualenvs(folder, self._homes)),
@@ -110,13 +112,31 @@ class Policy:
             *(Rule("write", path) for path in (*written, *git_written)),
         ]
         rules += (Rule("protect", real) for real in _existing(held))
+        skills = self._added(access.skills)
+        for skill in skills:
+            denied += self._finder.find(_real(skill), access.deny).denied
+        denied += self._troupes_to_deny(rules, skills)
+        rules += self._readable(skills)
         rules += (Rule("deny", real) for real in _existing(denied))
+        links = _links_among((*also_read, *also_written, *skills))
         return Survey(
-            with_aliases(rules, (*self._links, *_links_among((*also_read, *also_written)))),
+            with_aliases(rules, (*self._links, *links)),
             held,
             git_written,
             [path for path in _steering_in(git_written) if not os.path.lexists(path)],
         )
+
+    def _troupes_to_deny(self, rules: list[Rule], skills: list[Path]) -> Iterator[Path]:
+        """Nothing can show in a denied place, so one that holds a skill is only left hidden."""
+        arranged, real_skills = arrange(rules), _existing(skills)
+        for place in self._troupe_home.real_places(self._folder):
+            above = rule_above(place, arranged)
+            is_opened = any(rule.path.is_relative_to(place) for rule in rules) or any(
+                map(place.is_relative_to, real_skills)
+            )
+            is_hidden = above and above.kind == "scratch" and not is_opened
+            if not (is_hidden and any(place in skill.parents for skill in real_skills)):
+                yield place
 
     def _top(self) -> Path:
         """Without the rest of the repository, git would take all of that for deleted."""

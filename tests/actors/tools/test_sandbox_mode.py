@@ -296,3 +296,20 @@ def test_a_confined_command_does_not_outlive_a_killed_troupe(user, server):
         process.stdin.close()
         wait_until(sleeper.is_running)
     wait_until(lambda: not sleeper.is_running())
+
+
+@pytest.mark.parametrize("place", [".claude/skills", "troupe-home/skills", "linked"])
+async def test_a_skills_script_runs_and_all_around_it_stays_hidden(user, place):
+    skill = user.write(f"../{place}/pdf/SKILL.md", "Run fill.sh.").parent.resolve()
+    home = Path(user.env["HOME"])
+    user.write(skill / "fill.sh", "echo FILLED")
+    user.write_home("agent-loop-settings.yaml", "deny: [private.txt] # HIDDEN\n")
+    hidden = [user.write(path, "HIDDEN") for path in (skill / "private.txt", skill.parent / "x")]
+    if place == "linked":
+        (home / ".claude").mkdir()
+        (home / ".claude/skills").symlink_to(skill.parent)
+        skill = home / ".claude/skills/pdf"
+    others = f"{skill}/*.txt {hidden[1]} {user.home.root}/*.yaml"
+    await play(user, shell(f"sh {skill}/fill.sh; cat {others}; touch {skill}/new"))
+    assert "FILLED" in results(user)[0] and "HIDDEN" not in results(user)[0]
+    assert not asked(user) and not (skill / "new").exists()
