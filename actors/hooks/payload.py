@@ -62,6 +62,11 @@ def _of_moment(wanted: HooksWanted, hook: Hook, host: Host) -> dict[str, Any]:
     name, arguments = hook.name_for(wanted.subject), msgspec.json.decode(given.strip() or "{}")
     if name != wanted.subject and name != "WebSearch" and isinstance(arguments, dict):
         arguments |= {b: arguments[a] for a, b in _COMMON_ARGUMENTS.items() if a in arguments}
+    if wanted.subject == "edit_file" and isinstance(arguments, dict) and arguments.get("edits"):
+        # A hook that checks only `new_string` must not miss the text of a list of edits.
+        for key in ("old_string", "new_string"):
+            texts = (each.get(key) for each in (arguments, *arguments["edits"]))
+            arguments[key] = "\n".join(filter(None, texts))
     fields = {"tool_name": name, "tool_input": arguments, "tool_use_id": wanted.call}
     if wanted.moment == "PostToolUse":
         streams = {"stdout": result, "stderr": ""} if name == "Bash" else {}

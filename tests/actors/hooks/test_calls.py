@@ -48,6 +48,14 @@ async def test_a_hook_gets_the_call_as_the_tool_reads_it_under_the_name_that_it_
     assert writing["tool_input"]["file_path"] == str(user.folder / "a")
 
 
+async def test_a_hook_that_reads_only_new_string_sees_every_edit_of_a_list(user):
+    set_hooks(user, PreToolUse=on(RECORD, "Edit"))
+    user.write("a", "one two")
+    edits = [{"old_string": old, "new_string": old.upper()} for old in ("one", "two")]
+    await play(user, Call("edit_file", {"file_path": "a", "edits": edits}))
+    assert seen(user)[0]["tool_input"]["new_string"] == "ONE\nTWO"
+
+
 @pytest.mark.parametrize(
     ("hook", "reason"),
     [
