@@ -105,13 +105,12 @@ class Prompt:
             running and turns[-1].entries and turns[-1].entries[0].number <= cuts.through
         )
         turn = running if policy == "trim" or has_lent_prompt else -1
-        facts = self.situations.changes
-        conditions = cuts, policy, turn, self._harness.revision, facts, model
+        conditions = cuts, policy, turn, self._harness.revision, model
         if last and last.newest and last.conditions == conditions and turn and model.tools:
             added = conversation.entries_after(last.newest)
             if added == []:
                 return last
-            if added and not has_lent_prompt:
+            if added and not has_lent_prompt and self._needs_no_note(last.excerpt, added):
                 tail = merge_neighbours([last.messages[-1], *(entry.message for entry in added)])
                 excerpt, messages = last.excerpt.followed_by(added), last.messages[:-1] + tail
                 self._chat_cache = _Chat(conditions, added[-1], excerpt, messages)
@@ -123,6 +122,11 @@ class Prompt:
         excerpt = excerpt._replace(tokens=excerpt.tokens + tokens)
         self._chat_cache = _Chat(conditions, newest, excerpt, messages)
         return self._chat_cache
+
+    def _needs_no_note(self, excerpt: Excerpt, added: list[Entry]) -> bool:
+        """Whether the date, the branch and the mode are still as the model was last told."""
+        facts = self.situations.of_turn.get
+        return all(facts(entry.turn) == facts(excerpt.entries[-1].turn) for entry in added)
 
     def _fixed(self, model: Model) -> tuple[Composed, int]:
         session, harness = self._session, self._harness

@@ -20,8 +20,6 @@ class Situations(Listener):
         self.of_turn: dict[int, Facts] = {}
         self.first: Facts = {}
         self._session = session
-        self._latest: Facts = {}
-        self.changes = 0
 
     @applies
     def _note_turn(self, started: TurnStarted) -> None:
@@ -34,10 +32,8 @@ class Situations(Listener):
                 "permission mode": self._session.settings.permission
                 + ", planning" * self._session.is_planning,
             }
-            if facts != self._latest:
-                self._latest, self.changes = facts, self.changes + 1
             self.first = self.first or facts
-            self.of_turn[started.turn] = self._latest
+            self.of_turn[started.turn] = facts
 
     @staticmethod
     def note(told: Facts, facts: Facts, harness: Harness) -> TextPart | None:

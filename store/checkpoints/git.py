@@ -118,9 +118,8 @@ class CheckpointStore:
         return output_of(self.start(*arguments, cwd=cwd, **variables), given)
 
     def has(self, tree: str) -> bool:
-        return (
-            self.git("cat-file", "--batch-check", given=f"{tree}\n".encode()).split()[1] == b"tree"
-        )
+        said = self.git("cat-file", "--batch-check", given=f"{tree}\n".encode())
+        return said.split()[1:2] == [b"tree"]
 
     def read(self, oids: Iterable[str]) -> Generator[bytes, None, None]:
         """The content of each object in turn, with only one in memory."""

@@ -89,6 +89,22 @@ async def test_a_change_of_branch_or_mode_is_a_note_and_leaves_the_prefix_alone(
     ]
 
 
+async def test_a_change_that_a_rewind_took_out_of_the_conversation_is_told_again(user):
+    async with user.live() as live:
+        await live.say("/context keep", "one", "/permission read-only", "two")
+        await live.say("/rewind 2 chat", "/context", "three")
+    assert user.sent()[-1][1] == "[From troupe: now permission mode: read-only.]\n\nthree"
+
+
+def test_a_git_that_prints_nothing_stops_checkpoints_and_no_call(user):
+    git = user.write("../bin/git", "#!/bin/sh\n")
+    git.chmod(0o755)
+    user.env["PATH"] = f"{git.parent}:{user.env['PATH']}"
+    user.server.script(calls(bash("echo ran; touch a")))
+    done = user.run("--permission", "full-access", "-p", "go", "--output-format", "json")
+    assert user.sent()[-1] == ("tool", "ran") and '"files_complete":false' in done.out
+
+
 async def test_summaries_keep_the_prohibitions_and_the_first_request_is_small(user):
     async with user.live() as live:
         await live.say("hi", "again")

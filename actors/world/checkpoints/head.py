@@ -18,7 +18,8 @@ def head_of(folder: Path, environment: Mapping[str, str]) -> str:
         )
     except OSError:
         return ""
-    if done.returncode:
+    lines = done.stdout.decode(errors="replace").splitlines()
+    if done.returncode or len(lines) < 2:
         return ""
-    commit, branch, *_ = done.stdout.decode(errors="replace").split("\n")
+    commit, branch, *_ = lines
     return commit[:10] + ("" if branch == "HEAD" else f" on {branch}")

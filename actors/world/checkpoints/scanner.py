@@ -257,6 +257,8 @@ class Scanner:
 
     def _write_tree(self, scope: Scope) -> str:
         tree = self._git("write-tree").decode().strip()
+        if not tree:
+            raise CheckpointError("git printed nothing for `write-tree`.")
         if scope.prefix and tree != _EMPTY_TREE:
             return self._git("rev-parse", f"{tree}:{scope.prefix}").decode().strip()
         return tree
