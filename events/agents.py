@@ -19,15 +19,31 @@ class AgentKind(Value, frozen=True):
     """`PROVIDER/NAME`, if it is not the session's."""
     only_looks: bool = False
     is_from_repository: bool = False
+    barred_tools: tuple[str, ...] = ()
 
     def has_tool(self, name: str) -> bool:
-        return name not in (TASK_TOOL, TODO_TOOL) and (self.tools is None or name in self.tools)
+        if name in (TASK_TOOL, TODO_TOOL) or _is_among(name, self.barred_tools):
+            return False
+        return self.tools is None or _is_among(name, self.tools)
+
+
+def _is_among(tool: str, names: tuple[str, ...]) -> bool:
+    """`mcp__SERVER` stands for all of that server's tools."""
+    servers = (name.removesuffix("__") for name in names if name.startswith("mcp__"))
+    return tool in names or any(tool.startswith(f"{server}__") for server in servers)
 
 
 class AgentKindsListed(Event, frozen=True):
     """Those in files. The built-in ones are harness entries."""
 
     kinds: tuple[AgentKind, ...] = ()
+
+
+class TaskChangedFiles(Event, frozen=True):
+    """What the sub-agent of a `task` call changed, whether or not it came to an answer."""
+
+    call: str
+    paths: tuple[str, ...]
 
 
 class PlanningChanged(SessionEvent, frozen=True):

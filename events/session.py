@@ -44,6 +44,8 @@ class AgentStarted(SessionEvent, frozen=True):
 
     prompt: str
     kind: AgentKind | None = None
+    call: str = ""
+    """The `task` call that waits for it. `/review` has none."""
 
 
 class AgentFinished(SessionEvent, frozen=True):

@@ -27,3 +27,7 @@ class ShellReturned(Event, frozen=True):
     @property
     def makes_turn(self) -> bool:
         return not self.private and self.outcome != "interrupted"
+
+
+def work_id(command: int) -> str:
+    return f"shell-{command}"

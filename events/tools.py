@@ -154,6 +154,8 @@ class ToolReturned(Event, frozen=True):
     """Path and hash of each file whose present state the model now knows."""
     instructions: tuple[TextPart, ...] = ()
     """Those of a subfolder that the call is the first to work in."""
+    unread: tuple[tuple[int, int], ...] = ()
+    """Of a file in `seen`, the first and last line of each stretch that the call did not show."""
 
 
 class ToolFinished(Event, frozen=True):

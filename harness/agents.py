@@ -33,6 +33,7 @@ TOOLS_BY_COMMON_NAME = {
     "TodoWrite": ("todo_write",),
 }
 """By the name that Claude Code has for it. The first is the tool itself; others belong with it."""
+_BY_LOWER_NAME = {name.lower(): tools for name, tools in TOOLS_BY_COMMON_NAME.items()}
 _ALWAYS = ("recall", "instruct")
 
 
@@ -62,19 +63,19 @@ def _kind(page: Page, path: Path, place: Place) -> AgentKind:
         name,
         (page.description or first_sentence(page.body))[:_DESCRIPTION_CHARACTERS],
         page.body,
-        _tools(page.tools, path),
+        None if page.tools in ("", "*") else (*_tools(page.tools, path), *_ALWAYS),
         # `inherit`, `sonnet` and the like name no provider.
         page.model if "/" in page.model else "",
+        only_looks=page.permission_mode.lower() == "plan",
         is_from_repository=place.within is not None,
+        barred_tools=_tools(page.barred_tools, path),
     )
 
 
-def _tools(written: str, path: Path) -> tuple[str, ...] | None:
-    if written in ("", "*"):
-        return None
+def _tools(written: str, path: Path) -> tuple[str, ...]:
     names: list[str] = []
     for name, narrowed_to in _TOOL.findall(written):
         if narrowed_to:
             raise TroupeError(f"{path}: troupe cannot hold {name} to {narrowed_to}")
-        names += TOOLS_BY_COMMON_NAME.get(name, (name,))
-    return tuple(dict.fromkeys((*names, *_ALWAYS)))
+        names += _BY_LOWER_NAME.get(name.lower(), (name,))
+    return tuple(dict.fromkeys(names))

@@ -75,6 +75,8 @@ def _lines(turn: Turn, cuts: Cuts) -> Iterator[_Line]:
 def _rank(deed: Deed) -> int:
     if deed.outcome == "denied":
         return 0
+    if deed.changed:
+        return 1
     return {"command": 1, "write": 1, "outside": 2}.get(deed.access, 3)
 
 

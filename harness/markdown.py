@@ -15,7 +15,13 @@ from store.errors import TroupeError
 from store.textfile import NotText, read_small_file
 
 _FRONT_MATTER = regex(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_FIELD = regex(r"""^["']?([\w-]+)["']?[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)""", re.MULTILINE)
+_FIELD = regex(r"""^["']?([\w-]+)["']?[ \t]*:(.*(?:\n(?:[ \t#-].*)?$)*)""", re.MULTILINE)
+_FIELD_NAMES = (
+    *("name", "description", "disablemodelinvocation"),
+    *("tools", "model", "disallowedtools", "permissionmode"),
+)
+"""Without case, `-` or `_`. A limit that is spelt another way must not go unread."""
+_COMMENT = re.compile(r"(?:^|\s)#(?:\s.*|$)|^[ \t]*#.*", re.MULTILINE)
 _PROSE_NAME = regex(
     r"\.(md[cx]?|markdown|rst|adoc)$|^\.\w*rules$"
     r"|^(readme|contributing|agents?|instructions|rules)(\.txt)?$",
@@ -31,6 +37,8 @@ class Page(NamedTuple):
     """A skill that says `disable-model-invocation`."""
     tools: str = ""
     model: str = ""
+    barred_tools: str = ""
+    permission_mode: str = ""
 
 
 class Reader(Struct, frozen=True):
@@ -59,7 +67,7 @@ class Reader(Struct, frozen=True):
         if not (found := _FRONT_MATTER.match(text)):
             return Page("", "", text.strip())
         fields = _fields(path, found[1])
-        is_for_user = fields["disable-model-invocation"].casefold() in ("true", "yes")
+        is_for_user = fields["disablemodelinvocation"].casefold() in ("true", "yes")
         body = text[found.end() :].strip()
         return Page(
             fields["name"],
@@ -68,6 +76,8 @@ class Reader(Struct, frozen=True):
             is_for_user,
             fields["tools"],
             fields["model"],
+            fields["disallowedtools"],
+            fields["permissionmode"],
         )
 
 
@@ -89,15 +99,14 @@ def _check_bounds(path: Path, repository: Path, is_import: bool) -> None:
 
 def _fields(path: Path, front_matter: str) -> dict[str, str]:
     """Each is read alone, since other agents accept lines that are not YAML: `hint: [a] [b]`."""
-    fields = dict.fromkeys(
-        ("name", "description", "disable-model-invocation", "tools", "model"), ""
-    )
+    fields = dict.fromkeys(_FIELD_NAMES, "")
     for field in _FIELD.finditer(front_matter):
-        if (key := field[1]) in fields:
+        if (key := re.sub("[-_]", "", field[1].lower())) in fields:
+            plain = _COMMENT.sub("", field[2])
             try:
-                value = Document(path, field[0]).as_written(key)
+                value = Document(path, field[0]).as_written(field[1])
             except TroupeError:
-                value = field[2]
-            written = (value or "") if isinstance(value, str | None) else field[2]
+                value = plain
+            written = (value or "") if isinstance(value, str | None) else plain
             fields[key] = " ".join(written.split())
     return fields

@@ -12,6 +12,7 @@ from events.commands import CommandFinished, CommandIssued
 from events.content import Source, TextPart, repair
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions
+from events.session import NoticeRaised
 from events.stalls import WorkFinished, WorkStarted
 from events.tools import ToolActive
 from events.turns import LineSubmitted, NoteAdded
@@ -19,7 +20,8 @@ from store.config.deny import DenyList
 from store.errors import TroupeError, explain
 
 _DIFF_LIMIT_BYTES = 200_000
-_NEW_FILES_NAMED = 200
+_FILES_NAMED = 200
+_CUT_WARNING = "The patch is too long to send whole. The reviewer must look up the rest itself."
 
 
 class Reviewer(Actor):
@@ -59,14 +61,18 @@ class Reviewer(Actor):
         if len(command.words) > 1 or command.arguments.startswith("-"):
             return command.fail_with_usage()
         look = partial(_changes, command.arguments, host, host.deny_list(self._settings))
-        changes = await trio.to_thread.run_sync(look, abandon_on_cancel=True)
+        changes, way_on = await trio.to_thread.run_sync(look, abandon_on_cancel=True)
         what = f"changes since {command.arguments}" if command.arguments else "uncommitted changes"
         if not changes:
             return command.finish(f"There are no {what} to review.")
         model = self._status.latest
         limit_bytes = min(_DIFF_LIMIT_BYTES, model.window_tokens if model else _DIFF_LIMIT_BYTES)
-        shown = head_and_tail(host.secrets(self._settings).mask(changes), limit_bytes)
+        masked = host.secrets(self._settings).mask(changes)
+        shown = head_and_tail(masked, limit_bytes)
         prompt = f"{self._harness.text('review-request', what=what)}\n\n{shown}"
+        if shown != masked:
+            prompt += f"\n\n{self._harness.text('review-cut', **way_on)}"
+            port.post(NoticeRaised(_CUT_WARNING, "warning"))
         report = await Delegation(port, self.views, self._harness.agents["review"]).run(
             prompt, host.session.blobs, lambda line: port.post(ToolActive(work, 0, line))
         )
@@ -78,8 +84,11 @@ class Reviewer(Actor):
         return CommandFinished(command.command, content=content, is_markdown=True)
 
 
-def _changes(since: str, host: Host, deny: DenyList) -> str:
-    """The patch and the names of new files, without those that are denied. This blocks."""
+def _changes(since: str, host: Host, deny: DenyList) -> tuple[str, dict[str, str]]:
+    """The patch and the new files' names, and how to read on if it is cut. This blocks.
+
+    Denied files are left out.
+    """
     from actors.world.git import run_git
     from store.checkpoints.git import split
 
@@ -101,6 +110,10 @@ def _changes(since: str, host: Host, deny: DenyList) -> str:
     patch = git(*compare, "--", *(f":(literal){name}" for name in changed)) if changed else b""
     also = () if base else ("--cached",)
     new = allowed(git("ls-files", "-z", "--others", "--exclude-standard", *also))
-    listed = "".join(f"\n{name}" for name in new[:_NEW_FILES_NAMED])
-    listed += f"\nand {len(new) - _NEW_FILES_NAMED} more" * (len(new) > _NEW_FILES_NAMED)
-    return repair(patch.decode(errors="replace") + f"\nNew files:{listed}" * bool(new))
+    changes = patch.decode(errors="replace") + f"\nNew files:{_listed(new)}" * bool(new)
+    return repair(changes), {"base": base.decode()[:12], "files": _listed(changed)}
+
+
+def _listed(names: list[str]) -> str:
+    more = f"\nand {len(names) - _FILES_NAMED} more" * (len(names) > _FILES_NAMED)
+    return repair("".join(f"\n{name}" for name in names[:_FILES_NAMED]) + more)

@@ -11,7 +11,7 @@ from functools import partial
 import trio
 
 from actors.base import Actor, Host
-from actors.shell.execution import Execution, label_of, work_id
+from actors.shell.execution import Execution, label_of
 from actors.world.capture import head_and_tail, sent_limit_bytes
 from actors.world.process import describe_status
 from actors.world.tasks import open_tasks
@@ -20,7 +20,7 @@ from events.content import Source, TextPart
 from events.model import ModelSelected, ModelUnavailable, ModelWanted
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, applies, decides
-from events.shell import SHELL_COMMANDS, ShellReturned
+from events.shell import SHELL_COMMANDS, ShellReturned, work_id
 from events.stalls import WorkFinished, WorkStarted
 from events.tools import ToolStopWanted
 from events.turns import LineSubmitted
@@ -125,13 +125,15 @@ class Shell(Actor):
     async def _line(
         self, execution: Execution, returned: ShellReturned, changes: str, blobs: Blobs
     ) -> LineSubmitted:
-        limit_bytes = sent_limit_bytes(self._status.model)
+        limit_bytes = sent_limit_bytes(model := self._status.model)
+        can_recall = model and model.tools and not model.small
+        recalled_by = work_id(returned.command) if can_recall else ""
         command = execution.issued.arguments
         ending = execution.stall_advice.strip() or describe_status(returned.status)
 
         def output() -> TextPart:
             text = "\n".join(filter(None, (blobs.get_text(returned.content), ending)))
-            short = head_and_tail(text or "(no output)", limit_bytes)
+            short = head_and_tail(text or "(no output)", limit_bytes, recalled_by)
             return TextPart(Source("shell", returned.label), blobs.put_text(f"\n{short}{changes}"))
 
         framing = self._harness.part("shell-output", command=command)

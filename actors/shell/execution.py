@@ -13,7 +13,7 @@ from actors.world.process import run_process
 from actors.world.tasks import open_tasks
 from events.commands import CommandIssued
 from events.runtime.bus import Port
-from events.shell import ShellOutcome, ShellReturned
+from events.shell import ShellOutcome, ShellReturned, work_id
 from events.stalls import activity_interval_s
 from events.text import one_line
 from events.tools import ToolActive
@@ -22,10 +22,6 @@ from store.errors import TroupeError, explain
 
 _LABEL_COLUMNS = 48
 _INTERRUPTED = (None, -signal.SIGINT, 128 + signal.SIGINT)
-
-
-def work_id(command: int) -> str:
-    return f"shell-{command}"
 
 
 def label_of(issued: CommandIssued) -> str:

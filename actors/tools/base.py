@@ -11,6 +11,7 @@ import msgspec
 import trio
 from msgspec import field
 
+from actors.tools.seen import Seen, Stretches
 from actors.world.capture import SENT_LIMIT_BYTES
 from actors.world.images import Picture
 from actors.world.tasks import Tasks
@@ -63,6 +64,8 @@ class Output(msgspec.Struct, frozen=True):
     images: tuple[Picture, ...] = ()
     limit_bytes: int = 0
     """The size at which it is cut, if that is not the usual one."""
+    unread: Stretches = ()
+    """The lines of the file in `seen` that it does not show."""
 
 
 class ToolContext(msgspec.Struct, frozen=True):
@@ -70,8 +73,8 @@ class ToolContext(msgspec.Struct, frozen=True):
     """The working folder, with links resolved."""
     environment: Mapping[str, str]
     """The environment for child processes, which holds no provider's key."""
-    seen: Mapping[str, str]
-    """Resolved path to SHA-256, as the model last read or wrote each file."""
+    seen: Mapping[str, Seen]
+    """By resolved path, each file that the model has read or written."""
     stream: Callable[[bytes], None]
     """Takes output as it comes. It precedes `Output.text`, and outlives a cancelled call."""
     back_up: Callable[[Path, bytes | None, bytes], Awaitable[None]]
@@ -94,6 +97,7 @@ class ToolContext(msgspec.Struct, frozen=True):
     """A result over this size has its middle cut out before the model gets it."""
     window_tokens: int = 0
     agent: int = 0
+    call: str = ""
     report: Callable[[Event], None] = lambda _: None
     """Logs an observation of the tool's own."""
     troupe_home: tuple[Path, ...] = ()

@@ -11,6 +11,7 @@ import msgspec
 from actors.tools import files
 from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError, refuse_new_masks
 from actors.tools.diff import unified_diff
+from actors.tools.seen import LAST_LINE, Stretches
 from actors.world.save import save
 from events.content import repair
 from events.tools import Plan
@@ -39,6 +40,8 @@ class Target(msgspec.Struct, frozen=True):
     """It has changed since the model read it."""
     secrets: Secrets
     page_bytes: int
+    unread: Stretches = ()
+    """The lines that the model was not shown when it read the file."""
 
 
 class Rewritten(msgspec.Struct, frozen=True):
@@ -53,7 +56,8 @@ class _Change(msgspec.Struct, frozen=True):
     before: bytes | None
     after: bytes
     is_known: bool
-    """Whether the model knows all that the file will hold."""
+    """Whether the model has seen the file as it is, if only in part."""
+    unread: Stretches
     note: str
 
 
@@ -87,21 +91,21 @@ class ChangeTool(Tool[ChangeT]):
         name = files.meant(name, context.folder, must_exist=not self.creates)
         path = files.resolve_allowed(name, context)
         resolved = repair(str(path))
-        was_read = resolved in context.seen
+        seen = context.seen.get(resolved)
+        was_read = seen is not None
         # Whether an edit matches would tell what the file holds, before anyone is asked.
         is_free = context.is_inside(path) or context.settings.permission == "full-access"
         if not (is_free or was_read) and path.exists():
             raise ToolError(f"{arguments.file_path} is outside the working folder. Read it first.")
         before = _present_bytes(path, name)
-        is_stale = (
-            was_read and before is not None and context.seen[resolved] != files.sha256(before)
-        )
+        is_stale = seen is not None and before is not None and seen.sha256 != files.sha256(before)
+        unread = seen.unread if seen and before is not None else ()
         if is_stale and not is_free:
             raise changed_meanwhile(name)
         if before is not None and not os.access(path, os.W_OK):
             raise ToolError(f"{name} is read-only, so nothing was written.")
         target = Target(
-            name, resolved, before, was_read, is_stale, context.secrets, context.page_bytes
+            name, resolved, before, was_read, is_stale, context.secrets, context.page_bytes, unread
         )
         try:
             rewritten = self.rewrite(arguments, target)
@@ -115,7 +119,9 @@ class ChangeTool(Tool[ChangeT]):
         plan = Plan("write", name, path=resolved, inside=inside, diff=diff)
         # One edit to an unread file does not show the model the rest of it.
         is_known = before is None or (was_read and not is_stale)
-        return _Change(plan, path, before, after, is_known, rewritten.note)
+        # An edit moves lines, so the pages that were read before it no longer count.
+        unread = ((1, LAST_LINE),) if unread else ()
+        return _Change(plan, path, before, after, is_known, unread, rewritten.note)
 
 
 def saved_like(original: DecodedText, text: str) -> bytes:
@@ -170,4 +176,6 @@ def _report(change: _Change) -> Output:
     else:
         text = f"{'Created' if change.before is None else 'Changed'} {plan.subject} ({summary})."
     seen = ((plan.path, files.sha256(change.after)),) if change.is_known else ()
-    return Output(f"{text} {change.note}".rstrip(), summary=summary, seen=seen)
+    return Output(
+        f"{text} {change.note}".rstrip(), summary=summary, seen=seen, unread=change.unread
+    )

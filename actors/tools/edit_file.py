@@ -1,5 +1,6 @@
 """Replaces text in a file: one passage or several, and all of them or none."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -145,7 +146,9 @@ def _unnumbered(edit: Edit, shown: str) -> Edit | None:
     # "3 apples" may be a misquoted "5 apples", so the number must be that of the line.
     line = "".join(shown.split("\n", first)[first - 1 : first])
     is_there = bool(line.strip()) and line.split() == old.partition("\n")[0].split()
-    if not old.strip() or not (is_there or separator in ("\t", "→")):
+    # In a table whose rows start with a number, another number means another row.
+    is_row = re.search(rf"^ *\d+\t{re.escape(old.partition(chr(10))[0])}", shown, re.MULTILINE)
+    if not old.strip() or not (is_there or (separator in ("\t", "→") and not is_row)):
         return None
     return Edit(old, strip(edit.new_string), edit.replace_all)
 

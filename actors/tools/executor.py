@@ -24,6 +24,7 @@ from actors.tools.base import (
 from actors.tools.confiner import Confiner
 from actors.tools.hooked import arguments_as_read
 from actors.tools.nearby_rules import instructions_near
+from actors.tools.seen import Seen
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
 from actors.world.capture import Capture, head_and_tail, sent_limit_bytes
 from actors.world.delegation import Delegation
@@ -62,7 +63,7 @@ _SUMMARY_COLUMNS = 200
 class _Running:
     port: Sender
     """It sends observations as the agent that made the call."""
-    seen: Mapping[str, str]
+    seen: Mapping[str, Seen]
     views: Views
     """Those of the agent that made the call."""
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
@@ -101,7 +102,7 @@ class Executor:
         return self._host.secrets(self._views.settings)
 
     async def inspect(
-        self, call: ToolCall, port: Sender, seen: Mapping[str, str], views: Views
+        self, call: ToolCall, port: Sender, seen: Mapping[str, Seen], views: Views
     ) -> None:
         running = _Running(port, seen, views)
         try:
@@ -125,7 +126,7 @@ class Executor:
             await running.port.publish(CallInspected(call.id, plan, as_read))
 
     def prepare(
-        self, call: ToolCall, plan: Plan, port: Sender, seen: Mapping[str, str], views: Views
+        self, call: ToolCall, plan: Plan, port: Sender, seen: Mapping[str, Seen], views: Views
     ) -> Callable[[], Awaitable[None]]:
         """Registers the call at once, so that a stop before its task starts is not lost."""
         self._running[call.id] = running = _Running(port, seen, views)
@@ -239,6 +240,7 @@ class Executor:
             settings = replace(settings, permission="read-only")
         return ToolContext(
             agent=running.views.agent,
+            call=call.id,
             report=running.port.post,
             folder=host.folder,
             environment=child_environment(host.without_keys_in_use(self._views)),
@@ -287,6 +289,7 @@ class Executor:
                 summary=mask(repair(output.summary))
                 or _ending(text if outcome in ("ok", "error", "denied") else streamed),
                 seen=output.seen,
+                unread=output.unread,
                 instructions=running.instructions,
             )
 

@@ -3,7 +3,7 @@
 import io
 import time
 from collections.abc import Callable
-from typing import Annotated, BinaryIO, TextIO
+from typing import Annotated, BinaryIO, NamedTuple, TextIO
 
 import msgspec
 import trio
@@ -12,6 +12,7 @@ from actors.tools import files
 from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError
 from actors.tools.notebook import as_cells
 from actors.tools.pdf import PdfReader
+from actors.tools.seen import LAST_LINE, Stretches
 from actors.world.images import ImageTooLarge, NotAnImage, fit_image
 from events.content import repair
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
@@ -29,6 +30,13 @@ class ReadArguments(Arguments, frozen=True):
     offset: Annotated[int, msgspec.Meta(ge=0)] = 1
     limit: Annotated[int, msgspec.Meta(ge=0)] = 0
     column: Annotated[int, msgspec.Meta(ge=0, le=files.EDITABLE_BYTES)] = 1
+
+
+class _Page(NamedTuple):
+    text: str
+    """With its note."""
+    line_count: int
+    unread: Stretches = ()
 
 
 class ReadFile(Tool[ReadArguments]):
@@ -64,26 +72,25 @@ def _read(arguments: ReadArguments, plan: Plan, context: ToolContext) -> Output:
             file.seek(0)
             stream = decode_stream(file)
             page = _page(stream, arguments, context.page_bytes, context.secrets.mask_excerpt)
-            return _output(*page, encoding_note(stream.encoding), name, arguments, seen)
+            return _output(page, encoding_note(stream.encoding), name, arguments, seen)
     # Masked before it is paged, as a page from the middle of a key looks harmless.
     masked = io.StringIO(context.secrets.mask(whole, plan.path))
-    return _output(*_page(masked, arguments, context.page_bytes, str), note, name, arguments, seen)
+    return _output(_page(masked, arguments, context.page_bytes, str), note, name, arguments, seen)
 
 
 def _output(
-    text: str,
-    line_count: int,
+    page: _Page,
     note: str,
     name: str,
     arguments: ReadArguments,
     seen: tuple[tuple[str, str], ...],
 ) -> Output:
-    summary = counted(line_count, "line")
+    text, summary = page.text, counted(page.line_count, "line")
     if note:
         text, summary = f"[{name}, {note}]\n{text}", f"{summary}, {note}"
     elif name != arguments.file_path:
         text = f"[The file's name is {name}]\n{text}"
-    return Output(text, summary=summary, seen=seen)
+    return Output(text, summary=summary, seen=seen, unread=page.unread if seen else ())
 
 
 def _text(data: bytes, path: str) -> tuple[str, str]:
@@ -114,8 +121,8 @@ def _read_image(file: BinaryIO, name: str) -> Output:
 
 def _page(
     stream: TextIO, arguments: ReadArguments, size_bytes: int, mask: Callable[[str], str]
-) -> tuple[str, int]:
-    """The text with its note, and how many lines it has. `mask` is for a line that gets cut."""
+) -> _Page:
+    """`mask` is for a line that gets cut."""
     first, column = max(arguments.offset, 1), max(arguments.column, 1)
     passed = 0
     while passed < first - 1 and _skip_line(stream):
@@ -144,9 +151,10 @@ def _page(
         raise ToolError(f"offset={first} is past the end: {counted(passed, 'line')} in all.")
     text = "".join(lines)
     if not way_on and first == 1:
-        return text or "[The file is empty.]", len(lines)
+        return _Page(text or "[The file is empty.]", len(lines))
     note = f"[Lines {first}-{first + len(lines) - 1} of {_total(stream, passed)}.{way_on}]"
-    return text.removesuffix("\n") + "\n" * bool(lines) + note, len(lines)
+    unread = ((1, first - 1),) * (first > 1) + ((passed, LAST_LINE),) * bool(way_on)
+    return _Page(text.removesuffix("\n") + "\n" * bool(lines) + note, len(lines), unread)
 
 
 def _total(stream: TextIO, passed: int) -> str:

@@ -10,7 +10,10 @@ import trio
 from actors.tools.base import Arguments, InternalTool, Output, ToolContext
 from events.content import CallPart, Content, MediaPart, Part, ReasoningPart, ResultPart
 from events.regex import regex
+from events.session import AgentStarted
+from events.shell import ShellReturned, work_id
 from events.tools import Plan, ToolReturned
+from events.turns import LineSubmitted
 from store.blobs import text_or_problem
 from store.sessions import Session
 from store.views.conversation import Conversation
@@ -86,35 +89,66 @@ def _excerpt(item: _Item, start: int, size: int) -> str:
 
 
 def _items(context: ToolContext) -> Iterator[_Item]:
-    """Only what the conversation holds, so `!!` output and file backups are never among them."""
-    session, conversation = context.session, Conversation()
-    whole: dict[str, Content] = {}
-    for record in session.reader().records():
-        if record.concerns(context.agent):
-            conversation.hear(record)
-        if isinstance(record.event, ToolReturned) and record.event.full:
-            whole[record.event.call] = record.event.full
-    cuts = conversation.cuts
-    for entry in (entry for turn in conversation.turns for entry in turn.entries):
-        # What the user cleared or dropped was meant to be forgotten.
-        if entry.number <= cuts.cleared_through or (entry.number, None) in cuts.dropped:
-            continue
-        trio.from_thread.check_cancelled()
-        for index, part in enumerate(entry.message.parts):
-            if (entry.number, index) not in cuts.dropped and (text := _text(part, whole, session)):
-                label = f"turn {entry.turn}, {part.source.kind} {part.source.name}".rstrip()
-                call = part.call_id if isinstance(part, ResultPart) else ""
-                yield _Item(f"{entry.number}.{index}", label, text, call)
+    return _Recorded(context.session, context.agent).items(context.agent)
 
 
-def _text(part: Part, whole: dict[str, Content], session: Session) -> str:
-    match part:
-        case CallPart():
-            return (
-                "" if part.call.name == Recall.name else f"{part.call.name} {part.call.arguments}"
+class _Recorded:
+    """Only what conversations hold, so `!!` output and file backups are never among it."""
+
+    def __init__(self, session: Session, agent: int) -> None:
+        self._session = session
+        self._conversations = {agent: Conversation()}
+        self._agent_of_call: dict[str, int] = {}
+        self._whole: dict[str, Content] = {}
+        """By the id of a call or of a `!` command, its output before it was cut."""
+        self._shell_ids: dict[Part, str] = {}
+        shell_id = ""
+        for record in session.reader().records():
+            match event := record.event:
+                case AgentStarted() if event.call and not agent:
+                    self._agent_of_call[event.call] = record.agent
+                    self._conversations[record.agent] = Conversation()
+                case ToolReturned(full=Content() as full):
+                    self._whole[event.call] = full
+                case ShellReturned(makes_turn=True):
+                    self._whole[shell_id := work_id(event.command)] = event.content
+                case LineSubmitted():
+                    outputs = (part for part in event.parts if part.source.kind == "shell")
+                    self._shell_ids |= dict.fromkeys(outputs, shell_id)
+            for number in {agent, record.agent} & self._conversations.keys():
+                if record.concerns(number):
+                    self._conversations[number].hear(record)
+
+    def items(self, agent: int, *, is_own: bool = True) -> Iterator[_Item]:
+        """A sub-agent's messages can be found for as long as its result can."""
+        conversation = self._conversations[agent]
+        cuts = conversation.cuts
+        for entry in (entry for turn in conversation.turns for entry in turn.entries):
+            # What the user cleared or dropped was meant to be forgotten.
+            if entry.number <= cuts.cleared_through or (entry.number, None) in cuts.dropped:
+                continue
+            trio.from_thread.check_cancelled()
+            where, prefix = (
+                (f"turn {entry.turn}", "") if is_own else (f"agent {agent}", f"{agent}-")
             )
-        case MediaPart() | ReasoningPart() | ResultPart(tool=Recall.name):
-            return ""
-        case ResultPart():
-            return text_or_problem(session.blobs, whole.get(part.call_id, part.content))
-    return text_or_problem(session.blobs, part.content)
+            for index, part in enumerate(entry.message.parts):
+                if (entry.number, index) in cuts.dropped:
+                    continue
+                call = part.call_id if isinstance(part, ResultPart) else ""
+                if text := self._text(part, call):
+                    label = f"{where}, {part.source.kind} {part.source.name}".rstrip()
+                    yield _Item(f"{prefix}{entry.number}.{index}", label, text, call)
+                if (shell_id := self._shell_ids.get(part, "")) and f'"{shell_id}+' in text:
+                    whole = text_or_problem(self._session.blobs, self._whole[shell_id])
+                    yield _Item(shell_id, f"{label}, uncut", whole, "")
+                if call in self._agent_of_call:
+                    yield from self.items(self._agent_of_call[call], is_own=False)
+
+    def _text(self, part: Part, call: str) -> str:
+        match part:
+            case CallPart():
+                is_recall = part.call.name == Recall.name
+                return "" if is_recall else f"{part.call.name} {part.call.arguments}"
+            case MediaPart() | ReasoningPart() | ResultPart(tool=Recall.name):
+                return ""
+        return text_or_problem(self._session.blobs, self._whole.get(call, part.content))

@@ -30,6 +30,7 @@ from actors.tools.connections import Connections
 from actors.tools.hooked import asked_by_hook, with_hooks
 from actors.tools.mcp.commands import ServerCommands, survey_servers
 from actors.tools.permissions import judge, rules_to_add
+from actors.tools.seen import Seen, learn
 from actors.tools.table import ALIASES, offered_tools, spec_of
 from actors.world.tasks import import_aside, open_tasks
 from events.base import Event
@@ -84,8 +85,8 @@ class ToolRunner(Actor):
     serves = "each agent"
 
     def __init__(self) -> None:
-        self._seen: dict[str, str] = {}
-        """The SHA-256 of each file as the model last read or wrote it, by resolved path."""
+        self._seen: dict[str, Seen] = {}
+        """By resolved path, each file that the model has read or written."""
         self._last_calls: tuple[ToolCall, ...] = ()
         self._round: RoundStarted | SideRoundStarted | None = None
         self._calls: dict[str, _Call] = {}
@@ -112,7 +113,7 @@ class ToolRunner(Actor):
             case ToolReturned() if event.call in self._calls and isinstance(
                 self._round, RoundStarted
             ):
-                self._seen.update(event.seen)
+                learn(self._seen, event.seen, event.unread)
             case SessionBranched(is_foreign=True):
                 self._seen.clear()
 

@@ -31,6 +31,11 @@ class WriteFile(ChangeTool[WriteArguments]):
             raise ToolError(f"{target.name} exists. Read it before replacing it.")
         if target.is_stale:
             raise changed_meanwhile(target.name)
+        if target.unread:
+            raise ToolError(
+                f"You have read only part of {target.name}, so nothing was written. Read on with"
+                f" offset={target.unread[0][0]}, or use edit_file."
+            )
         original = decode(target.before)
         if breaks_notebook(target.path, original.text, arguments.content):
             raise ToolError(f"{target.name} is a notebook, saved as JSON. Use edit_file on a cell.")

@@ -14,9 +14,10 @@ from events.requests import ModelAsked, ReplyCompleted, RetryScheduled
 from events.runtime.bus import Port, SessionOver
 from events.session import AgentFinished, AgentStarted
 from events.text import one_line
-from events.tools import ToolStarted
+from events.tools import CallInspected, Plan, ToolFinished, ToolStarted
 from events.turns import CancelRequested, TurnFinished
 from events.units import counted
+from events.workspace import CheckpointTaken
 from store.blobs import Blobs, text_or_problem
 
 _SUBJECT_COLUMNS = 120
@@ -39,6 +40,9 @@ class Delegation:
         if kind.is_from_repository and not (own and kind.model.startswith(f"{own.provider}/")):
             kind = replace(kind, model="")
         self.agent = 0
+        self.changed: dict[str, None] = {}
+        """The files that its edits and commands have changed, in order."""
+        self._plans: dict[str, Plan] = {}
         self._port, self._views, self._kind = port, views, kind
         self._calls = 0
         self._ask = ""
@@ -46,13 +50,15 @@ class Delegation:
         self._finished: TurnFinished | None = None
         self._is_over = False
 
-    async def run(self, prompt: str, blobs: Blobs, progress: Callable[[str], None]) -> Report:
+    async def run(
+        self, prompt: str, blobs: Blobs, progress: Callable[[str], None], call: str = ""
+    ) -> Report:
         """If this is cancelled, so is the agent, and it returns only once that has stopped."""
         await trio.lowlevel.checkpoint()
         self.agent = self._views.session.last_agent + 1
         sender = self._port.of(self.agent)
         with self._port.cursor(self._port.head_seq) as records:
-            sender.post(AgentStarted(prompt, self._kind))
+            sender.post(AgentStarted(prompt, self._kind, call))
             try:
                 await self._follow(records, progress)
             except trio.Cancelled:
@@ -72,8 +78,16 @@ class Delegation:
 
     def _take(self, record: Record) -> str:
         match event := record.event:
+            case CheckpointTaken(by="command") if event.call in self._plans:
+                # Whichever agent looks first reports it.
+                self.changed |= dict.fromkeys(file.path for file in event.files)
             case _ if record.agent != self.agent:
                 pass
+            case CallInspected():
+                self._plans[event.call] = event.plan
+            case ToolFinished(outcome="ok") if plan := self._plans.get(event.call):
+                if plan.access == "write" and plan.diff:
+                    self.changed[plan.subject] = None
             case ToolStarted():
                 self._calls += 1
                 return f"{event.tool} {one_line(event.subject, _SUBJECT_COLUMNS)}"

@@ -1,4 +1,4 @@
-"""The main agent's full transcript, including what summaries, `/clear` and `/rewind` removed."""
+"""The full transcript, including what summaries, `/clear` and `/rewind` removed."""
 
 import re
 from collections import Counter
@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import BinaryIO
 
-from events.base import Event
+from events.base import Event, Record
 from events.content import CallPart, MediaPart, Part, ResultPart, TextPart
 from events.history import MessageDropped, SummaryAdopted
 from events.rewind import SessionBranched
+from events.session import AgentFinished, AgentStarted
 from events.text import one_line, printable
 from events.turns import TurnFinished, TurnStarted
 from events.units import format_bytes
@@ -29,8 +30,12 @@ def write_markdown(session: Session, file: BinaryIO) -> None:
 
 
 class _MarkdownWriter:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, name: str = "") -> None:
         self._session = session
+        self._name = name
+        """A sub-agent's, such as `explore #1`. It is empty for the main agent."""
+        self._sub_agents: dict[int, _MarkdownWriter] = {}
+        self._ending = "It had not finished."
         self._conversation = Conversation()
         self._typed: dict[int, str] = {}
         self._written_entry = self._written_turn = 0
@@ -40,6 +45,8 @@ class _MarkdownWriter:
     def blocks(self) -> Iterator[str]:
         for record in self._session.reader().records():
             note_connection(self._connections, record)
+            if record.agent:
+                yield from self._follow_sub_agent(record)
             if not record.concerns(0):
                 continue
             event = record.event
@@ -58,7 +65,30 @@ class _MarkdownWriter:
                 if event.outcome != "answered" and event.turn == self._written_turn:
                     yield f"*Turn {event.turn} {event.outcome}.* {event.reason}"
         yield from self._unwritten()
+        for writer in self._sub_agents.values():
+            yield writer._quoted()
         yield from self._hosts(is_last=True)
+
+    def _follow_sub_agent(self, record: Record) -> Iterator[str]:
+        """Each is written in one piece when it ends: after its call, and before the result."""
+        event = record.event
+        if isinstance(event, AgentStarted):
+            name = f"{event.kind.name if event.kind else ''} #{record.agent}".strip()
+            self._sub_agents[record.agent] = _MarkdownWriter(self._session, name)
+        if not (writer := self._sub_agents.get(record.agent)):
+            return
+        writer._conversation.hear(record)
+        if isinstance(event, TurnFinished):
+            is_whole = event.outcome == "answered"
+            writer._ending = "" if is_whole else f"It ended as {event.outcome}. {event.reason}"
+        elif isinstance(event, AgentFinished):
+            yield from self._unwritten()
+            yield self._sub_agents.pop(record.agent)._quoted()
+
+    def _quoted(self) -> str:
+        blocks = f"### Sub-agent {self._name}", *self._unwritten(), self._ending
+        lines = "\n\n".join(block.rstrip() for block in blocks if block).splitlines()
+        return "\n".join(f"> {line}" if line else ">" for line in lines)
 
     def _hosts(self, *, is_last: bool) -> Iterator[str]:
         """A background job's connection may outlast its turn, and is told when it has ended."""
@@ -96,13 +126,14 @@ class _MarkdownWriter:
                 yield from self._part(part)
 
     def _headings(self, entry: Entry) -> Iterator[str]:
-        if entry.turn and entry.turn != self._written_turn:
+        if entry.turn and entry.turn != self._written_turn and not self._name:
             self._written_turn, self._speaker = entry.turn, ""
             yield f"## Turn {entry.turn}"
         is_round = isinstance(entry.message.parts[0], ResultPart)
         if not is_round and entry.message.role != self._speaker:
             self._speaker = entry.message.role
-            yield f"### {self._speaker.title()}"
+            title = self._speaker.title()
+            yield f"#### {title.replace('User', 'Task')}" if self._name else f"### {title}"
 
     def _part(self, part: Part) -> Iterator[str]:
         get_text = self._session.blobs.get_text

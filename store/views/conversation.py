@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from events.agents import TaskChangedFiles
 from events.content import (
     Content,
     MediaPart,
@@ -276,7 +277,9 @@ class Conversation(Listener):
             self._round.take(event, self.turns[-1].number)
 
     @applies
-    def _note_deed(self, event: CallInspected | CheckpointTaken | CallEnding) -> None:
+    def _note_deed(
+        self, event: CallInspected | CheckpointTaken | TaskChangedFiles | CallEnding
+    ) -> None:
         if event.call not in self._round.calls:
             return
         deed = self.turns[-1].deeds.setdefault(event.call, Deed())
@@ -285,6 +288,8 @@ class Conversation(Listener):
                 deed.access, deed.subject = event.plan.access, event.plan.subject
             case CheckpointTaken(by="command"):
                 deed.changed = tuple(file.path for file in event.files)
+            case TaskChangedFiles():
+                deed.changed = event.paths
             case ToolReturned(outcome="error") if found := _EXIT_CODE.findall(event.summary):
                 deed.status = f"exit {found[-1]}"
             case ToolReturned(outcome="ok") if "in the background" in event.summary:

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import trio
 
+from events.agents import AgentKind
 from events.questions import QuestionAsked
 from events.session import AgentFinished, AgentStarted, NoticeRaised
 from events.tools import ToolFinished
@@ -116,6 +117,72 @@ async def test_its_question_has_its_name_and_its_changes_are_blamed_and_rewound(
     assert list(user.folder.iterdir()) == []
 
 
+async def test_the_main_agent_hears_what_it_changed_and_can_recall_what_it_saw(user):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    write = Call("write_file", {"file_path": "new.txt", "content": "mine\n"})
+    count = Call("bash_exec", {"command": "touch b; seq -f n%g 30000"}, id="counting")
+    recall = Say(calls=[Call("recall", {"query": query}) for query in ("n15000", "counting+9")])
+    play(user, go=[[task("make", "general")], "ok"], make=[[write, count], "Made."])
+    async with user.live() as live:
+        await live.say("go")
+        assert results(user) == ["[The agent changed new.txt, b]\nMade."]
+        user.server.script(recall, "ok")
+        await live.say("more")
+        assert "- task general: make: ok, changed new.txt, b #" in user.sent()[2][1]
+        assert "n15000\nn15001" in results(user)[0] and "]\nn4\nn5" in results(user)[1]
+        user.server.script(recall, "ok")
+        await live.say("/clear", "more")
+        assert all("Nothing" in result for result in results(user))
+    user.call("export", "-o", path := user.folder / "all.md")
+    text = path.read_text()
+    marks = "Call of `task`", "> ### Sub-agent general #1", "> Call of `write_file`", "> Made."
+    places = [text.index(mark) for mark in (*marks, "Result of `task`")]
+    assert places == sorted(places)
+
+
+async def test_it_hears_of_the_changes_after_a_cancel_too(user):
+    user.env |= {"TROUPE_PERMISSION": "full-access", "TROUPE_CHECKPOINTS": "off"}
+    write = Call("write_file", {"file_path": "new.txt", "content": "mine\n"})
+    play(user, go=[[task("make", "general")]], make=[[write], Say("late", hold_after_chars=1)])
+    async with user.live() as live:
+        live.submit("go")
+        await trio.to_thread.run_sync(user.server.wait_for_requests, 3)
+        live.post(CancelRequested())
+        await live.idle()
+        await live.say("well?")
+    assert results(user)[0].startswith("[The agent changed new.txt]")
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        "tools:\n- Read\n# Not Bash\n- Grep # nor Write\nmodel: inherit",
+        "Tools: [read, grep]  # never Bash",
+        "disallowedTools: Bash, Write",
+        "disallowed_tools:\n  - Bash\n  - Write",
+        "permissionMode: plan",
+    ],
+)
+async def test_a_limit_in_an_agent_file_holds_however_it_is_written(user, limit):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    user.write(".claude/agents/docs.md", f"---\n{limit}\n---\nRead.")
+    attempts = [
+        Call("write_file", {"file_path": "b", "content": ""}),
+        Call("bash_exec", {"command": "touch b"}),
+    ]
+    play(user, go=[[task("check", "docs")]], check=[attempts])
+    async with user.live() as live:
+        await live.say("go")
+    assert tools_of(requests_of(user, "check")[0]) > {"read_file", "search_local"}
+    assert not (user.folder / "b").exists()
+
+
+def test_an_agent_file_can_name_all_of_a_servers_tools():
+    kind = AgentKind("a", "", "", ("mcp__git__", "mcp__db"), barred_tools=("mcp__db__drop",))
+    names = "mcp__git__log", "mcp__db__query", "mcp__db__drop", "mcp__dba__query"
+    assert list(map(kind.has_tool, names)) == [True, True, False, False]
+
+
 async def test_two_cannot_overwrite_each_others_edits_unseen(user):
     user.env["TROUPE_PERMISSION"] = "full-access"
     user.write("a.txt", "old")
@@ -216,7 +283,7 @@ def test_the_screen_has_a_live_line_for_each_and_shows_what_they_change(user):
         terminal.wait_for("1 call · write_file new.txt")
         user.server.wait_for_requests(4)
         user.server.release()
-        terminal.wait_for("go got: done | done")
+        terminal.wait_for("go got: done | [The agent changed new.txt]")
     assert "new.txt" in next(
         x for x in user.run("replay").out.splitlines() if "✓ #" in x or "+ #" in x
     )
@@ -244,3 +311,8 @@ def test_review_reads_the_changes_but_no_denied_file_and_the_model_hears_the_fin
     assert "-FIRST" in prompt and "+SECOND" in prompt and "new.py" in prompt
     assert "HIDDEN" not in prompt and "a.py:1 is wrong" in user.sent()[0][1]
     assert not user.events(QuestionAsked)
+
+    user.write("a.py", "a long line\n" * 30_000)
+    assert "too long to send whole" in user.run("-p", "/review").err
+    prompt = requests_of(user, "Review")[-1]["messages"][1]["content"]
+    assert "`git diff --merge-base " in prompt and prompt.endswith("files:\na.py")

@@ -6,6 +6,7 @@ import os
 import trio
 
 from actors.tools.base import SessionResources, ToolContext
+from actors.tools.seen import learn
 from actors.tools.table import TOOLS, parse_arguments
 from actors.world.capture import Capture
 from events.sandbox import SandboxProbed
@@ -62,7 +63,7 @@ class Bench:
         tool = TOOLS[name]
         plan = plan or await self.inspect(name, **arguments)
         output = await tool.run(parse_arguments(tool, json.dumps(arguments)), plan, self.context)
-        self.seen.update(output.seen)
+        learn(self.seen, output.seen, output.unread)
         return output
 
     async def _back_up(self, path, before, after):

@@ -91,6 +91,32 @@ async def test_after_a_change_a_unique_match_is_enough_but_a_whole_write_is_not(
     assert path.read_text() == "1 2"
 
 
+async def test_a_file_is_replaced_only_once_all_its_pages_were_read(bench):
+    async def refused(offset):
+        with pytest.raises(ToolError, match=f"only part of a.*offset={offset},"):
+            await bench.call("write_file", file_path="a", content="new")
+
+    path = bench.put("a", "one\ntwo\nthree\nfour\n")
+    await bench.call("read_file", file_path="a", limit=1)
+    await refused(2)
+    assert "had changed" not in (await bench.call("edit_file", **EDIT)).text
+    await refused(1)
+    await bench.call("read_file", file_path="a", offset=4)
+    await bench.call("read_file", file_path="a", limit=2)
+    await refused(3)
+    await bench.call("read_file", file_path="a", offset=3, limit=1)
+    await bench.call("write_file", file_path="a", content="new")
+    await bench.call("write_file", file_path="a", content="newer")
+    assert path.read_text() == "newer"
+
+
+async def test_a_row_with_another_number_is_not_taken_for_a_copied_line_number(bench):
+    path = bench.put("a.tsv", "id\tname\n50\tapple\n")
+    with pytest.raises(ToolError, match="is not in"):
+        await bench.call("edit_file", file_path="a.tsv", old_string="7\tapple", new_string="7\tfig")
+    assert "apple" in path.read_text()
+
+
 async def test_a_file_outside_is_shown_only_as_it_was_read(bench):
     path = bench.put("../a", "one")
     await bench.call("read_file", file_path="../a")
