@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared, RetryScheduled
-from events.session import SessionOpened
+from events.session import AgentFinished, AgentStarted, SessionOpened
 from events.tools import RoundFinished, ToolFinished, ToolStarted
 from events.turns import LineSubmitted, LineWithdrawn, TurnFinished, TurnStarted
 from store.sessions import list_sessions
@@ -70,7 +70,9 @@ class Trial:
             after = self.events()
             assert after[: len(before)] == before, "the log lost or changed an event"
             self.check_wreck(after)
-            landed.append((phase(after[len(before) :], start), way == self.kill_at_terminal))
+            where = phase(after[len(before) :], start)
+            where += ", with sub-agents" * bool(agents_at_work(after))
+            landed.append((where, way == self.kill_at_terminal))
         self.check_resume()
         return landed
 
@@ -152,8 +154,13 @@ class Trial:
         assert len(set(ran.split())) == len(ran.split()), "a command ran twice"
         started = " ".join(event.subject for event in self.user.events(ToolStarted))
         assert_within((f"echo {name} " for name in ran.split()), started, "the log")
-        turns = [[e.turn for e in self.user.events(kind)] for kind in (TurnStarted, TurnFinished)]
+        records = list(self.user.session.reader().records())
+        turns = [
+            sorted((r.agent, r.event.turn) for r in records if isinstance(r.event, kind))
+            for kind in (TurnStarted, TurnFinished)
+        ]
         assert turns[0] == turns[1], "a turn never ended"
+        assert not agents_at_work(events), "a sub-agent never ended"
 
 
 def enter(terminal, prompt):
@@ -171,6 +178,11 @@ def texts(events, kind):
 def assert_within(words, text, place):
     lost = [word for word in words if word not in text]
     assert not lost, f"missing from {place}: {lost}"
+
+
+def agents_at_work(events):
+    kinds = Counter(map(type, events))
+    return kinds[AgentStarted] - kinds[AgentFinished]
 
 
 def phase(events, start):
@@ -195,7 +207,7 @@ def run_seed(seed):
         print(f"Seed {seed} failed, and is kept in {root}\n{traceback.format_exc()}", flush=True)
         return None
     shutil.rmtree(root)
-    print(f"Seed {seed}: {', '.join(name for name, _ in landed)}", flush=True)
+    print(f"Seed {seed}: {'; '.join(name for name, _ in landed)}", flush=True)
     return landed
 
 

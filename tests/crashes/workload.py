@@ -3,6 +3,7 @@
 import itertools
 import random
 import re
+from dataclasses import replace
 
 from tests.kit.server import Call, Fail, Say
 
@@ -30,8 +31,20 @@ class Workload:
     def respond(self, request):
         if self.is_over:
             return "Done."
-        steps = (self._answer, self._command, self._edit, self._fail, self._cut)
-        return self._random.choices(steps, weights=(3, 3, 3, 1, 1))[0]()
+        is_main = any(tool["function"]["name"] == "task" for tool in request.json["tools"])
+        weights = {
+            self._answer: 3 if is_main else 5,
+            self._command: 3,
+            self._edit: 3,
+            self._search: 1,
+            self._delegate: 3 * is_main,
+            self._fail: 1,
+            self._cut: 1,
+        }
+        step = self._random.choices(list(weights), list(weights.values()))[0]()
+        if isinstance(step, Say) and not is_main:  # Only the main agent's words must come back.
+            return replace(step, text=step.text.replace("said", "aside"))
+        return step
 
     def _say(self, stem, words, **options):
         text = "".join(f"{stem}{next(self._numbers)}x " for _ in range(words))
@@ -53,10 +66,20 @@ class Workload:
         command = f"echo {name} >> ran; sleep {sleep_s} & echo $$ $! >> pids; wait"
         return self._say("said", 2, calls=[Call("bash_exec", {"command": command})])
 
+    def _search(self):
+        return Say(calls=[Call("search_local", {"query": "version", "context": 1})])
+
+    def _delegate(self):
+        task = Call("task", {"prompt": "Do a part.", "agent": "general"})
+        return self._say("said", 2, calls=[task] * self._random.randint(1, 3))
+
     def _edit(self):
         self.versions.append(next(self._numbers))
         old = self._file.read_text().partition("\n")[0]
         change = {"old_string": old, "new_string": f"version {self.versions[-1]}."}
+        if self._random.random() < 0.5:  # The file must never be found between the two.
+            halves = {**change, "new_string": "halfway"}, {**change, "old_string": "halfway"}
+            change = {"edits": halves}
         calls = [
             Call("read_file", {"file_path": FILE, "limit": 1}),
             Call("edit_file", {"file_path": FILE, **change}),

@@ -115,6 +115,12 @@ class Model:
     def _call(self):
         rng, self._commands = self.rng, self._commands + 1
         path = rng.choice(FILES)
+        edit = {"old_string": _END, "new_string": f"{self._commands} {_END}"}
+        # The last may miss, and then the first must not be made.
+        halves = [
+            {"old_string": _END, "new_string": f"{self._commands} HALF {_END}"},
+            {"old_string": rng.choice(["HALF ", "HALF ", "ABSENT"]), "new_string": ""},
+        ]
         return rng.choice(
             [
                 Call("bash_exec", {"command": f"work {self._commands}"}),
@@ -126,15 +132,15 @@ class Model:
                         Call("bash_exec", {"command": f"work {self._commands}", **_WAY_OUT}),
                     ]
                 ),
-                Call("read_file", {"file_path": path}),
-                Call(
-                    "edit_file",
-                    {
-                        "file_path": path,
-                        "old_string": _END,
-                        "new_string": f"{self._commands} {_END}",
-                    },
+                rng.choice(
+                    [
+                        Call("read_file", {"file_path": path}),
+                        Call("read_file", {"file_path": path, "limit": 1}),
+                        Call("search_local", {"query": "API_KEY", "context": 1}),
+                        Call("recall", {"query": "API_KEY output"}),
+                    ]
                 ),
+                Call("edit_file", {"file_path": path, **rng.choice([edit, {"edits": halves}])}),
                 rng.choice(
                     [
                         Call("no_such_tool"),

@@ -43,6 +43,7 @@ from tests.simulation.world import SHARED, World
 
 SEEDS_PER_TASK = 50
 ENOUGH_SEEDS = 300
+_COUNTED_TOOLS = ("search_local", "recall", "edit_file")
 MUST_HAPPEN = {
     "actor_failed", "chat_rewound", "cut streams", "failed syncs", "full disks", "power losses",
     "question_answered", "retry_scheduled", "short writes", "steering_taken", "summary_adopted",
@@ -54,6 +55,7 @@ MUST_HAPPEN = {
     "hooks stopped", "hooks said allow", "hooks said ask", "hooks said block", "Stop hooks",
     "PostToolUse hooks", "PreCompact hooks", "UserPromptSubmit hooks", "SessionEnd hooks",
     "limit of cost", "limit of time", "limit of rounds", "answer_checked",
+    "task_changed_files", "search_local ok", "recall ok", "edit_file ok", "edit_file error",
 }  # fmt: skip
 """In enough seeds. A simulator that no longer reaches one of them proves less than it seems to."""
 
@@ -74,6 +76,8 @@ def check_promises(world):
     assert max(world.runs.values(), default=1) == 1, "a tool ran twice"
     edits = re.findall(r"\d+", "".join(path.read_text() for path in world.folder.iterdir()))
     assert len(edits) == len(set(edits)), "an edit was made twice"
+    assert not any("HALF" in (world.folder / name).read_text() for name in FILES), "half an edit"
+    assert not world.stale_prompts, "a cached prompt differs from one that is built afresh"
     assert all(SECRET in (world.folder / name).read_text() for name in FILES), "a secret was lost"
     left = (world.session.log.read_bytes(), *(each.body for each in world.server.requests))
     assert not any(SECRET.encode() in data for data in left), "a secret was logged or sent"
@@ -95,6 +99,11 @@ def check_promises(world):
     happened.update(check_terms(records))
     happened += _check_files(world, [record.event for record in records])
     happened.update(f"tool {r.event.outcome}" for r in records if isinstance(r.event, ToolFinished))
+    happened.update(
+        f"{r.event.tool} {r.event.outcome}"
+        for r in records
+        if isinstance(r.event, ToolFinished) and r.event.tool in _COUNTED_TOOLS
+    )
     happened.update(f"turn {r.event.outcome}" for r in records if isinstance(r.event, TurnFinished))
     happened["switches"] = sum(
         isinstance(r.event, ModelWanted) and r.event.is_switch for r in records

@@ -37,6 +37,7 @@ from events.session import AppendFailed, AttendanceChanged, ExitRequested, Sessi
 from events.tools import RoundStarted, ToolStarted
 from events.turns import CancelRequested, LineSubmitted, SessionIdled
 from harness.loader import load_builtins
+from harness.prompt import Prompt
 from store.blobs import Blobs
 from store.home import Home, make_private_folder
 from store.log import LogWriter
@@ -102,6 +103,7 @@ class World:
         self.runs = Counter()
         self.unsynced_runs = 0
         self.state_differences = []
+        self.stale_prompts = 0
         self.crashes = 0
         self.connections_made = 0
         self.environment = {
@@ -152,7 +154,7 @@ class World:
             file.write(f"{line}\n")
 
     def _replacements(self):
-        rng, put = self.rng, Blobs.put
+        rng, put, chat = self.rng, Blobs.put, Prompt._chat
 
         async def inline(work, *arguments, **options):
             await trio.sleep(rng.random() / 100)
@@ -167,7 +169,17 @@ class World:
                 raise OSError(28, "No space left on device")
             return put(blobs, data)
 
+        def chat_checked(prompt, model):
+            cached, prompt._chat_cache = chat(prompt, model), None
+            rebuilt, prompt._chat_cache = chat(prompt, model), cached
+            self.stale_prompts += (cached.messages, cached.excerpt.tokens) != (
+                rebuilt.messages,
+                rebuilt.excerpt.tokens,
+            )
+            return cached
+
         return (
+            patch.object(Prompt, "_chat", chat_checked),
             patch("trio.to_thread.run_sync", inline),
             patch("trio.from_thread.check_cancelled", lambda: None),
             patch("trio._core._run._ALLOW_DETERMINISTIC_SCHEDULING", True),
@@ -378,7 +390,7 @@ class _Edit(EditFile):
         self.world = world
 
     async def run(self, arguments, plan, context):
-        self.world.runs[arguments.new_string] += 1
+        self.world.runs[(arguments.edits or [arguments])[0].new_string] += 1
 
         async def back_up(path, before, after):
             await context.back_up(path, before, after)

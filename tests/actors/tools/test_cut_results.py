@@ -23,9 +23,7 @@ async def test_the_call_in_a_cut_results_marker_reads_on_from_the_cut(user, serv
     assert "left out" not in recalled
 
 
-async def test_so_does_the_one_in_shell_output_and_private_output_stays_out(
-    user, server
-):
+async def test_so_does_the_one_in_shell_output_and_private_output_stays_out(user, server):
     async with user.live() as live:
         await live.say("! seq -f é%g 30000", "!! seq -f hush%g 30000")
         cut = user.sent()[0][1]
