@@ -40,7 +40,7 @@ def _calls_in(text: str) -> tuple[ToolCall, ...]:
         if fenced := _FENCED.fullmatch(text):
             return _json_calls(fenced[1])
         return (_python_call(text),) if re.match(r"\w+\(", text) else _json_calls(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except (ValueError, SyntaxError, TypeError, OverflowError, RecursionError, MemoryError):
         return ()
 
 

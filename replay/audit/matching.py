@@ -17,6 +17,8 @@ _BACKSLASHED = re.compile(
     r"|\\U(?P<wide>[0-9a-fA-F]{8})|\\u\{(?P<braced>[0-9a-fA-F]{1,6})\}|\\(?P<one>.)"
 )
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+_OVERLONG_ENTITY = re.compile("&#[0-9]{100,}")
+"""It names no character, and `html.unescape` raises for a number of thousands of digits."""
 _LINE_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)
 
 
@@ -37,7 +39,7 @@ def _unbackslash(found: re.Match[str]) -> str:
 
 _UNESCAPERS: tuple[tuple[re.Pattern[str], Callable[[str], str]], ...] = (
     (re.compile(r"\\"), lambda text: _BACKSLASHED.sub(_unbackslash, text)),
-    (re.compile(r"&#?\w+;"), html.unescape),
+    (re.compile(r"&#?\w+;"), lambda text: html.unescape(_OVERLONG_ENTITY.sub("", text))),
     (re.compile("%[0-9a-fA-F]{2}"), unquote),
     (re.compile(r"\w\+\w|%[0-9a-fA-F]{2}\+"), lambda text: unquote(text.replace("+", " "))),
     (

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from events.content import repair
 from store.config.mcp_servers import ServerConfig
 from store.config.settings import SERVERS_KEY
 from store.config.yamlfile import YamlError, read_yaml
@@ -39,7 +40,7 @@ class Servers:
         except YamlError as error:
             self.problems.append(f"{error}. Its MCP servers were skipped.")
             return
-        for name, entry in ((str(name), entry) for name, entry in entries.items()):
+        for name, entry in ((repair(str(name)), entry) for name, entry in entries.items()):
             if _is_disabled(entry):
                 self.origins.setdefault(name, path)
                 continue

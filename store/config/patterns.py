@@ -14,6 +14,8 @@ _BRACES = regex(r"\{([^{}]*,[^{}]*)\}")
 _HOME = regex(r"(~|\$HOME|\$\{HOME\})(?=/|$)")
 _QUOTES = "'\"\u2018\u2019\u201c\u201d`"
 _MISTAKES = (
+    (r"\x00", "holds a NUL character, which no file's name can"),
+    (r"\[:[a-z]+:\]", "has a named class, which is not supported; write a range, such as [0-9]"),
     (r"^-", "starts with a dash; in a list, put a space after each dash"),
     (r"^\^|.\$$|\.\*\\\.", "looks like a regular expression; write it as in .gitignore"),
     (r"^(?!\$\{?HOME\b)\$\{?[A-Z_]+\}?/", "names a variable; write the path out, or start with ~/"),
@@ -40,7 +42,9 @@ def split_patterns(written: str | list[str]) -> list[str]:
         for low, high in re.findall(r"(\w)-(\w)", "".join(re.findall(r"\[.*?\]", pattern))):
             if low > high and re.search(r"[*?]", pattern):
                 raise ValueError(f"The pattern `{pattern}` has the backward range {low}-{high}")
-        if len(list(islice(without_braces(pattern), _MOST_READINGS + 1))) > _MOST_READINGS:
+        spellings = islice(without_braces(pattern), _MOST_READINGS + 1)
+        # Each pair of braces is a level of recursion, so they are counted first.
+        if pattern.count("{") > _MOST_READINGS or len(list(spellings)) > _MOST_READINGS:
             raise ValueError(f"The pattern `{pattern}` has over {_MOST_READINGS} alternatives")
     return list(dict.fromkeys(patterns))
 

@@ -52,6 +52,7 @@ class Document:
             self.nodes[str(key.value)] = key, value
         try:
             self.values = {str(k): value for k, value in loader.construct_document(root).items()}
+            repr(self.values)  # Python reads a hex number of any length, but will not print it.
         except (LookupError, AttributeError, TypeError, OverflowError):  # As from `!!bool maybe`.
             raise YamlError(self.path, "a value does not fit its type; put it in quotes") from None
 

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["actors", "events", "replay", "store"]):
+_PACKAGES = ["actors", "events", "harness", "replay", "store", "troupe"]
+
+with atheris.instrument_imports(include=_PACKAGES):
     from tests.fuzz.targets import TARGETS
 
 FOLDER = Path(".fuzz")

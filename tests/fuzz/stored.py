@@ -3,11 +3,10 @@
 import io
 import json
 import struct
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import redirect_stdout, suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from events.base import Record
 from events.turns import LineSubmitted
@@ -23,6 +22,7 @@ from store.readable.audit import Audit
 from store.readable.text import request_lines
 from store.saved import SavedError, read_saved, write_saved
 from store.sessions import BundledSession, Session
+from tests.fuzz.holding import file_holding
 
 RECORDING = Session(Path(__file__).parents[1] / "recordings" / "edit_with_approval")
 EDIT = struct.Struct("<HHB")
@@ -33,13 +33,6 @@ _HOSTILE = {
     str: ("", "x", "\x1b[2J\0", "../../x", "0" * 64, "{", "[" * 2000, "null", '{"command":1}'),
     bool: (True, False),
 }
-
-
-@contextmanager
-def _file(name, data):
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, name)).write_bytes(data)
-        yield path
 
 
 def _small_log():
@@ -71,7 +64,7 @@ SAVED = b"""{"format": "troupe-session", "version": 1, "name": "a", "session": "
 
 def log(data):
     """What is read is what was written, and every other byte is counted or refused."""
-    with _file("events.jsonl", data) as path:
+    with file_holding("events.jsonl", data) as path:
         reader = LogReader(path)
         try:
             batches = list(reader.batches())
@@ -86,7 +79,7 @@ def log(data):
 
 
 def bundle(data):
-    with _file("a.troupe", data) as path:
+    with file_holding("a.troupe", data) as path:
         try:
             session = BundledSession(path, Bundle(path))
             session.overview()
@@ -101,7 +94,7 @@ def bundle(data):
 
 
 def saved(data):
-    with _file("a.json", data) as path:
+    with file_holding("a.json", data) as path:
         try:
             session = read_saved(path)
         except SavedError:
@@ -177,7 +170,7 @@ def hostile_log(data):
     for edit in EDIT.iter_unpack(data[: min(len(data) // EDIT.size, 8) * EDIT.size]):
         _edit(events, *edit)
     read = 0
-    with _file("events.jsonl", chained(events)) as path:
+    with file_holding("events.jsonl", chained(events)) as path:
         (path.parent / "blobs").symlink_to(RECORDING.blobs.folder)
         for reader in (verify, _audit, _play, _check):
             with suppress(TroupeError):

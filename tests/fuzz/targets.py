@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from actors.llm.wire import WIRES
 from tests.fuzz import stored, streams, typed
+from tests.fuzz.seeds import SEEDS
 
 
 class Target(NamedTuple):
@@ -55,4 +56,8 @@ TARGETS = {
     "hostile-log": Target(stored.hostile_log, (stored.EDIT.pack(0, 0, 3) * 3,), examples=25),
     "bundle": Target(stored.bundle, (stored.BUNDLE,)),
     "saved": Target(stored.saved, (stored.SAVED,)),
+    **{
+        run.__name__.replace("_", "-"): Target(run, _texts(*seeds), examples=30)
+        for run, seeds in SEEDS.items()
+    },
 }

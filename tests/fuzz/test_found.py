@@ -5,12 +5,13 @@ import pytest
 from events.model import Prices
 from events.requests import Usage
 from events.units import format_bytes, format_count
+from replay.audit.matching import Needle
 from replay.audit.verify import verify
 from replay.check import check
 from store.log import LogDamaged
 from store.readable.audit import Audit
 from store.sessions import Session
-from tests.fuzz import stored, typed
+from tests.fuzz import configured, modelled, stored, typed
 
 
 def test_a_linux_console_function_key_may_be_split():
@@ -30,6 +31,23 @@ def test_a_linux_console_function_key_may_be_split():
 )
 def test_a_yaml_value_that_does_not_fit_its_type_is_refused(text):
     assert not typed.yaml(text)
+
+
+@pytest.mark.parametrize(
+    "text", [b"/a\0b", b"{a,b}" * 1500, b"key[[:digit:]]"], ids=["nul", "braces", "class"]
+)
+def test_a_deny_pattern_that_cannot_be_matched_is_refused(text):
+    assert not configured.deny(text)
+
+
+def test_a_server_s_name_may_hold_half_a_character():
+    assert configured.mcp_json(b"{servers: {'\\ud83d': {command: 'x'}}}")
+
+
+def test_a_number_of_thousands_of_digits_breaks_no_parser():
+    assert not configured.hooks(b"hooks: 0x" + b"f" * 4000)
+    assert not modelled.text_calls(b"read_file(a=1%b+1j)" % (b"0" * 400))
+    assert Needle("a<b").is_in(f"&#{'9' * 5000}; a&lt;b")
 
 
 def test_a_bundle_that_lost_its_first_byte_is_refused():
