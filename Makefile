@@ -1,6 +1,7 @@
 # Each target sets up what it needs in .venv; Python 3.11 or later is the only prerequisite.
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
+RELEASE := d5aa7aa
 INPUTS := pyproject.toml requirements.lock
 
 # Set-up must neither read the prompt that is piped to `make run` nor mix with its answer.
@@ -11,7 +12,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --pr
 # A prompt may hold a dollar sign, which make would expand if it exported ARGS.
 unexport ARGS
 
-.PHONY: run bench chores test test-live test-calls test-engines soak fuzz kills lint lock record reference
+.PHONY: run bench chores test test-live test-calls test-engines promises soak fuzz kills lint lock \
+	record reference
 
 run: .venv/local.stamp
 	@exec $(BIN)/troupe $(value ARGS)
@@ -38,6 +40,10 @@ $(ENGINES)/stamp:
 	@$(PYTHON) -m venv $(ENGINES) $(ASIDE)
 	@$(ENGINES)/bin/python -m pip install --quiet --disable-pip-version-check mlflow chdb $(ASIDE)
 	@touch $@
+
+# The same scripts, files and WebSocket client, with the first release and with this checkout.
+promises: .venv/dev.stamp .venv/release/bin/troupe
+	@exec $(BIN)/python -m pytest tests/promises $(value ARGS)
 
 # The simulator's seeds: ARGS='FIRST COUNT'. A count of 1 keeps that seed's session.
 soak: .venv/dev.stamp
@@ -85,6 +91,14 @@ $(BIN)/pip:
 
 $(BIN)/uv: | $(BIN)/pip
 	@$(BIN)/python -m pip install --quiet --constraint requirements.lock uv $(ASIDE)
+
+.venv/release/bin/troupe: | $(BIN)/pip
+	@echo "Installing the first release in .venv/release ..." >&2
+	@$(BIN)/python -m venv .venv/release $(ASIDE)
+	@git archive --output .venv/release/source.tar $(RELEASE)
+	@git show $(RELEASE):requirements.lock > .venv/release/requirements.lock
+	@.venv/release/bin/python -m pip install --quiet --disable-pip-version-check --prefer-binary \
+		--constraint .venv/release/requirements.lock .venv/release/source.tar $(ASIDE)
 
 .venv/local.stamp: $(INPUTS) | $(BIN)/pip
 	@echo "Installing troupe in .venv ..." >&2

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from events.base import Event, Transient, Value
 from events.content import CallPart, Message, Part, Source, TextPart, ToolCall, ToolSpec
 from events.model import Model, Prices
@@ -152,8 +154,11 @@ class ReplyCompleted(Event, frozen=True):
     ask: str
     parts: tuple[Part, ...] = ()
     usage: Usage = Usage()
-    finish: str = "stop"
-    """`stop`, `length`, or the provider's own word for anything else."""
+    finish: str = field(default_factory=lambda: "stop")
+    """`stop`, `length`, or the provider's own word for anything else.
+
+    Unlike a plain default, a factory's value is written out, as it was by the first release.
+    """
     finish_detail: str = ""
     """The provider's reason for a refusal."""
 

@@ -10,6 +10,8 @@ from store.config.yamlfile import Document, YamlError, read_yaml
 BUILTIN = Path(__file__).parent / "builtin"
 _FIELDS = ("name", "kind", "order", "summary", "body")
 _LAST_ORDER = 1000.0
+_LATER_WORDS = ("init", "plan", "situation")
+"""These built-ins came after the first release, when a user may have given a section the name."""
 
 
 def first_sentence(body: str) -> str:
@@ -61,7 +63,8 @@ def _entry(document: Document, known: dict[str, HarnessEntry], path: str) -> Har
         name = name.lower()
     # A replacement that names no kind or order takes the place of what it replaces.
     replaced = known.get(name)
-    kind = fields.get("kind") or (replaced.kind if replaced else "preamble-section")
+    inherited = replaced.kind if replaced and name not in _LATER_WORDS else "preamble-section"
+    kind = fields.get("kind") or inherited
     if kind not in ("preamble-section", "standalone"):
         raise document.error("kind", "`kind` must be preamble-section or standalone")
     if "order" in fields and not re.fullmatch(r"-?\d{1,9}(\.\d+)?", fields["order"]):

@@ -9,6 +9,8 @@ from tests.kit.real_model import small_models_dir  # noqa: E402, F401
 from tests.kit.server import ModelServer  # noqa: E402
 from tests.kit.user import ROOT, User  # noqa: E402
 
+collect_ignore = ["promises"]  # `make promises` installs the release that they need.
+
 
 def pytest_configure():
     # A suite started in the background has SIGINT ignored, and so would every child.

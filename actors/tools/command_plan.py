@@ -66,8 +66,6 @@ def _plan_unconfined(command: str, context: ToolContext) -> Plan:
     placed = [pair for pair in _with_places(parts, context) if not _stays_put(*pair, context)]
     harmless = all(read_only_paths(w) is not None or shows_content(w) for w, _ in placed)
     plan = replace(plan, harmless=harmless)
-    if context.settings.permission == "full-access":
-        return plan
     asking: list[Words] = []
     reads: list[tuple[str, ...]] = []
     for words, place in placed:

@@ -10,7 +10,7 @@ from actors.terminal.theme import load_theme
 from actors.tools.approval import load_rules
 from events.permissions import RulesLoaded
 from events.requests import RequestSent
-from harness.loader import lay_over
+from harness.loader import lay_over, load_builtins
 from replay.audit.verify import verify
 from replay.check import check
 from store.config.settings import file_layer
@@ -113,3 +113,10 @@ def test_settings_credentials_harness_and_theme_open(veteran):
     assert (entries["british"].body, entries["british"].order) == ("Write British English.", 105)
     assert problems == settings.problems == []
     assert load_theme("dusk", home.themes, 24).ascii
+
+
+@pytest.mark.parametrize("name", ["init", "plan", "situation"])
+def test_a_section_stays_one_when_a_later_built_in_takes_its_name(veteran, name):
+    veteran.write_home(f"harness/{name}.yaml", "body: Mine.\n")
+    entries, _ = lay_over(load_builtins(), veteran.home.harness)
+    assert (entries[name].kind, entries[name].body) == ("preamble-section", "Mine.")

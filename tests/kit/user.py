@@ -29,6 +29,7 @@ TIMEOUT_S = 60
 
 class User:
     def __init__(self, root, server):
+        self.program = TROUPE
         self.server = server
         self.home = Home(root / "troupe-home")
         self.folder = root.resolve() / "project"
@@ -57,7 +58,7 @@ class User:
     def run(self, *arguments, input="", status=0, timeout_s=TIMEOUT_S):
         """The finished process, with `out` and `err` as text. A status of None accepts any."""
         done = subprocess.run(
-            [TROUPE, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             input=input.encode() if isinstance(input, str) else input,
             env=self.env,
             cwd=self.folder,
@@ -92,7 +93,7 @@ class User:
         """A running process with pipes for all three streams."""
         pipe = subprocess.PIPE
         with subprocess.Popen(
-            [TROUPE, *arguments],
+            [self.program, *arguments],
             env=self.env,
             cwd=self.folder,
             stdin=pipe,
@@ -105,7 +106,7 @@ class User:
                 process.kill()
 
     def terminal(self, *arguments, **size):
-        return Terminal([TROUPE, *arguments], self.env, self.folder, **size)
+        return Terminal([self.program, *arguments], self.env, self.folder, **size)
 
     def live(self, **options):
         """A session inside the test's own trio run: far quicker than a process."""
