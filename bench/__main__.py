@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import time
 from argparse import ArgumentParser, Namespace
@@ -54,6 +55,8 @@ def main() -> int:
         shutil.rmtree(fixtures.FOLDER, ignore_errors=True)
     folder = CACHE / "project"  # Always the same, as a session belongs to its folder.
     folder.mkdir(parents=True, exist_ok=True)
+    # In a repository, the sandbox and checkpoints are on by default.
+    subprocess.run(["git", "init", "--quiet", folder], check=True)
     chosen = {name: each for name, each in PROGRAMS.items() if name in {*arguments.only, "troupe"}}
     # The homes are on the cache's disk: the system's temporary folder may be memory, with no sync.
     with serve() as server, TemporaryDirectory(prefix="homes-", dir=CACHE) as homes:

@@ -5,7 +5,7 @@ import re
 import secrets
 from dataclasses import dataclass, field
 
-_ASKED = re.compile(rb"Write (\d+) bytes, (\d+) ms apart, signed ([0-9a-f]{8})")
+_ASKED = re.compile(rb"Write (\d+) bytes, (\d+) ms apart, signed ([0-9a-f]{8})(?: after (\d+))?")
 _WORDS = (
     "the a of and to in that for with when each every log event actor queue request answer file "
     "reads writes holds returns before after quickly durable ordered terminal session naïve café"
@@ -18,6 +18,8 @@ class Ask:
     """With 0, the answer is the last word alone, in one piece."""
     pause_ms: int = 0
     tag: str = field(default_factory=lambda: secrets.token_hex(4))
+    rounds: int = 0
+    """How many commands the model runs first, one in each round."""
 
     @property
     def ending(self) -> bytes:
@@ -26,12 +28,13 @@ class Ask:
 
     @property
     def prompt(self) -> str:
-        return f"Write {self.size_bytes} bytes, {self.pause_ms} ms apart, signed {self.tag}"
+        after = f" after {self.rounds}" * bool(self.rounds)
+        return f"Write {self.size_bytes} bytes, {self.pause_ms} ms apart, signed {self.tag}{after}"
 
     @classmethod
     def last_in(cls, body: bytes) -> "Ask | None":
         found = _ASKED.match(body, max(body.rfind(b"Write ", 0, body.rfind(b" ms apart, ")), 0))
-        return cls(int(found[1]), int(found[2]), found[3].decode()) if found else None
+        return found and cls(int(found[1]), int(found[2]), found[3].decode(), int(found[4] or 0))
 
 
 def markdown(size_bytes: int, seed: int) -> str:

@@ -1,6 +1,7 @@
 """One run of one measurement. Each raises `BenchError` unless the work was really done."""
 
 import re
+import subprocess
 import time
 from collections import deque
 
@@ -47,6 +48,25 @@ def enter_ms(player: Player, *arguments: str) -> float:
         if arguments:  # The next run resumes this session, and must not find it crashed.
             terminal.leave()
     return (player.server.tally().arrivals[ask.tag] - pressed) * 1000
+
+
+def round_ms(player: Player, rounds: int) -> float:
+    """After a first turn, which lets the first checkpoint be taken."""
+    with player.chat() as (terminal, _):
+        terminal.turn(Ask(rounds=1))
+        terminal.compose((ask := Ask(rounds=rounds)).prompt)
+        pressed, shown_bytes = terminal.enter()
+        terminal.wait_for(ask.ending, shown_bytes)
+        return (time.monotonic() - pressed) * 1000 / rounds
+
+
+def git_status_ms(player: Player) -> float:
+    started = time.monotonic()
+    command = ["git", "status", "--short"]
+    subprocess.run(
+        command, cwd=player.folder, env=player.environment(), capture_output=True, check=True
+    )
+    return (time.monotonic() - started) * 1000
 
 
 def one_shot_s(player: Player) -> float:

@@ -1,7 +1,7 @@
 """What is measured, and what troupe must reach."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
 
@@ -32,12 +32,12 @@ class Bench:
         return self.medians({name: partial(probe, p) for name, p in self.players.items()}, runs)
 
 
-def _against_llm(work: str, figures: Mapping[str, float], unit: str, share: float = 1) -> Row:
+def _against(peer: str, share: float, work: str, figures: Mapping[str, float], unit: str) -> Row:
     cells = {name: figure(value, unit) for name, value in figures.items()}
-    target = "below llm" if share == 1 else f"{share} of llm"
-    if "llm" not in figures:
+    target = f"below {peer}" if share == 1 else f"{share} of {peer}"
+    if peer not in figures:
         return Row(work, cells, target)
-    limit = share * figures["llm"]
+    limit = share * figures[peer]
     return Row(work, cells, f"{target}: {figure(limit, unit)}", figures["troupe"] < limit)
 
 
@@ -47,12 +47,14 @@ def _alone(work: str, cell: str, target: str = "", is_met: bool | None = None) -
 
 def launch(bench: Bench) -> Iterator[Row]:
     figures = bench.compare(probes.launch_s, 5)
-    yield _against_llm("Launch to a prompt that echoes a key", figures, "s", 0.6)
+    yield _against("pi", 0.55, "Launch to a prompt that echoes a key", figures, "s")
 
 
 def stream(bench: Bench) -> Iterator[Row]:
     figures = bench.compare(partial(probes.stream_cpu_s, size_bytes=200_000), 3)
-    yield _against_llm("CPU to show 200 KB of markdown in 4-character pieces", figures, "s", 0.5)
+    yield _against(
+        "aichat", 0.5, "CPU to show 200 KB of markdown in 4-character pieces", figures, "s"
+    )
 
 
 def linear(bench: Bench) -> Iterator[Row]:
@@ -74,19 +76,39 @@ def enter(bench: Bench) -> Iterator[Row]:
         runs[policy] = partial(probes.enter_ms, long, "--continue")
     figures = bench.medians(runs, 3)
     late = {policy: figures.pop(policy) for policy in _POLICIES}
-    yield _against_llm("Enter to the request's arrival, second turn", figures, "ms")
-    llm = {name: value for name, value in figures.items() if name == "llm"}
+    yield _against("pi", 1, "Enter to the request's arrival, second turn", figures, "ms")
+    pi = {name: value for name, value in figures.items() if name == "pi"}
     for policy, value in late.items():
-        row = _against_llm(f"The same after 1,000 turns, `{policy}`", llm | {"troupe": value}, "ms")
+        row = _against(
+            "pi", 1.5, f"The same after 1,000 turns, `{policy}`", pi | {"troupe": value}, "ms"
+        )
         yield _alone(row.work, row.cells["troupe"], row.target, row.is_met)
 
 
 def one_shot(bench: Bench) -> Iterator[Row]:
-    yield _against_llm("One-shot, launch to exit", bench.compare(probes.one_shot_s, 5), "s", 0.7)
+    yield _against("pi", 0.65, "One-shot, launch to exit", bench.compare(probes.one_shot_s, 5), "s")
 
 
 def memory(bench: Bench) -> Iterator[Row]:
-    yield _against_llm("Idle memory, resident", bench.compare(probes.idle_mb, 1), "MB")
+    figures = bench.compare(probes.idle_mb, 1)
+    cells = {name: figure(value, "MB") for name, value in figures.items()}
+    yield Row("Idle memory, resident", cells, "48 MB", figures["troupe"] <= 48)
+
+
+def rounds(bench: Bench) -> Iterator[Row]:
+    folder = (fixtures.FOLDER / "repository-10000").resolve()
+    checkpoints.prepare_repository(folder, 10_000, bench.troupe.environment())
+    with_tools = (name for name in bench.players if name in ("pi", "troupe"))
+    players = {name: replace(bench.players[name], folder=folder) for name in with_tools}
+    runs = {name: partial(probes.round_ms, player, 50) for name, player in players.items()}
+    figures = bench.medians(runs | {"git": partial(probes.git_status_ms, players["troupe"])}, 3)
+    limit_ms = 2 * figures.pop("git") + 40
+    yield Row(
+        "Each of 50 rounds of a trivial command, in a repository of 10,000 files",
+        {name: figure(value, "ms") for name, value in figures.items()},
+        f"twice `git status` plus 40 ms: {figure(limit_ms, 'ms')}",
+        figures["troupe"] <= limit_ms,
+    )
 
 
 def paste(bench: Bench) -> Iterator[Row]:
@@ -131,7 +153,7 @@ def listing(bench: Bench) -> Iterator[Row]:
 
 def replay(bench: Bench) -> Iterator[Row]:
     kinds = {"streamed": fixtures.streamed_session, "one-chunk": fixtures.one_chunk_session}
-    for kind, fixture in kinds.items():
+    for (kind, fixture), share in zip(kinds.items(), (0.3, 0.1), strict=True):
         (session,) = fixtures.sessions(fixture(bench.troupe))
         chunks = [isinstance(record.event, ChunkReceived) for record in session.reader().records()]
         stages = probes.decode_s, probes.restore_s, probes.check_s
@@ -142,8 +164,8 @@ def replay(bench: Bench) -> Iterator[Row]:
         yield _alone(
             f"`replay --check`, {kind} answers ({len(chunks):,} events, {sum(chunks):,} chunks)",
             f"{checked:,.0f} events/s: {checked / decoded:.2f}",
-            f"0.2 of decoding and hashing ({decoded:,.0f} events/s)",
-            checked >= decoded / 5,
+            f"{share} of decoding and hashing ({decoded:,.0f} events/s)",
+            checked >= decoded * share,
         )
         cell = f"{restored:,.0f} events/s: {restored / decoded:.2f}"
         yield _alone("Only building the state, as a resume does", cell)
@@ -197,6 +219,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "enter": enter,
     "one-shot": one_shot,
     "memory": memory,
+    "rounds": rounds,
     "paste": paste,
     "flood": flood,
     "store": store,

@@ -36,7 +36,7 @@ def _event(**fields: object) -> bytes:
     return _chunk(b"data: %b\n\n" % msgspec.json.encode(head | fields))
 
 
-def _delta(finish: str | None = None, **delta: str) -> bytes:
+def _delta(finish: str | None = None, **delta: object) -> bytes:
     return _event(choices=[{"index": 0, "delta": delta, "finish_reason": finish}])
 
 
@@ -59,6 +59,21 @@ def _answer(ask: Ask, request_bytes: int) -> list[bytes]:
         _event(choices=[], usage=usage | {"total_tokens": sum(usage.values())}),
         _chunk(b"data: [DONE]\n\n") + _chunk(b""),
     ]
+
+
+def _command(number: int, request: bytes) -> list[bytes]:
+    """Each differs from the last, or it would be taken for a loop."""
+    name = "bash_exec" if b'"bash_exec"' in request else "bash"
+    arguments = msgspec.json.encode({"command": f"expr {number} + 1000"}).decode()
+    function = {"name": name, "arguments": arguments}
+    call = {
+        "index": 0,
+        "id": f"call{time.monotonic_ns()}",
+        "type": "function",
+        "function": function,
+    }
+    done = _chunk(b"data: [DONE]\n\n") + _chunk(b"")
+    return [_delta(role="assistant", tool_calls=[call]), _delta("tool_calls"), done]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -86,7 +101,10 @@ class _Handler(BaseHTTPRequestHandler):
         ask = Ask.last_in(body) or Ask()
         self.tally.arrivals.setdefault(ask.tag, arrived)
         self.tally.received_bytes += len(body)
-        events = _answer(ask, len(body))
+        made = body.count(b'"tool_call_id"', body.rfind(ask.tag.encode())) if ask.rounds else 0
+        if made and b'"%d' % (made + 999) not in body:
+            return self._send_json(400, {"error": "the last command did not run"})
+        events = _command(made, body) if made < ask.rounds else _answer(ask, len(body))
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.send_header("transfer-encoding", "chunked")
