@@ -5,7 +5,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,18 +15,23 @@ from msgspec.structs import replace
 from actors.base import Abilities, Host, Launch
 from actors.cast import CAST
 from actors.gateway.address import address_file, read_address
+from actors.renderer.status import Status
 from actors.stage import Stage
 from actors.terminal.signals import wanted_signals
 from actors.world.tasks import open_tasks
+from store.atomic import write_atomically
 from store.errors import TroupeError
 from store.log import LogWriter, is_being_written
-from store.sessions import Session
+from store.saved import read_saved
+from store.sessions import Session, create_session
 from troupe.clients.local import LocalLink
 from troupe.clients.pipe.feeder import LineFeeder
 from troupe.clients.signals import watch_signals
 from troupe.commands.common import environment_with_keys, home, working_folder
+from troupe.commands.switching import next_start
 
 _POLL_S = 0.01
+_SWITCH_TIMEOUT_S = 60
 _CHILD = """
 import sys
 sys.path.insert(0, sys.argv[1])
@@ -40,6 +45,7 @@ async def start(session: Session, launch: Launch, prompt: str | None) -> None:
     if session.log.exists() and is_being_written(session.log):
         raise TroupeError(f"Session {session.id} is open already. `troupe attach` joins it.")
     address_file(session).unlink(missing_ok=True)
+    _successor_file(session).unlink(missing_ok=True)
     opened_before = session.log.stat().st_size if session.log.exists() else 0
     with tempfile.TemporaryFile() as orders, tempfile.TemporaryFile() as errors:
         # On the command line, an address with credentials would stay in the list of processes.
@@ -82,4 +88,28 @@ async def _serve(session: Session, launch: Launch, prompt: str | None) -> int:
         async with open_tasks() as tasks:
             tasks.start("signals", partial(watch_signals, signals, link.post, None, lambda: None))
             status = await stage.run(*([] if prompt is None else [(link.input, feed)]))
+        standing = stage.actor(Status).standing
+        if standing.switch and not status:
+            # The log's lock is still held, which tells the windows to wait for this.
+            chosen, launch = next_start(standing.switch, session, launch, standing.changed)
+            if isinstance(chosen, Path):
+                launch = replace(launch, saved=read_saved(chosen))
+            if not isinstance(chosen, Session):
+                chosen = create_session(home(), working_folder())
+            await start(chosen, launch, None)
+            write_atomically(_successor_file(session), os.fsencode(chosen.folder), mode=0o600)
     return status
+
+
+async def successor(session: Session) -> Session | None:
+    """The session that `/new`, `/resume` or `/fork` opened in the place of one that has closed."""
+    with trio.move_on_after(_SWITCH_TIMEOUT_S):
+        while is_being_written(session.log):
+            await trio.sleep(_POLL_S)
+    with suppress(FileNotFoundError):
+        return Session(Path(os.fsdecode(_successor_file(session).read_bytes())))
+    return None
+
+
+def _successor_file(session: Session) -> Path:
+    return session.folder / "successor"

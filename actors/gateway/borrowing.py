@@ -24,13 +24,19 @@ class _Job:
 
 class Borrowed:
     def __init__(
-        self, send: Callable[[Perform | Abort], Awaitable[None]], head_seq: Callable[[], int]
+        self,
+        send: Callable[[Perform | Abort], Awaitable[None]],
+        head_seq: Callable[[], int],
+        *,
+        switches: bool,
     ) -> None:
         self._send, self._head_seq = send, head_seq
         self._jobs: dict[int, _Job] = {}
         self._numbers = count(1)
         self._is_gone = False
-        self.abilities = Abilities(True, True, self._run_on_pty, self._copy, self._edit)
+        self.abilities = Abilities(
+            True, True, self._run_on_pty, self._copy, self._edit, switches=switches
+        )
 
     def hear(self, message: Output | Performed) -> None:
         if not (job := self._jobs.get(message.job)):

@@ -140,7 +140,11 @@ class Server:
             await socket.send_message(encode(welcome))
             self._count_answering(ticket.answers)
             self._note_presence()
-            borrowed = Borrowed(partial(_send, socket), lambda: self._port.head_seq)
+            borrowed = Borrowed(
+                partial(_send, socket),
+                lambda: self._port.head_seq,
+                switches=self._host.launch.detached,
+            )
             if ticket.is_window and ticket.answers:
                 self._host.windows[ticket.name] = borrowed.abilities
             try:

@@ -101,3 +101,17 @@ def test_an_attached_window_lends_its_terminal_and_its_editor(user):
     eventually(lambda: len(user.events(ShellReturned)) == 2)
     assert user.events(ShellReturned)[1].outcome == "interrupted"
     assert "Open with the answer" in (user.home.harness / "output.yaml").read_text()
+
+
+def test_new_opens_another_detached_session_with_the_same_flags(user):
+    with user.terminal("--detach", "--permission", "read-only") as window:
+        window.wait_for("you>")
+        window.send("one\r")
+        window.wait_for("ok")
+        first = user.session
+        window.send("/new\r")
+        window.wait_for(lambda _: window.text().count("outlives its window") == 2)
+        window.send("two\r")
+        user.server.wait_for_requests(2)
+    assert user.sent() == [("user", "two")] and b"mode: read-only" in user.server.requests[1].body
+    assert not is_being_written(first.log) and is_being_written(user.session.log)

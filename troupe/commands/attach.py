@@ -60,6 +60,11 @@ async def join(
         tasks.start("signals", partial(watch_signals, signals, link.post, terminal, window.resize))
         tasks.start("keys", partial(window.watch if read_only else window.read, link))
         await window.display(link)
+    if window.screen.transcript.standing.switch and not link.has_detached.is_set():
+        from troupe.detached import successor
+
+        if following := await successor(session):
+            return await join(following, terminal, signals, read_only=read_only)
     await terminal.say_parting(_parting(session, link.has_detached.is_set()))
     return 0
 
