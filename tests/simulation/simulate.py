@@ -35,6 +35,7 @@ from replay.check import check
 from store.views.conversation import Conversation
 from store.views.session import SessionStatus
 from tests.kit.server import ModelServer
+from tests.simulation.exports import check_exports
 from tests.simulation.hooks import check_hooks
 from tests.simulation.model import FILES, SECRET
 from tests.simulation.network import check_connections
@@ -92,6 +93,7 @@ def check_promises(world):
     for agent in {record.agent for record in records}:
         _check_endings([record for record in records if record.concerns(agent)])
         _check_words([record for record in records if record.concerns(agent)])
+    check_exports(world.session, records)
     happened = Counter(record.event.type_name() for record in records)
     happened.update(_check_confinement(records))
     happened.update(check_connections(records))
