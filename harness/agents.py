@@ -17,6 +17,11 @@ MOST_AGENTS = 50
 _DESCRIPTION_CHARACTERS = 400
 _NAME = regex(r"[\w-]{1,64}")
 _TOOL = regex(r"(\w[\w-]*)(\([^)]*\))?")
+_UNREAD_LIMIT = regex(
+    r"(?i)(?=---|<!--|name:)(?:(?:<!--|\w[\w-]*:|[ \t-]).*\n|\n){0,50}?"
+    r"(?:tools|disallowed.?tools|permission.?mode):"
+)
+"""The start of a body that holds what was meant as front matter."""
 TOOLS_BY_COMMON_NAME = {
     "Bash": ("bash_exec", "bash_job_list", "bash_job_wait", "bash_job_kill"),
     "Read": ("read_file",),
@@ -59,6 +64,8 @@ def _kind(page: Page, path: Path, place: Place) -> AgentKind:
         raise TroupeError(f"{path} needs a name of letters, digits, - and _")
     if not page.body:
         raise TroupeError(f"{path} holds no instructions")
+    if _UNREAD_LIMIT.match(page.body):
+        raise TroupeError(f"{path} needs a line of --- both before and after its front matter")
     return AgentKind(
         name,
         (page.description or first_sentence(page.body))[:_DESCRIPTION_CHARACTERS],

@@ -21,7 +21,7 @@ _FIELD_NAMES = (
     *("tools", "model", "disallowedtools", "permissionmode"),
 )
 """Without case, `-` or `_`. A limit that is spelt another way must not go unread."""
-_COMMENT = re.compile(r"(?:^|\s)#(?:\s.*|$)|^[ \t]*#.*", re.MULTILINE)
+_COMMENT = regex(r"(?:^|\s)#(?:\s.*|$)|^[ \t]*#.*", re.MULTILINE)
 _PROSE_NAME = regex(
     r"\.(md[cx]?|markdown|rst|adoc)$|^\.\w*rules$"
     r"|^(readme|contributing|agents?|instructions|rules)(\.txt)?$",

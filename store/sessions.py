@@ -17,7 +17,7 @@ from events.base import Event
 from events.content import TextPart
 from events.history import TurnsImported
 from events.rewind import SessionBranched
-from events.session import LogStarted, SessionOpened
+from events.session import AgentStarted, LogStarted, SessionOpened
 from events.turns import TurnStarted
 from store.blobs import Blobs, text_or_problem
 from store.bundle import SUFFIX, Bundle, BundledBlobs, is_bundle
@@ -230,8 +230,9 @@ def find_session_or_saved(home: Home, folder: Path, name: str | None) -> Session
             raise TroupeError(
                 "This folder has no session yet. `troupe sessions --all` lists the others."
             )
-        # Skip sessions that were opened and closed without a turn.
-        return next((session for session in here if session.overview().turns), here[0])
+        # Skip sessions that were opened and closed without a turn or a review.
+        used = (each for each in here if each.overview().turns or each.find_all(AgentStarted))
+        return next(used, here[0])
     if all(session.id != name for session in here) and (path := find_saved(folder, name)):
         return path
     matches = [session for session in here if session.id.startswith(name)] or [

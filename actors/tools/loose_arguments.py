@@ -22,7 +22,7 @@ _OTHER_NAMES = {
     "content": "contents text file_text file_content data body",
     "command": "cmd script",
     "background": "run_in_background is_background",
-    "query": "pattern regex search q text search_term glob",
+    "query": "pattern regex search q text search_term glob id",
     "glob": "include file_pattern",
     "context": "context_lines c",
     "files_only": "files_with_matches names_only",
@@ -30,10 +30,18 @@ _OTHER_NAMES = {
     "limit": "lines max_lines num_lines line_count",
     "url": "uri link",
     "job_id": "id job",
+    "agent": "subagent_type agent_type subagent",
+    "name": "skill skill_name",
 }
 _REMARKS = ("description", "explanation", "reason", "justification", "thought", "comment", "title")
 """They tell a person why the call is made, and change nothing about it."""
 _WRAPPERS = ("arguments", "parameters", "args", "input")
+_STATUSES = {
+    "done": "completed",
+    "complete": "completed",
+    "todo": "pending",
+    "not_started": "pending",
+}
 _TEXTS = ("old_string", "new_string", "content", "query", "job_id")
 
 
@@ -42,6 +50,8 @@ def as_meant(given: dict[str, Any], arguments: type[Arguments]) -> dict[str, Any
     if len(given) == 1 and (name := next(iter(given))) in _WRAPPERS and name not in fields:
         given = given[name] if isinstance(given[name], dict) else given
     meant = {name: value for name, value in given.items() if value is not None}
+    if "files_only" in fields and meant.get("output_mode") in ("content", "files_with_matches"):
+        meant.setdefault("files_only", meant.pop("output_mode") != "content")
     for name in [name for name in meant if name not in fields]:
         word = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", name.strip(" -")).lower()
         others = (each for each in fields if word in _OTHER_NAMES.get(each, "").split())
@@ -77,6 +87,9 @@ def _count_lines(meant: dict[str, Any]) -> None:
 def _value(name: str, value: Any, annotation: Any) -> Any:
     if name in _TEXTS and type(value) is int:
         return str(value)
+    if name == "status" and isinstance(value, str):
+        word = re.sub("[ -]", "_", value.lower())
+        return _STATUSES.get(word, word)
     if get_origin(annotation) is tuple and issubclass(item := get_args(annotation)[0], Arguments):
         if isinstance(value, str):
             with suppress(msgspec.DecodeError, RecursionError):

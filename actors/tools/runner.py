@@ -67,6 +67,8 @@ from events.units import format_duration
 
 _BeforeRunning = InspectionWanted | CallInspected | QuestionAsked | ToolStarted
 _WhileRunning = ApprovalNeeded | StepJudged | ToolStopWanted | ToolFinished
+_CHANGE_MEMORY = ("memory_save", "memory_delete")
+"""No mode asks about these, but they are more than looking."""
 
 
 @dataclass
@@ -217,7 +219,8 @@ class ToolRunner(Actor):
     def _judge(self, call: _Call, plan: Plan, hooks: HooksFinished | None = None) -> Event:
         name = call.call.name
         mode, rules = self.views.session.mode, self.views.session.rules
-        if self.views.only_looks and judge(plan, name, "read-only", rules) == "deny":
+        changes = name in _CHANGE_MEMORY or judge(plan, name, "read-only", rules) == "deny"
+        if self.views.only_looks and changes:
             return self._verdict(call, plan, self._harness.text("result-only-looks"))
         verdict = judge(plan, name, mode, rules)
         if hooks:

@@ -48,7 +48,7 @@ class Delegation:
         self._ask = ""
         self._reply: ReplyCompleted | None = None
         self._finished: TurnFinished | None = None
-        self._is_over = False
+        self._is_over = self._is_out_of_rounds = False
 
     async def run(
         self, prompt: str, blobs: Blobs, progress: Callable[[str], None], call: str = ""
@@ -92,7 +92,7 @@ class Delegation:
                 self._calls += 1
                 return f"{event.tool} {one_line(event.subject, _SUBJECT_COLUMNS)}"
             case ModelAsked(purpose="turn"):
-                self._ask = event.ask
+                self._ask, self._is_out_of_rounds = event.ask, not event.may_call
                 return "" if self._calls else "working"
             case RetryScheduled():
                 return "retrying"
@@ -113,6 +113,8 @@ class Delegation:
             problem = (finished and finished.reason) or "It was stopped."
         elif reply and reply.finish != "stop":
             problem = f"Its answer was cut off ({reply.finish})."
+        elif self._is_out_of_rounds:
+            problem = "Its budget of tool rounds was spent."
         elif not answer:
             problem = "Its answer was empty."
         return Report(self.agent, answer, problem, self._calls)

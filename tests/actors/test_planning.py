@@ -37,6 +37,16 @@ async def test_nothing_changes_until_the_plan_is_accepted(user):
     assert (user.folder / "a.txt").exists()
 
 
+async def test_a_plan_leaves_the_memory_alone_but_may_keep_a_task_list(user):
+    save = Call("memory_save", {"key": "a", "value": "b"})
+    delete = Call("memory_delete", {"key": "a"})
+    user.server.script(Say(calls=[save, delete]), todos("Done", "in-progress"), "Plan")
+    async with user.live(interactive=False) as live:
+        await live.say("/plan think")
+    assert [each.outcome for each in user.events(ToolFinished)] == ["denied", "denied", "ok"]
+    assert user.sent()[-1][1].endswith("[x] step 0\n[>] step 1")
+
+
 def test_the_plan_can_be_edited_and_the_edit_is_what_the_model_gets(user):
     user.env["EDITOR"] = "sed -i s/apples/pears/"
     user.server.script("1. Buy apples", "Bought.")

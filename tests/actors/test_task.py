@@ -177,6 +177,26 @@ async def test_a_limit_in_an_agent_file_holds_however_it_is_written(user, limit)
     assert not (user.folder / "b").exists()
 
 
+async def test_an_agent_whose_front_matter_is_not_closed_is_skipped(user):
+    user.write(".claude/agents/docs.md", "---\nname: docs\ntools: Read\n\nRead.")
+    user.write(".claude/agents/prose.md", "# Helper\n\nTools: use them well.")
+    play(user, go=[[task("check", "docs"), task("check", "prose")]])
+    async with user.live() as live:
+        await live.say("go")
+    assert [each.kind.name for each in user.events(AgentStarted)] == ["prose"]
+    assert any("needs a line of ---" in each.text for each in user.events(NoticeRaised))
+
+
+async def test_one_that_ran_out_of_rounds_is_not_taken_to_have_finished(user):
+    user.env |= {"TROUPE_ROUNDS": "1", "TROUPE_AUTO_ROUNDS": "off"}
+    play(user, go=[[task("look")]], look=[[Call("list_files")], "Half of it."])
+    async with user.live(interactive=False) as live:
+        await live.say("go")
+    assert results(user) == [
+        "The agent did not finish. Its budget of tool rounds was spent. It last said:\nHalf of it."
+    ]
+
+
 def test_an_agent_file_can_name_all_of_a_servers_tools():
     kind = AgentKind("a", "", "", ("mcp__git__", "mcp__db"), barred_tools=("mcp__db__drop",))
     names = "mcp__git__log", "mcp__db__query", "mcp__db__drop", "mcp__dba__query"
@@ -316,3 +336,9 @@ def test_review_reads_the_changes_but_no_denied_file_and_the_model_hears_the_fin
     assert "too long to send whole" in user.run("-p", "/review").err
     prompt = requests_of(user, "Review")[-1]["messages"][1]["content"]
     assert "`git diff --merge-base " in prompt and prompt.endswith("files:\na.py")
+    reviewed = user.session.id
+    user.run("--continue", "-p", "fix it")
+    assert user.session.id == reviewed
+
+    stopped = user.run("-p", "/review", "--max-cost", "1", "--output-format", "json", status=1)
+    assert json.loads(stopped.out)["answer"] is None

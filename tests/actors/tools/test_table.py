@@ -39,6 +39,10 @@ def test_common_slips_are_forgiven():
         ("read_file", {"filePath": "a", "startLine": 5, "end_line": 7}, {"offset": 5, "limit": 3}),
         ("edit_file", {"file": "a", "old_str": 80, "newText": "x"}, {"old_string": "80"}),
         ("list_files", {"directory": "src", "recursive": True}, {"path": "src"}),
+        ("task", {"description": "d", "prompt": "p", "subagent_type": "x"}, {"agent": "x"}),
+        ("load_skill", {"skill": "pdf"}, {"name": "pdf"}),
+        ("recall", {"id": "#3.0"}, {"query": "#3.0"}),
+        ("search_local", {"q": "x", "output_mode": "files_with_matches"}, {"files_only": True}),
     ],
 )
 def test_other_names_and_remarks_are_forgiven(tool, given, meant):

@@ -10,7 +10,7 @@ from events.requests import ModelAsked, ReplyCompleted
 from events.runs import AnswerChecked, LimitReached
 from events.runtime.routing import Listener, applies
 from events.sandbox import ConnectionJudged, ConnectionWanted
-from events.session import NoticeRaised, SessionOpened
+from events.session import ExitRequested, NoticeRaised, SessionOpened
 from events.shell import ShellReturned
 from events.tools import ApprovalNeeded, CallInspected, StepJudged, ToolFinished, ToolStarted
 from events.turns import TurnFinished, TurnStarted
@@ -36,7 +36,7 @@ class Result(Listener):
     def __init__(self) -> None:
         self.session: Session | None = None
         self._spent, self._files = Spending(), ChangedFiles()
-        self._has_schema = False
+        self._has_schema = self._is_ending = False
         self._ask = ""
         self._answer: ReplyCompleted | AnswerChecked | CommandFinished | ShellReturned | None = None
         self._failure = self._last_error = self._limit = ""
@@ -48,6 +48,7 @@ class Result(Listener):
     def _track_answer(
         self,
         event: SessionOpened
+        | ExitRequested
         | TurnStarted
         | ModelAsked
         | ReplyCompleted
@@ -56,10 +57,14 @@ class Result(Listener):
         | ShellReturned,
     ) -> None:
         match event:
+            case ExitRequested():
+                self._is_ending = True
             case _ if self.record.agent:
                 pass
             case SessionOpened():
                 self._has_schema = bool(event.terms.answer_schema)
+            case CommandFinished() if self._is_ending:
+                pass  # It was cut short, and only says so.
             case TurnStarted():
                 self._answer = None
             case ModelAsked(purpose="turn"):
