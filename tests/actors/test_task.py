@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 
 import pytest
@@ -304,9 +305,7 @@ def test_the_screen_has_a_live_line_for_each_and_shows_what_they_change(user):
         user.server.wait_for_requests(4)
         user.server.release()
         terminal.wait_for("go got: done | [The agent changed new.txt]")
-    assert "new.txt" in next(
-        x for x in user.run("replay").out.splitlines() if "✓ #" in x or "+ #" in x
-    )
+    assert re.search(r"new\.txt . #\d write_file", user.run("replay").out)
 
 
 def test_review_reads_the_changes_but_no_denied_file_and_the_model_hears_the_findings(user):
