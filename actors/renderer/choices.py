@@ -16,6 +16,7 @@ MEANINGS = {
     "(n)ot now": "ends the turn, and planning stays on",
     "(i)ncrease": "waits longer",
     "(k)ill": "stops the call, and tells the model",
+    "(i)ncrease by 100": "allows this turn more rounds",
     "(c)hange": "sets another number of rounds",
     "i(g)nore": "leaves the budget as it is",
     "(c)hat": "takes back the conversation only",

@@ -1,7 +1,7 @@
 """Where a session stands, for the first lines, the footer and `/status`."""
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from events.base import Record
 from events.harness import InstructionsLoaded, SituationSeen, SkillsListed
@@ -32,14 +32,13 @@ _OfChat = TurnStarted | TurnsImported | SessionBranched | ContextReady | _Shorte
 StandingEvent = _OfSetUp | _OfChat | RequestPrepared | ReplyCompleted
 
 
-class Prompt(NamedTuple):
+class Prompt(Struct, frozen=True):
     turn: int
     text: str
     """Empty for a turn from a saved file."""
 
 
-@dataclass
-class Standing:
+class Standing(Struct):
     """A window that opens late starts from a copy, as it is shown only the last few turns."""
 
     seq: int = 0

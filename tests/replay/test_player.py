@@ -34,8 +34,12 @@ def test_playback_and_the_asciicast_end_on_the_text_of_the_live_screen(user, ser
     user.env["PATH"] = f"{tmp_path}:{user.env['PATH']}"
     user.env["TROUPE_NOTIFY_MIN"] = "0"
     touch = Call("bash_exec", {"command": "touch a"})
+    user.env["TROUPE_PERMISSION"] = "workspace-write"
+    user.write("AGENTS.md", "An hour is 360 s.\n")
+    reads = Call("read_file", {"file_path": "AGENTS.md"}), Call("list_files")
+    edit = Call("edit_file", {"file_path": "AGENTS.md", "old_string": "0", "new_string": "00"})
     server.script(
-        Say("Trying.", reasoning="I should look.", calls=[touch]),
+        Say("Trying.", reasoning="I should look.", calls=[*reads, edit, touch]),
         Say(ANSWER, chunk_chars=5),
         "It says hello.",
         Say("Half of an answer, and the rest", hold_after_chars=17),

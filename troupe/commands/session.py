@@ -189,7 +189,8 @@ async def _hold(
     if terminal and status == 0 and session.overview().turns:
         advice = "To come back: /resume" if standing.switch else "To go on: troupe --resume"
         line = [Segment(f"{advice} {session.id}", "muted")]
-        await terminal.say_parting(_theme(environment).paint(line))
+        gap = "\r\n" if standing.switch else ""
+        await terminal.say_parting(_theme(environment).paint(line) + gap)
     return status, standing
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from actors.renderer import blocks
 from actors.renderer.answer import Prose
@@ -13,9 +14,10 @@ from actors.renderer.standing import Standing
 from actors.terminal.diff import FileDiff
 from actors.terminal.text import Segment, line_width, plain
 from actors.terminal.theme import load_theme
-from events.model import Model
+from events.base import Record
+from events.model import Model, Prices
 from events.questions import QuestionAnswered
-from events.requests import Usage
+from events.requests import ReplyCompleted, RequestPrepared, Usage
 from events.settings import Settings
 from tests.kit.server import Call, Say
 
@@ -126,3 +128,20 @@ def test_inline_code_in_reasoning_keeps_its_colour():
     prose = Prose(80, ascii=False, is_reasoning=True)
     *_, line = [*prose.feed("Try `x` now."), *prose.finish()]
     assert Segment("x", "code") in line and "thinking" in line[-1].style
+
+
+def test_the_cost_counts_every_agent_once_and_admits_what_it_lacks():
+    priced = Model("openai", "m", "responses", "", 1000, prices=Prices(1000, 0))
+    standing, records = Standing(model=priced), []
+    for agent, model, tokens in (
+        (0, priced, 100),
+        (1, priced, 900),
+        (2, replace(priced, prices=None), 5),
+    ):
+        request = RequestPrepared(agent, f"ask{agent}", 1, "turn", model, "")
+        reply = ReplyCompleted(agent, request.ask, usage=Usage(tokens, 0))
+        for event in (request, reply):
+            records.append(Record(len(records) + 1, 0, "llm", None, event, agent))
+    for record in (*records, *records):  # A resume shows the last turns again.
+        standing.hear(record)
+    assert plain(footer_line(standing, 80)).endswith("context 10% · $1.00 or more")

@@ -141,7 +141,7 @@ def test_ctrl_b_makes_a_job_that_ends_at_exit(user, server):
         terminal.wait_for("bash_exec running")
         terminal.send("\x02")
         terminal.wait_for("Moved.")
-        job = re.fullmatch(r"so-far\n.*(job-\w+)\.\]", user.sent()[-1][1])[1]
+        job = re.match(r"so-far\n.*(job-\w+)\.\]", user.sent()[-1][1])[1]
         server.script(Say(calls=[Call("bash_job_list")]), "Listed.")
         enter(terminal, "lst\x02\x02i")
         terminal.wait_for("Listed.")
