@@ -42,6 +42,7 @@ def is_monitored(terminal):
 def test_output_is_shown_once_under_its_line_and_again_on_resume(user, server):
     server.script("Seen.")
     with user.terminal() as terminal:
+        terminal.wait_for("test-model")  # Found later, its line would come under the command's.
         enter(terminal, "! read -r name; printf 'hello %s' $name")
         terminal.wait_for(is_monitored)
         terminal.send("Ada\r")
@@ -145,7 +146,7 @@ def test_ctrl_b_makes_a_job_that_ends_at_exit(user, server):
         server.script(Say(calls=[Call("bash_job_list")]), "Listed.")
         enter(terminal, "lst\x02\x02i")
         terminal.wait_for("Listed.")
-        assert ("user", "list") in user.sent() and f"{job} · Running" in user.sent()[-1][1]
+        assert user.sent()[-3][1].endswith("list") and f"{job} · Running" in user.sent()[-1][1]
         assert all(map(is_running, pids))
         leave(terminal)
     assert not any(map(is_running, pids))
