@@ -78,10 +78,10 @@ def many_sessions(troupe: Player) -> Player:
             copy = session.folder.with_name(secrets.token_hex(5))
             shutil.copytree(session.folder, copy, copy_function=os.link)
 
-    return _cached(troupe, "many", make)
+    return cached(troupe, "many", make)
 
 
-def _cached(troupe: Player, name: str, make: Callable[[Player], None]) -> Player:
+def cached(troupe: Player, name: str, make: Callable[[Player], None]) -> Player:
     home = FOLDER / name
     if not home.exists():
         print(f"Making the fixture {name} ...", file=sys.stderr)
@@ -94,6 +94,6 @@ def _cached(troupe: Player, name: str, make: Callable[[Player], None]) -> Player
 
 def _copy(troupe: Player, name: str, make: Callable[[Player], None]) -> Player:
     copy = with_empty_home(troupe)
-    shutil.copytree(_cached(troupe, name, make).home, copy.home, dirs_exist_ok=True)
+    shutil.copytree(cached(troupe, name, make).home, copy.home, dirs_exist_ok=True)
     os.sync()  # Or troupe's first sync would pay for the copy.
     return copy

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
 
-from bench import checkpoints, fixtures, probes, sandbox, searching
+from bench import auditing, checkpoints, fixtures, probes, sandbox, searching
 from bench.programs import Player
 from bench.report import Row, figure
 from events.requests import ChunkReceived
@@ -212,6 +212,36 @@ def search(bench: Bench) -> Iterator[Row]:
     )
 
 
+def audit(bench: Bench) -> Iterator[Row]:
+    count, grep = 2000, ("--grep", auditing.NEEDLE)
+    homes = {n: auditing.many_sessions(bench.troupe, n) for n in (count // 10, count)}
+    works = {
+        "The first release's `audit --grep --all`": (auditing.release, grep),
+        "`audit --all`": (auditing.from_source, ()),
+        "`audit --grep --all`": (auditing.from_source, grep),
+    }
+    rounds = [
+        [auditing.cost(of(homes[count]), count, *flags) for of, flags in works.values()]
+        for _ in range(bench.runs or 5)
+    ]
+    costs = [
+        auditing.Cost(*map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)
+    ]
+    old = costs[0]
+    for (work, (of, flags)), cost in zip(works.items(), costs, strict=True):
+        few = auditing.cost(of(homes[count // 10]), count // 10, *flags)
+        times = f"{figure(cost.cpu_s, 's')} ({figure(cost.elapsed_s, 's')})"
+        shares = cost.cpu_s / old.cpu_s, cost.elapsed_s / old.elapsed_s
+        label = f"{work}, {count:,} sessions: CPU (elapsed)"
+        if cost is old:
+            yield _alone(label, times)
+        else:
+            times += ": {:.2f} ({:.2f})".format(*shares)
+            yield _alone(label, times, "a third of the release's", max(shares) <= 1 / 3)
+        peaks = f"{few.peak_mb:.1f} MB, {cost.peak_mb:.1f} MB"
+        yield _alone(f"Its peak memory at {count // 10:,} and {count:,} sessions", peaks)
+
+
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "launch": launch,
     "stream": stream,
@@ -227,6 +257,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "list": listing,
     "replay": replay,
     "search": search,
+    "audit": audit,
     "sandbox": confined,
     "checkpoint": checkpoint,
 }

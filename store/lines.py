@@ -17,7 +17,7 @@ from events.content import repair
 from events.regex import regex
 from events.vocabulary import EVENT_TYPES
 
-TRAILER_BYTES = len(b',"hash":""}\n') + 64
+_TRAILER_BYTES = len(b',"hash":""}\n') + 64
 STARTS_A_WRITE = regex(rb'\n\{"seq":\d+,"time":[^,]+,"actor":"[^"]*"(?:,"agent":\d+)?,"type"')
 """Such a line proves that all before it had been synced."""
 
@@ -81,7 +81,7 @@ def encode_batch(
 
 def chained_hash(line: bytes, previous_hash: bytes) -> bytes | None:
     """The line's hash, if the line is whole and follows from the one before."""
-    head = _chain(previous_hash, line[:-TRAILER_BYTES])
+    head = sha256(previous_hash + line[:-_TRAILER_BYTES]).hexdigest().encode()
     return head if line.endswith(b',"hash":"%b"}\n' % head) else None
 
 

@@ -28,6 +28,7 @@ from store.skim import skim
 LOG_NAME = "events.jsonl"
 SET_ASIDE_PATTERN = "*-after-*.jsonl"
 _COPY_BYTES = 2**20
+_BUFFER_BYTES = 2**16
 _LOCK_TRIES = 5
 _HOLE = bytes(16)
 _HOLE_WITHIN_BYTES = 256 * 1024
@@ -58,7 +59,7 @@ class LogReader:
     ) -> None:
         """`opener` is for a log that lies inside the file at `path`."""
         self.path = path
-        self._open = opener or (lambda: path.open("rb"))
+        self._open = opener or (lambda: path.open("rb", _BUFFER_BYTES))
         self._decoder = decoder
         self.head = b""
         self.offsets = array("Q", [0])
@@ -76,10 +77,11 @@ class LogReader:
         for batch in self.batches():
             yield from batch
 
-    def skim(self, types: Container[str]) -> Iterator[Record]:
+    def skim(self, types: Container[str], *, with_pieces: bool = True) -> Iterator[Record]:
         """The records of these types, quickly. The whole chain is checked, as by `records`.
 
-        Most of a reply's chunks are left out, but never its first.
+        Most of a reply's chunks are left out, but never its first. Without `with_pieces`, a
+        request may come without its content.
         """
         with self._open() as file:
             file.seek(self.offsets[-1])
@@ -88,7 +90,8 @@ class LogReader:
                 lines += more
                 if not self.last_seq:
                     self._check_format(lines[0])
-                if not (skimmed := skim(lines, self.head, self.last_seq, types)):
+                skimmed = skim(lines, self.head, self.last_seq, types, with_pieces=with_pieces)
+                if not skimmed:
                     break
                 self.head = skimmed.head
                 sizes = map(len, lines[: skimmed.lines])

@@ -59,7 +59,9 @@ class _Request(NamedTuple):
 class PieceStore:
     """The pieces of every request so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, lays_out: bool = True) -> None:
+        """A store that only reads requests back need not hash their pieces."""
+        self._lays_out = lays_out
         self.pieces: list[Piece] = []
         self._numbers: dict[Piece, int] = {}
         self._layouts: dict[int, tuple[int, int, Runs]] = {}
@@ -67,9 +69,9 @@ class PieceStore:
         """For each agent and purpose, the last request, from which the next one is built."""
 
     def add(self, request: RequestPrepared, agent: int = 0) -> None:
-        for piece in request.pieces:
-            self._numbers[piece] = len(self.pieces)
-            self.pieces.append(piece)
+        if self._lays_out:
+            self._numbers.update(zip(request.pieces, count(len(self.pieces))))
+        self.pieces += request.pieces
         self._check(request)
         base, shared, tail = self._whole(request.base), request.shared, _expand(request.runs)
         self._layouts[request.request] = request.base, min(shared, len(base.numbers)), request.runs

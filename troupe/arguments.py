@@ -216,6 +216,8 @@ def build_parser() -> ArgumentParser:
     add("--regex", action="store_true", help="with --grep: TEXT is a regular expression")
     add("--ignore-case", action="store_true", help="with --grep: in any letter case")
     add("--all", action="store_true", help="totals or a search over every session, or a folder")
+    add("--files", action="store_true", help="each file whose content was sent, and where to")
+    add("--secrets", action="store_true", help="credentials that were sent; exit 1 on a find")
     add("--since", metavar="WHEN", help="only from this age or date on, such as 7d or 2026-12-24")
     add("--until", metavar="WHEN", help="only up to this age, or through this date")
 

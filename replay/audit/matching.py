@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from store.errors import UsageError
 
 _DEEPEST_NESTING = 3
+_MOST_WORDS = 8
 _SHORTEST_BASE64_BYTES = 6
 _BACKSLASHED = re.compile(
     r"(?P<bytes>(?:\\x[0-9a-fA-F]{2}|\\[0-3][0-7]{2})+)|(?P<units>(?:\\u[0-9a-fA-F]{4})+)"
@@ -19,6 +20,12 @@ _BACKSLASHED = re.compile(
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _OVERLONG_ENTITY = re.compile("&#[0-9]{100,}")
 """It names no character, and `html.unescape` raises for a number of thousands of digits."""
+_BACKSLASHED_CODE = re.compile(r"\\[xuU0-3]")
+_BACKSLASHED_BREAK = re.compile(r"\\+[rn]?")
+_ESCAPED_SOFT_BREAK = re.compile(r"=\r?\\+[rn]")
+_ENTITY = re.compile(r"&#?\w+;")
+_PERCENT = re.compile("%[0-9a-fA-F]{2}")
+_QUOTED_PRINTABLE = re.compile("=(?:[C-F][0-9A-F]=[89AB][0-9A-F]|3D|\r?\n)")
 _LINE_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)
 
 
@@ -39,11 +46,11 @@ def _unbackslash(found: re.Match[str]) -> str:
 
 _UNESCAPERS: tuple[tuple[re.Pattern[str], Callable[[str], str]], ...] = (
     (re.compile(r"\\"), lambda text: _BACKSLASHED.sub(_unbackslash, text)),
-    (re.compile(r"&#?\w+;"), lambda text: html.unescape(_OVERLONG_ENTITY.sub("", text))),
-    (re.compile("%[0-9a-fA-F]{2}"), unquote),
+    (_ENTITY, lambda text: html.unescape(_OVERLONG_ENTITY.sub("", text))),
+    (_PERCENT, unquote),
     (re.compile(r"\w\+\w|%[0-9a-fA-F]{2}\+"), lambda text: unquote(text.replace("+", " "))),
     (
-        re.compile("=[C-F][0-9A-F]=[89AB][0-9A-F]|=3D|=\n"),
+        _QUOTED_PRINTABLE,
         lambda text: quopri.decodestring(text.encode(errors="replace")).decode(errors="replace"),
     ),
     (re.compile('""'), lambda text: text.replace('""', '"')),
@@ -70,6 +77,12 @@ def readings(text: str) -> Iterator[str]:
             seen.update(latest)
 
 
+def unescaped(text: str) -> list[str]:
+    """The text without line numbers, and the same as the inside of a JSON string."""
+    plain = _LINE_NUMBER.sub("", text)
+    return [plain, _BACKSLASHED.sub(_unbackslash, plain)] if "\\" in plain else [plain]
+
+
 class Needle:
     def __init__(self, text: str, *, is_regex: bool = False, ignores_case: bool = False) -> None:
         self.text, self.is_regex, self.ignores_case = text, is_regex, ignores_case
@@ -79,8 +92,32 @@ class Needle:
         except (re.error, OverflowError, RecursionError) as error:
             raise UsageError(f"{text!r} is not a regular expression: {error}.") from None
         self._in_base64 = () if is_regex else tuple(_base64_forms(text.encode()))
+        self._base64_ends = {form[1:] for form in self._in_base64}
+        words = [] if is_regex else re.findall("[A-Za-z0-9]{3,}", normal(text))
+        self._words = [re.compile(word[1:], flags) for word in words[:_MOST_WORDS]]
 
     def is_in(self, text: str) -> bool:
+        return not self._is_ruled_out(text) and self.is_in_a_reading(text)
+
+    def _is_ruled_out(self, text: str) -> bool:
+        """A quick test that spares most texts their many readings.
+
+        Without codes, unescaping makes no letter or digit, and only drops backslashes between
+        them. So each of the needle's words must be in the text once those are gone, but for its
+        first letter, which may have been taken for the `n` of a `\\n`.
+        """
+        if not self._words or _may_hold_codes(text):
+            return False
+        for start in {text, _LINE_NUMBER.sub("", text)} if "\t" in text else (text,):
+            flat = _BACKSLASHED_BREAK.sub("", start).replace("\N{KELVIN SIGN}", "K")  # As NFC does.
+            if all(word.search(flat) for word in self._words):
+                return False
+            unwrapped = flat.replace("\r", "").replace("\n", "")
+            if any(map(unwrapped.__contains__, self._base64_ends)):
+                return False
+        return True
+
+    def is_in_a_reading(self, text: str) -> bool:
         for reading in readings(text):
             if self.pattern.search(reading):
                 return True
@@ -93,6 +130,15 @@ class Needle:
         case = "in any letter case" if self.ignores_case else "in this letter case"
         what = "this regular expression" if self.is_regex else "this literal text"
         return f"{what} {case}, plain or escaped" + ", or in base64" * bool(self._in_base64)
+
+
+def _may_hold_codes(text: str) -> bool:
+    """Whether some escape may spell a letter by its code, also after backslashes are undone."""
+    if "\\" in text:
+        if _BACKSLASHED_CODE.search(text) or _ESCAPED_SOFT_BREAK.search(text):
+            return True
+        text = text.replace("\\", "")
+    return bool(_ENTITY.search(text) or _PERCENT.search(text) or _QUOTED_PRINTABLE.search(text))
 
 
 def _base64_forms(data: bytes) -> Iterator[str]:

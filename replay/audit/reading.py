@@ -33,20 +33,20 @@ _AUDITED = frozenset((RequestPrepared, RequestSent, *OUTCOMES, *LABELS))
 class Reading:
     """Every line's hash is checked, but only requests and the `kinds` asked for are decoded."""
 
-    def __init__(self, session: Session, kinds: Kinds = ()) -> None:
+    def __init__(self, session: Session, kinds: Kinds = (), *, with_pieces: bool = True) -> None:
         self.session = session
-        self.audit = Audit(session)
+        self.audit = Audit(session, with_pieces=with_pieces)
         self.folder = ""
         """The working folder at the latest record."""
         self.problem = ""
         """Why some of the session could not be read."""
-        self._names = _names_of(kinds)
+        self._names, self._with_pieces = _names_of(kinds), with_pieces
 
     def records(self) -> Iterator[Record]:
         """A damaged log is read up to the damage."""
         reader, gaps = self.session.reader(), Gaps(self.session)
         try:
-            for record in reader.skim(self._names):
+            for record in reader.skim(self._names, with_pieces=self._with_pieces):
                 if type(event := record.event) in _AUDITED:
                     self.audit.apply(record)
                 elif isinstance(event, _SESSION):

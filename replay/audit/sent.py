@@ -1,18 +1,21 @@
 """Whether some text was ever sent, to whom, and from which source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from events.content import Source
 from events.requests import Piece, RequestSent
-from events.rewind import SessionBranched
-from replay.audit.gaps import Gaps
+from replay.audit.corpus import Claims
 from replay.audit.matching import Needle, normal
-from store.errors import TroupeError, explain
+from replay.audit.reading import LABELS, OUTCOMES, Reading
+from replay.audit.report.coverage import Coverage, Sessions
+from store.errors import TroupeError
 from store.pieces import ReadBlob
-from store.readable.audit import Audit, AuditedRequest
+from store.readable.audit import AuditedRequest
 from store.readable.parts import RequestPart, piece_parts
 from store.sessions import Session
+
+_KEPT_CHARACTERS = 200_000
 
 
 @dataclass
@@ -34,9 +37,6 @@ class Sighting:
 @dataclass
 class Searched:
     session: str
-    requests: list[AuditedRequest] = field(default_factory=list)
-    branchings: int = 0
-    """The number of forks between this session and the original that it descends from."""
     sightings: dict[tuple[str, str], Sighting] = field(default_factory=dict)
     problem: str = ""
     """Why some of the session could not be searched."""
@@ -44,72 +44,97 @@ class Searched:
 
 def search_session(session: Session, needle: Needle) -> Searched:
     """Search every request that a session sent. A damaged log is searched up to the damage."""
-    searched = Searched(session.id)
-    try:
-        search, reader = _SessionSearch(session, needle, searched), session.reader()
-        gaps = Gaps(session)
-        for record in reader.records():
-            gaps.apply(record)
-            search.audit.apply(record)
-            if isinstance(record.event, RequestSent):
-                search.look_in(record.event.request)
-            elif isinstance(record.event, SessionBranched):
-                searched.branchings += 1
-        searched.problem = searched.problem or gaps.found(reader)
-    except (TroupeError, OSError) as error:
-        searched.problem = explain(error)
-    except LookupError:
-        searched.problem = "its log cites a request or a piece that it does not hold"
+    [searched] = search_sessions([(session, Claims())], needle, Coverage())
     return searched
 
 
-def count_once(results: Iterable[Searched]) -> None:
-    """Remove the requests that a fork copied from its parent, so that each is counted once."""
-
-    def unclaimed(requests: list[AuditedRequest]) -> list[AuditedRequest]:
-        return [each for each in requests if (each.record.time, each.sent) not in claimed]
-
-    claimed: set[tuple[float, RequestSent | None]] = set()
-    for searched in sorted(results, key=lambda each: each.branchings):
-        searched.requests = unclaimed(searched.requests)
-        for target, sighting in list(searched.sightings.items()):
-            sighting.requests = unclaimed(sighting.requests)
-            if not sighting.requests:
-                del searched.sightings[target]
-        if not searched.problem:  # A partial search may have missed the text.
-            claimed.update((each.record.time, each.sent) for each in searched.requests)
+def search_sessions(sessions: Sessions, needle: Needle, coverage: Coverage) -> Iterator[Searched]:
+    """A fork's inherited requests are searched too, since its parent may have lost a blob."""
+    sieve = _Sieve(needle)
+    for reading, claims in coverage.read(sessions, ()):
+        search, last_seq = _SessionSearch(needle, claims), 0
+        for record in reading.records():
+            last_seq = record.seq
+            if isinstance(record.event, RequestSent):
+                coverage.count(reading.audit.requests[record.event.request], claims)
+        pieces = enumerate(reading.audit.pieces.pieces)
+        if suspects := {n for n, piece in pieces if sieve.may_hold(piece, reading.audit.read_blob)}:
+            # Only now do the sources' labels and the requests' outcomes matter.
+            again = Reading(reading.session, (*LABELS, *OUTCOMES))
+            for record in again.records():
+                if isinstance(record.event, RequestSent) and record.seq <= last_seq:
+                    request = again.audit.requests[record.event.request]
+                    if coverage.period.holds(request.record.time):
+                        search.look_in(request, again, suspects)
+            reading.problem = reading.problem or again.problem
+        yield Searched(reading.session.id, search.sightings, reading.problem)
 
 
 class _SessionSearch:
-    def __init__(self, session: Session, needle: Needle, searched: Searched) -> None:
-        self.audit = Audit(session)
-        self._needle = needle
-        self._searched = searched
-        self._seen: set[int] = set()
+    def __init__(self, needle: Needle, claims: Claims) -> None:
+        self.sightings: dict[tuple[str, str], Sighting] = {}
+        self._needle, self._claims = needle, claims
         self._matches: dict[int, list[tuple[Source | None, str]]] = {}
 
-    def look_in(self, number: int) -> None:
-        request = self.audit.request(number)
-        self._searched.requests.append(request)
-        numbers = set(self.audit.pieces.numbers(number))
-        for new in numbers - self._seen:
-            piece = self.audit.pieces.pieces[new]
+    def look_in(self, request: AuditedRequest, reading: Reading, suspects: set[int]) -> None:
+        audit = reading.audit
+        numbers = suspects.intersection(audit.pieces.numbers(request.prepared.request))
+        for new in numbers - self._matches.keys():
+            self._matches[new] = []
             try:
-                if matches := list(_matches(piece, self._needle, self.audit.read_blob)):
-                    self._matches[new] = matches
+                self._matches[new] += sources_holding(
+                    audit.pieces.pieces[new], self._needle, audit.read_blob
+                )
             except TroupeError as error:  # A lost blob need not hide the other pieces.
-                self._searched.problem = str(error)
-        self._seen |= numbers
-        if not (matching := sorted(numbers.intersection(self._matches))):
+                reading.problem = str(error)
+        matches = [match for piece in sorted(numbers) for match in self._matches[piece]]
+        if not (matches and self._claims.is_first("sighted", *request.record[:2])):
             return
         target = request.prepared.model.label, request.prepared.url
-        sighting = self._searched.sightings.setdefault(target, Sighting(*target))
+        sighting = self.sightings.setdefault(target, Sighting(*target))
         sighting.requests.append(request)
-        for source, note in (match for piece in matching for match in self._matches[piece]):
+        for source, note in matches:
             sighting.sources[request.origins.label(source) + note] = None
 
 
-def _matches(
+class _Sieve:
+    """Few pieces pass this, and it is far quicker than parsing them into parts."""
+
+    def __init__(self, needle: Needle) -> None:
+        self._needle = needle
+        self._cleared: set[str] = set()
+        """Texts that lack the needle. Every session repeats the harness and the syntax."""
+        self._cleared_characters = 0
+
+    def may_hold(self, piece: Piece, read_blob: ReadBlob) -> bool:
+        spans = piece.spans
+        try:
+            texts = [
+                read_blob(s.blob).decode(errors="replace") if s.blob else s.text for s in spans
+            ]
+        except TroupeError:
+            return True
+        names = [span.source.name for span in spans if span.source]
+        if new := {*texts, *names} - self._cleared:
+            if any(map(self._needle.is_in, new)):
+                return True
+            self._remember(new)
+        if len(names) < 2:
+            return False
+        said = [t for t, s in zip(texts, spans, strict=True) if s.source and s.encoding != "base64"]
+        whole = "".join(said)
+        if "\r" in whole or not whole.isascii():
+            whole = "".join(map(normal, said))
+        return bool(self._needle.pattern.search(whole))
+
+    def _remember(self, texts: set[str]) -> None:
+        self._cleared |= texts
+        self._cleared_characters += sum(map(len, texts))
+        if self._cleared_characters > _KEPT_CHARACTERS:
+            self._cleared, self._cleared_characters = set(), 0
+
+
+def sources_holding(
     piece: Piece, needle: Needle, read_blob: ReadBlob
 ) -> Iterator[tuple[Source | None, str]]:
     """Yield each source that holds the text, with a note to follow its label."""

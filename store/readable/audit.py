@@ -30,6 +30,8 @@ from store.readable.labels import Origins
 from store.readable.parts import RequestPart, request_parts
 from store.sessions import Session
 
+_OF_REQUESTS = {RequestPrepared, RequestSent, ReplyCompleted}
+
 
 @dataclass
 class AuditedRequest:
@@ -71,11 +73,12 @@ class LabelledRequest(NamedTuple):
 class Audit:
     """A session's requests, and what the log says about their sources and their outcomes."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, with_pieces: bool = True) -> None:
+        self._with_pieces = with_pieces
         self.requests: dict[int, AuditedRequest] = {}
         self.connections: dict[str, AuditedConnection] = {}
         self.hooks = HookAudit()
-        self.pieces = PieceStore()
+        self.pieces = PieceStore(lays_out=False)
         self.causes: list[Record] = []
         """The records that can make a request differ from the one before it."""
         self.read_blob = session.blobs.get
@@ -106,11 +109,13 @@ class Audit:
             return None
         if type(event) in CAUSES:
             self.causes.append(record)
-        note_connection(self.connections, record)
-        self.hooks.apply(record)
+        if type(event) not in _OF_REQUESTS:
+            note_connection(self.connections, record)
+            self.hooks.apply(record)
         match event:
             case RequestPrepared():
-                self.pieces.add(event, record.agent)
+                if self._with_pieces:
+                    self.pieces.add(event, record.agent)
                 request = AuditedRequest(event, record, self._origins)
                 self.requests[event.request] = self._latest_of_ask[event.ask] = request
             case RequestSent() | ReplyCompleted() | RequestFailed():

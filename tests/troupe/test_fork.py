@@ -19,7 +19,7 @@ def test_a_fork_holds_the_turns_so_far_and_outlives_its_parent(user):
     assert fork.id in done.err and parent.log.read_bytes() == before
     assert user.sent() == [("user", "one"), ("assistant", LONG), ("user", "instead")]
     assert user.server.requests[-1].json["model"] == "other"
-    assert user.events(SessionBranched) == [SessionBranched(parent.id, 1)]
+    assert user.events(SessionBranched) == [SessionBranched(parent.id, 1, session=user.session.id)]
     user.check_sessions()
     user.run("sessions", "delete", parent.id)
     user.server.requests.clear()

@@ -4,25 +4,28 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from msgspec.structs import asdict
 
 from events.requests import Usage
 from events.text import one_line
-from events.units import format_bytes, format_cost
+from events.units import counted, format_bytes, format_cost
 from replay.audit.diff import diff_pieces
+from replay.audit.gaps import gap_in
 from replay.audit.prefix import broken_prefix
-from store.errors import UsageError
+from replay.audit.report.totals import Totals
+from store.errors import TroupeError, UsageError
 from store.readable.audit import Audit, AuditedRequest
 from store.readable.connections import AuditedConnection, by_target
 from store.readable.text import request_lines, safe_line
+from troupe.commands.audit_content import files, secrets
 from troupe.commands.audit_grep import grep
 from troupe.commands.audit_hooks import print_hook_counts, print_hooks
-from troupe.commands.audit_report import report
+from troupe.commands.audit_report import cost_cell, report
 from troupe.commands.common import (
     local_time,
     named_session,
+    names_a_folder,
     print_json,
     print_table,
 )
@@ -35,12 +38,20 @@ _MEASURES = ("size", "tokens", "cached", "cost", "outcome")
 
 def run(arguments: Namespace) -> int:
     _check_flags(arguments)
-    if arguments.grep is not None:
-        return grep(arguments)
+    if arguments.grep is not None or arguments.secrets:
+        try:
+            return secrets(arguments) if arguments.secrets else grep(arguments)
+        except TroupeError as error:  # Its usual status, 1, is an answer here.
+            raise UsageError(str(error)) from None
+    if arguments.files:
+        return files(arguments)
     if _is_report(arguments):
         return report(arguments)
     with progress("Reading the log"):
-        audit = Audit.of(named_session(arguments.id))
+        audit = Audit.of(session := named_session(arguments.id))
+        gap = gap_in(session)
+    if gap:
+        print(safe_line(f"troupe: this may not be the whole session, as {gap}."), file=sys.stderr)
     connections = list(audit.connections.values())
     if arguments.hooks:
         print_hooks(audit.hooks.started, as_json=arguments.json)
@@ -75,7 +86,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _is_report(arguments: Namespace) -> bool:
-    is_folder = bool(arguments.id) and any(Path(arguments.id).glob("*.troupe"))
+    is_folder = names_a_folder(arguments.id)
     return arguments.all or is_folder or (arguments.since, arguments.until) != (None, None)
 
 
@@ -90,6 +101,9 @@ def _check_flags(arguments: Namespace) -> None:
     if arguments.raw and arguments.request is None:
         raise UsageError("--raw needs --request N.")
     details = arguments.connections or arguments.hooks or modes[:2] != (None, None)
+    scans = arguments.files, arguments.secrets
+    if any(scans) and (all(scans) or details or arguments.grep is not None):
+        raise UsageError("--files and --secrets are reports of their own. Give one at a time.")
     if details and _is_report(arguments):
         raise UsageError(
             "--request, --diff, --connections and --hooks show one whole session. They do not go "
@@ -150,23 +164,40 @@ def _fields(request: AuditedRequest) -> dict[str, object]:
 def _print_requests(requests: Sequence[AuditedRequest]) -> None:
     """Print the table. If it is too wide, list the models and endpoints once, in a legend below."""
     targets = [(safe_line(r.prepared.model.label), safe_line(r.prepared.url)) for r in requests]
-    header = ["n", "turn", "purpose", "model", "endpoint", *_MEASURES]
+    header = ["n", "time", "turn", "purpose", "model", "endpoint", *_MEASURES]
     rows = [_row(request, *target) for request, target in zip(requests, targets, strict=True)]
     widths = [max(map(len, cells)) for cells in zip(header, *rows, strict=True)]
     if sum(widths) + 2 * (len(widths) - 1) <= _TABLE_COLUMNS:
         print_table(header, rows)
+        _print_totals(requests)
         return
     marks = {target: f"[{number}]" for number, target in enumerate(dict.fromkeys(targets), 1)}
     rows = [_row(request, marks[target]) for request, target in zip(requests, targets, strict=True)]
-    print_table(["n", "turn", "purpose", "to", *_MEASURES], rows)
+    print_table(["n", "time", "turn", "purpose", "to", *_MEASURES], rows)
+    _print_totals(requests)
     print()
     print_table(["to", "model", "endpoint"], [[mark, *target] for target, mark in marks.items()])
+
+
+def _print_totals(requests: Sequence[AuditedRequest]) -> None:
+    totals = Totals()
+    for request in requests:
+        totals.add_request(request)
+    if not totals.requests:
+        return
+    first, last = (local_time(requests[end].record.time) for end in (0, -1))
+    print(
+        f"Total: {counted(totals.requests, 'request')} sent, {format_bytes(totals.size_bytes)}, "
+        f"{totals.input_tokens:,}+{totals.output_tokens:,} tokens, cost {cost_cell(totals)}; "
+        + (first if first == last else f"{first} to {last}")
+    )
 
 
 def _row(request: AuditedRequest, *target: str) -> list[str]:
     prepared, sent, usage = request.prepared, request.sent, request.usage
     return [
         str(prepared.request),
+        local_time(request.record.time, "%H:%M:%S"),
         str(prepared.turn),
         safe_line(request.purpose_label),
         *target,

@@ -5,13 +5,18 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+import msgspec
+
 from events.content import repair
 from events.units import counted
 from replay.audit.matching import Needle
-from replay.audit.sent import Searched, Sighting, count_once, search_session
+from replay.audit.period import ALWAYS
+from replay.audit.report.coverage import Coverage
+from replay.audit.sent import Sighting, search_sessions
 from store.readable.audit import AuditedRequest
 from store.readable.text import safe_line
-from troupe.commands.common import local_time, print_json, sessions_to_audit
+from troupe.commands.audit_report import scope
+from troupe.commands.common import corpus_to_audit, local_time, period_of
 from troupe.commands.progress import progress
 
 _SENT, _NEVER, _UNKNOWN = 0, 1, 2
@@ -20,31 +25,35 @@ _SENT, _NEVER, _UNKNOWN = 0, 1, 2
 def grep(arguments: Namespace) -> int:
     text, as_json = repair(arguments.grep), arguments.json
     needle = Needle(text, is_regex=arguments.regex, ignores_case=arguments.ignore_case)
-    sessions = sessions_to_audit(arguments.id, everywhere=arguments.all)
+    coverage, corpus = Coverage(period_of(arguments)), corpus_to_audit(arguments)
+    found: list[tuple[float, bytes | str]] = []
+    count = 0
     with progress("Searching sessions") as shown:
-        results = [search_session(session, needle) for session in shown.over(sessions)]
-    count_once(results)
-    found = [(each.session, sighting) for each in results for sighting in each.sightings.values()]
-    for session, sighting in sorted(found, key=lambda pair: pair[1].requests[0].record.time):
-        if as_json:
-            print_json(_sighting_fields(session, sighting))
+        for searched in search_sessions(shown.over(corpus), needle, coverage):
+            for sighting in searched.sightings.values():
+                # Only its words are kept, as a sighting holds on to its requests' content.
+                words = (_sighting_json if as_json else _sighting_text)(searched.session, sighting)
+                found.append((sighting.requests[0].record.time, words))
+                count += len(sighting.requests)
+    for _, words in sorted(found):
+        if isinstance(words, bytes):
+            sys.stdout.buffer.write(words)
         else:
-            print(*map(safe_line, _sighting_lines(session, sighting)), "", sep="\n")
-    unread = [each for each in results if each.problem]
-    for each in unread:
+            print(words)
+    for each in coverage.unread:
         warning = f"troupe: session {each.session} could not be searched in full: {each.problem}"
         print(safe_line(warning), file=sys.stderr)
-    print(_verdict(results, len(unread), needle), file=sys.stderr if as_json else sys.stdout)
-    return _SENT if found else _UNKNOWN if unread else _NEVER
+    print(_verdict(coverage, count, needle), file=sys.stderr if as_json else sys.stdout)
+    return _SENT if found else _UNKNOWN if coverage.unread else _NEVER
 
 
-def _verdict(results: Sequence[Searched], unread: int, needle: Needle) -> str:
-    requests = counted(sum(len(each.requests) for each in results), "request")
-    scope = f"{requests} in {counted(len(results), 'session')}"
+def _verdict(coverage: Coverage, count: int, needle: Needle) -> str:
+    unread, searched = len(coverage.unread), scope(coverage)
     gap = f"; {counted(unread, 'session')} could not be searched in full" if unread else ""
-    if count := sum(len(seen.requests) for each in results for seen in each.sightings.values()):
-        return f"Sent: in {count:,} of {scope}{gap}."
-    verdict = f"Unknown: not in {scope}{gap}." if unread else f"Never sent: searched {scope}."
+    if count:
+        return f"Sent: in {count:,} of {searched}{gap}."
+    never = "Never sent" if coverage.period == ALWAYS else "Not sent in this period"
+    verdict = f"Unknown: not in {searched}{gap}." if unread else f"{never}: searched {searched}."
     flags = ["--regex"] * (not needle.is_regex) + ["--ignore-case"] * (not needle.ignores_case)
     wider = f" {' and '.join(flags)} can look wider." if flags else ""
     return (
@@ -60,6 +69,14 @@ def _ranges(requests: Sequence[AuditedRequest]) -> str:
     runs = groupby(enumerate(_numbers(requests)), lambda pair: pair[1] - pair[0])
     numbers = ([number for _, number in run] for _, run in runs)
     return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in numbers)
+
+
+def _sighting_text(session: str, sighting: Sighting) -> str:
+    return "".join(f"{safe_line(line)}\n" for line in _sighting_lines(session, sighting))
+
+
+def _sighting_json(session: str, sighting: Sighting) -> bytes:
+    return msgspec.json.encode(_sighting_fields(session, sighting)) + b"\n"
 
 
 def _sighting_lines(session: str, sighting: Sighting) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""`troupe audit --all`, `--files` and `--secrets`."""
+"""`troupe audit --all`."""
 
 import sys
 from argparse import Namespace
@@ -20,9 +20,9 @@ _WAYS = {"web": "web tool", "mcp": "MCP server", "command": "sandboxed command"}
 
 
 def report(arguments: Namespace) -> int:
-    period = period_of(arguments)
+    period, corpus = period_of(arguments), corpus_to_audit(arguments)
     with progress("Reading sessions") as shown:
-        found = build_report(shown.over(corpus_to_audit(arguments)), period)
+        found = build_report(shown.over(corpus), period)
     if arguments.json:
         for grouping, rows in found.by.items():
             for name, totals in rows.items():

@@ -15,6 +15,7 @@ from events.text import printable
 from events.units import counted
 from store.errors import TroupeError, UsageError
 from store.home import Home
+from store.saved import find_saved
 from store.sessions import (
     BundledSession,
     Session,
@@ -82,11 +83,16 @@ def sessions_to_audit(name: str | None, *, everywhere: bool) -> list[Session]:
     return [named_session(each) for each in session_names(name)]
 
 
+def names_a_folder(name: str | None) -> bool:
+    """A saved session may have the name of a folder, such as `docs`, and then it wins."""
+    return bool(name and os.path.isdir(name) and not find_saved(working_folder(), name))  # noqa: PTH112
+
+
 def corpus_to_audit(arguments: Namespace) -> "Corpus":
     """The folder of bundles that is named, or with `--all` troupe's home, or else one session."""
     from replay.audit.corpus import Corpus
 
-    if arguments.id and Path(arguments.id).is_dir():
+    if names_a_folder(arguments.id):
         return Corpus.of_bundles(Path(arguments.id))
     if arguments.all and arguments.id:
         raise UsageError("Give a session or --all, not both. --all also takes a folder of bundles.")

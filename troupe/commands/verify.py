@@ -6,11 +6,12 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from events.units import counted
+from replay.audit.corpus import Corpus, Unread
 from replay.audit.verify import verify
 from store.errors import TroupeError, UsageError, explain
 from store.readable.text import safe_line
 from store.sessions import Session
-from troupe.commands.common import named_session, print_json, sessions_to_audit
+from troupe.commands.common import corpus_to_audit, named_session, print_json
 from troupe.commands.progress import progress
 
 
@@ -21,9 +22,7 @@ def run(arguments: Namespace) -> int:
     if arguments.all or arguments.json:
         if head:
             raise UsageError("--head does not go with --all or --json.")
-        return _verify_each(
-            sessions_to_audit(arguments.id, everywhere=arguments.all), arguments.json
-        )
+        return _verify_each(corpus_to_audit(arguments), arguments.json)
     session = named_session(arguments.id)
     with progress(f"Verifying {session.id}, event") as shown:
         found = verify(session, lambda record: shown.reach(record.seq))
@@ -42,10 +41,14 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _verify_each(sessions: list[Session], as_json: bool) -> int:
+def _verify_each(corpus: Corpus, as_json: bool) -> int:
     outcomes: list[dict[str, object]] = []
     with progress("Verifying sessions") as shown:
-        for session in shown.over(sessions):
+        for each in shown.over(corpus):
+            if isinstance(each, Unread):
+                outcomes.append({"session": each.session, "ok": False, "problem": each.problem})
+                continue
+            session, _ = each
             try:
                 found = verify(session)
                 outcomes.append({"session": session.id, "ok": True, **asdict(found)})

@@ -21,7 +21,9 @@ class Coverage(msgspec.Struct):
     requests: int = 0
     unread: list[Unread] = []
 
-    def read(self, sessions: Sessions, kinds: Kinds) -> Iterator[tuple[Reading, Claims]]:
+    def read(
+        self, sessions: Sessions, kinds: Kinds, *, with_pieces: bool = True
+    ) -> Iterator[tuple[Reading, Claims]]:
         """The caller must take all the records of each reading before it asks for the next."""
         for each in sessions:
             if isinstance(each, Unread):
@@ -30,7 +32,7 @@ class Coverage(msgspec.Struct):
                 continue
             session, claims = each
             self.sessions += claims.is_first(session.id)
-            reading = Reading(session, kinds)
+            reading = Reading(session, kinds, with_pieces=with_pieces)
             yield reading, claims
             if reading.problem:
                 self.unread.append(Unread(session.id, reading.problem))

@@ -10,13 +10,14 @@ import msgspec
 from events.requests import RequestSent
 from events.units import capped
 from replay.audit.period import ALWAYS, Period
-from replay.audit.reading import OUTCOMES
+from replay.audit.reading import OUTCOMES, Kinds
 from replay.audit.report.coverage import Coverage, Sessions
 from replay.audit.report.reached import REACHING, Reached, Reaching
 from store.readable.audit import AuditedRequest
 from store.sessions import Session
 
 GROUPINGS = ("destination", "model", "folder", "day")
+_KINDS: Kinds = (*OUTCOMES, *REACHING)
 
 
 class Totals(msgspec.Struct):
@@ -79,7 +80,7 @@ def build_report(
     on_session: Callable[[SessionTotals], None] = lambda _: None,
 ) -> Report:
     report = Report(Coverage(period), Totals(), {name: {} for name in GROUPINGS}, Reached())
-    for reading, claims in report.coverage.read(sessions, (*OUTCOMES, *REACHING)):
+    for reading, claims in report.coverage.read(sessions, _KINDS, with_pieces=False):
         reaching = Reaching(report.reached, period, claims)
         groups: dict[tuple[str, ...], list[AuditedRequest]] = {}
         for record in reading.records():

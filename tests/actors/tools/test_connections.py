@@ -222,5 +222,7 @@ def test_the_screen_playback_and_the_audit_show_a_connection(user, server):
     assert re.search(summary, shown)
     assert re.search(summary, user.run("replay").stdout.decode())
     assert re.search(rf"{target} +\d+ B +5\.\d KB +1 ok", user.run("audit").stdout.decode())
+    report = user.call("audit", "--all").out
+    assert re.search(rf"{target} +sandboxed command +1 +0 +\d+ B +5\.\d KB", report)
     transcript = user.run("export", "--format", "markdown").stdout.decode()
     assert re.search(rf"Connections to `{target}`: 1 ok; \d+ B sent, 5\.\d KB rec", transcript)
