@@ -12,26 +12,33 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --pr
 # A prompt may hold a dollar sign, which make would expand if it exported ARGS.
 unexport ARGS
 
-.PHONY: run bench chores test test-live test-calls test-engines promises soak fuzz kills lint lock \
-	record reference
+.PHONY: help run bench chores test test-live test-calls test-engines promises soak fuzz kills \
+	lint lock record reference
 
+# A comment that starts with `##` describes the target below it.
+help:
+	@awk '/^## / { about = substr($$0, 4) } \
+		/^[a-z-]+:/ && about { sub(/:.*/, ""); printf "make %-13s %s\n", $$0, about; about = "" }' \
+		$(MAKEFILE_LIST)
+
+## Start troupe. ARGS='--model ollama/qwen3' passes flags.
 run: .venv/local.stamp
 	@exec $(BIN)/troupe $(value ARGS)
 
+## Run the tests. ARGS=tests/docs picks some.
 test: .venv/dev.stamp
 	@exec $(BIN)/python -m pytest -n 3 --dist worksteal --ignore tests/live $(value ARGS)
 
-# Real Ollama and llama-server, and real MCP servers. The first run installs them with micromamba
-# and npm.
+## Test against real Ollama, llama-server and MCP servers. Needs micromamba and npm.
 test-live: .venv/dev.stamp
 	@exec $(BIN)/python -m pytest tests/live --ignore tests/live/calls --ignore tests/live/engines \
 		$(value ARGS)
 
-# The starter model calls a tool over each protocol of llama-server. The first run downloads it.
+## Test the starter model's tool calls through llama-server. Downloads the model.
 test-calls: .venv/dev.stamp
 	@exec $(BIN)/python -m pytest tests/live/calls $(value ARGS)
 
-# Real MLflow and ClickHouse read the exports. The first run installs them apart, in 1.5 GB.
+## Have real MLflow and ClickHouse read the exports. Installs 1.5 GB.
 ENGINES ?= .venv/engines
 test-engines: .venv/dev.stamp $(ENGINES)/stamp
 	@TROUPE_TEST_ENGINES=$(abspath $(ENGINES)) exec $(BIN)/python -m pytest tests/live/engines $(value ARGS)
@@ -41,45 +48,51 @@ $(ENGINES)/stamp:
 	@$(ENGINES)/bin/python -m pip install --quiet --disable-pip-version-check mlflow chdb $(ASIDE)
 	@touch $@
 
-# The same scripts, files and WebSocket client, with the first release and with this checkout.
+## Run the same scripts, files and clients with the first release and with this checkout.
 promises: .venv/dev.stamp .venv/release/bin/troupe
 	@exec $(BIN)/python -m pytest tests/promises $(value ARGS)
 
-# The simulator's seeds: ARGS='FIRST COUNT'. A count of 1 keeps that seed's session.
+# A count of 1 keeps that seed's session.
+## Run the simulator. ARGS='FIRST COUNT' picks the seeds.
 soak: .venv/dev.stamp
 	@exec $(BIN)/python -m tests.simulation.simulate $(value ARGS)
 
-# 200 kills of the real program, four for each seed: ARGS='FIRST COUNT'.
+## Kill and resume troupe 200 times, four for each seed. ARGS='FIRST COUNT'.
 kills: .venv/dev.stamp
 	@exec $(BIN)/python -m tests.crashes.kills $(value ARGS)
 
-# Coverage-guided: ARGS='--seconds 60 yaml'. Only this needs atheris, which may need a compiler.
+# Only this needs atheris, which may need a compiler.
+## Fuzz the parsers, guided by coverage. ARGS='--seconds 60 yaml'.
 fuzz: .venv/dev.stamp
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check 'atheris~=3.0' $(ASIDE)
 	@exec $(BIN)/python -m tests.fuzz.guided $(value ARGS)
 
-# troupe beside llm, pi and aichat, which the first run installs: ARGS='launch --only troupe'.
+## Install llm, pi and aichat, and time troupe beside them. ARGS='launch --only troupe'.
 bench: .venv/dev.stamp
 	@exec $(BIN)/python -m bench $(value ARGS)
 
-# A real model's score on small tasks: ARGS='--model PROVIDER/NAME edit --verbose'.
+## Score a real model on small tasks. ARGS='--model PROVIDER/NAME edit --verbose'.
 chores: .venv/local.stamp
 	@exec $(BIN)/python -m bench.chores $(value ARGS)
 
+## Run ruff, mypy and import-linter.
 lint: .venv/dev.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+## Generate the manual's reference tables from the code.
 reference: .venv/dev.stamp
 	$(BIN)/python -m tests.docs.reference
 
+## Record the sessions in tests/recordings again.
 record: .venv/dev.stamp
 	$(BIN)/python -m tests.recordings.record
 
-# Existing pins are kept; ARGS=--upgrade moves them. The stamp is no prerequisite here, because
-# a lock that conflicts with pyproject.toml cannot be installed.
+# The stamp is no prerequisite here, because a lock that conflicts with pyproject.toml cannot be
+# installed.
+## Update requirements.lock. Existing pins are kept unless ARGS=--upgrade.
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --universal --all-extras --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements.lock $(value ARGS)

@@ -1,4 +1,4 @@
-"""The script of the page on CI, run as it is printed."""
+"""The script of the manual's CI example, run as it is printed."""
 
 import json
 import re
@@ -20,7 +20,7 @@ class Test(unittest.TestCase):
 
 @needs_sandbox
 def test_the_script_fixes_a_test_and_keeps_the_patch_and_the_bundle(user, server, tmp_path):
-    page = (ROOT / "docs/how-to/fix-a-test-in-ci.md").read_text()
+    page = (ROOT / "docs/scripts.md").read_text().partition("### The script")[2]
     script, out = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1], tmp_path / "artifact"
     user.write("calc.py", "def add(a, b):\n    return a - b\n")
     user.write("test_calc.py", TEST)

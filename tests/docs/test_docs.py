@@ -18,7 +18,7 @@ from tests.kit.server import Call, Say
 from troupe.arguments import build_parser
 
 ROOT = reference.PAGE.parents[1]
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+PAGES = sorted([ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/**/*.md")])
 
 
 def test_the_reference_is_up_to_date():
@@ -46,16 +46,46 @@ def test_the_architecture_page_s_turn_is_the_one_that_is_logged(user, server):
     assert logged[-len(drawn) - 2 : -2] == drawn and drawn[0] == "input line_submitted"
 
 
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
-    linked = set()
-    for page in PAGES:
-        for target in re.findall(
-            r"\]\((?!http)([^)#]+)", re.sub(r"`[^`\n]*`", "", page.read_text())
-        ):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
-            if page.name == "README.md":
-                linked.add(ROOT / target)
-    assert set(PAGES) - linked == {ROOT / "README.md"}
+def anchors(page):
+    """The anchors that GitHub gives the page's headings."""
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    prose = re.sub(r"`[^`\n]*`", "", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page in PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme = ROOT / "README.md"
+    assert set(PAGES) - {target for target, _ in links(readme)} == {readme}
+
+
+def test_every_page_that_a_message_names_exists():
+    packages = ("actors", "events", "harness", "replay", "store", "troupe")
+    source = "".join(path.read_text() for name in packages for path in (ROOT / name).rglob("*.py"))
+    named = re.findall(r"\bdocs/[\w/-]+\.md", source)
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_make_alone_lists_every_other_target():
+    phony = re.search(r"(?s)\.PHONY:(.*?)\n\n", (ROOT / "Makefile").read_text())[1]
+    listing = subprocess.check_output(["make"], cwd=ROOT, text=True)
+    listed = re.findall(r"(?m)^make ([a-z-]+) +\w", listing)
+    assert sorted([*listed, "help"]) == sorted(re.findall(r"[a-z-]+", phony))
 
 
 def test_every_command_line_in_a_code_block_parses():

@@ -267,7 +267,7 @@ AS_THE_SDKS_SEND = {
 
 
 async def test_the_manuals_recipes_give_the_paths_and_headers_of_the_sdks(server, tmp_path):
-    recipes = (ROOT / "docs/endpoints.md").read_text().rpartition("```yaml")[2].partition("```")[0]
+    recipes = (ROOT / "docs/models.md").read_text().rpartition("```yaml")[2].partition("```")[0]
     recipes = re.sub(r"https://[^/\s]+", server.url, recipes)
     recipes = re.sub("key-command: .*", f"key-command: echo {KEY}", recipes)
     (path := tmp_path / "settings.yaml").write_text(recipes)
