@@ -86,6 +86,8 @@ def same_events(old, new):
     before, now = parsed(old.out), parsed(new.out)
     assert outline(now) == outline(before)
     assert fields(before) - fields(now) == set()
+    said, says = ({(each["type"], each["actor"]) for each in run} for run in (before, now))
+    assert said - says == set()
 
 
 def test_every_slash_command(both):
