@@ -20,8 +20,6 @@ from store.sessions import (
     BundledSession,
     Session,
     find_session,
-    list_sessions,
-    sessions_without_a_log,
 )
 
 if TYPE_CHECKING:
@@ -74,13 +72,16 @@ def session_names(name: str | None) -> list[str | None]:
     return [str(path) for path in bundles]
 
 
-def sessions_to_audit(name: str | None, *, everywhere: bool) -> list[Session]:
-    """With `everywhere`, all of troupe's home, or else of the folder of bundles that is named."""
-    if everywhere and not name:
-        return [*list_sessions(home(), None), *sessions_without_a_log(home())]
-    if everywhere and not Path(name or "").is_dir():
-        raise UsageError("Give a session or --all, not both. --all also takes a folder of bundles.")
-    return [named_session(each) for each in session_names(name)]
+def sessions_to_audit(arguments: Namespace) -> list[Session]:
+    """The sessions that the reports would read, all at once. One that cannot be opened raises."""
+    from replay.audit.corpus import Unread
+
+    sessions = []
+    for each in corpus_to_audit(arguments):
+        if isinstance(each, Unread):
+            raise TroupeError(each.problem)
+        sessions.append(each[0])
+    return sessions
 
 
 def names_a_folder(name: str | None) -> bool:

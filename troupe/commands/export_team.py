@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> int:
         raise UsageError("Parquet needs a folder, as in: -o tables")
     if arguments.to is not None and arguments.output:
         raise UsageError("Give -o FILE or --to URL, not both.")
-    if not (sessions := sessions_to_audit(arguments.id, everywhere=arguments.all)):
+    if not (sessions := sessions_to_audit(arguments)):
         raise TroupeError(f"There is no session in {home().root}, so nothing was exported.")
     export = _Export(sessions, arguments.with_content)
     try:
