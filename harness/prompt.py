@@ -30,6 +30,7 @@ from store.views.tools import ToolList
 STARTER_TOOLS = {
     "read_file": ("file_path",),
     "list_files": ("path",),
+    "search_local": ("query",),
     "write_file": ("file_path", "content"),
     "edit_file": ("file_path", "old_string", "new_string"),
     "bash_exec": ("command",),
@@ -130,10 +131,11 @@ class Prompt:
 
     def _fixed(self, model: Model) -> tuple[Composed, int]:
         session, harness = self._session, self._harness
+        facts = self.situations.first or self.situations.present  # A warm-up precedes any turn.
         conditions = (
             *(model, harness.revision, self.system.is_due_in_full),
             *(session.settings, session.opened, session.memory_index, session.expects_sandbox),
-            self.situations.first,
+            facts,
             *(self._tools.offered, self._tools.listed),
         )
         if not self._fixed_cache or self._fixed_cache[0] != conditions:
@@ -143,7 +145,7 @@ class Prompt:
             if model.small:
                 tools = tuple(_for_starter(tool) for tool in tools if tool.name in STARTER_TOOLS)
             told = self._tools.instructions_for(tools)
-            system = self.system.parts(harness, session, model, self.situations.first, kind, told)
+            system = self.system.parts(harness, session, model, facts, kind, told)
             tools = describe_tools(harness, tools, briefly=model.small)
             tools = tuple(self._fit_to_sandbox(tool, model) for tool in tools)
             shown = examples(harness) if model.small and model.tools else []

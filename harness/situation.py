@@ -21,17 +21,22 @@ class Situations(Listener):
         self.first: Facts = {}
         self._session = session
 
+    @property
+    def present(self) -> Facts:
+        if not (seen := self._session.situation):
+            return {}
+        return {
+            "date": seen.date,
+            "system": seen.system,
+            "user's shell": seen.shell,
+            "git branch": seen.branch or "none",
+            "permission mode": self._session.settings.permission
+            + ", planning" * self._session.is_planning,
+        }
+
     @applies
     def _note_turn(self, started: TurnStarted) -> None:
-        if seen := self._session.situation:
-            facts = {
-                "date": seen.date,
-                "system": seen.system,
-                "user's shell": seen.shell,
-                "git branch": seen.branch or "none",
-                "permission mode": self._session.settings.permission
-                + ", planning" * self._session.is_planning,
-            }
+        if facts := self.present:
             self.first = self.first or facts
             self.of_turn[started.turn] = facts
 

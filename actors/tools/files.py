@@ -24,6 +24,7 @@ from store.textfile import NotText
 EDITABLE_BYTES = 16 * 1024 * 1024
 
 _RUNS_CODE = (".git", ".troupe", ".mcp.json")
+_LISTED_ENTRIES = 20
 _SUGGESTION_LIMIT_S = 0.5
 
 ResultT = TypeVar("ResultT")
@@ -67,8 +68,14 @@ def missing(name: str, context: ToolContext, advice: str = "") -> ToolError:
             found.setdefault(entry.name.casefold(), []).append(entry.path)
     close = [wanted] if wanted in found else get_close_matches(wanted, list(found)[:5000], 3, 0.75)
     paths = [path for each in close for path in found[each][:5]]
+    if not paths and sum(map(len, found.values())) <= _LISTED_ENTRIES:
+        paths = sorted(path for each in found.values() for path in each)
     names = [shown(p, context.folder) for p in paths if not context.deny_list.covers(p)]
-    hint = f"Did you mean {' or '.join(names)}?" if names else "Use list_files to see what does."
+    hint = "Use list_files to see what does."
+    if names and close:
+        hint = f"Did you mean {' or '.join(names)}?"
+    elif names:
+        hint = f"The working folder holds {', '.join(names)}."
     return ToolError(f"{name} does not exist. {hint} {advice}".rstrip())
 
 

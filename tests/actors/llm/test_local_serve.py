@@ -95,6 +95,32 @@ async def test_the_starters_template_streams_tool_calls(model, tmp_path):
     assert json.loads(arguments) == {"file_path": "notes.txt"}
 
 
+async def test_the_starters_template_orders_an_answer_only_after_a_repeated_call(model, tmp_path):
+    alias = tmp_path / "SmolLM2-1.7B-Instruct.gguf"
+    alias.symlink_to(model.path)
+    messages = [{"role": "user", "content": "[A note]\nFix a."}]
+    for name, result in [("a", "text"), ("a", "text"), ("b", "Changed b.")]:
+        function = {"name": "read_file", "arguments": json.dumps({"file_path": name})}
+        calls = [{"id": "c", "type": "function", "function": function}]
+        messages.append({"role": "assistant", "tool_calls": calls})
+        messages.append({"role": "tool", "tool_call_id": "c", "content": result})
+    async with (
+        serve(await load(alias, tmp_path)) as endpoint,
+        httpx2.AsyncClient(timeout=120, trust_env=False) as client,
+    ):
+        response = await client.post(
+            endpoint.base_url.removesuffix("v1") + "apply-template",
+            headers={"Authorization": f"Bearer {endpoint.api_key}"},
+            json={"messages": messages, "tools": [READ_FILE]},
+        )
+    _, *results = response.json()["prompt"].split("Result:\n")
+    assert [result.partition("<|im_end|>")[0] for result in results] == [
+        "text\n\nMy request: Fix a.",
+        "text\n\nNow answer me. Use one or two plain sentences.",
+        "Changed b.",
+    ]
+
+
 async def test_a_model_that_cannot_load_is_explained(model, tmp_path):
     cut = tmp_path / "cut.gguf"
     with model.path.open("rb") as whole:

@@ -155,6 +155,16 @@ async def test_there_is_no_guess_between_two_names(bench):
         await bench.call("read_file", file_path="path/to/main.py")
 
 
+async def test_a_made_up_name_gets_the_names_in_a_small_folder(bench):
+    bench.put("src/main.py", "")
+    with pytest.raises(ToolError, match=r"The working folder holds src, src/main\.py\.$"):
+        await bench.call("read_file", file_path="invented.txt")
+    for number in range(20):
+        bench.put(f"{number}.c", "")
+    with pytest.raises(ToolError, match="Use list_files"):
+        await bench.call("read_file", file_path="invented.txt")
+
+
 async def test_the_user_can_name_a_file_as_it_looks(user, server):
     user.write(SHOT, "needle")
     async with user.live() as live:
