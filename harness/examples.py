@@ -12,15 +12,15 @@ from events.regex import regex
 from store.views.excerpt import merge_neighbours
 from store.views.harness import Harness
 
-_ENTRY = "examples-starter"
-_SOURCE = Source("harness", _ENTRY)
+EXAMPLES = "examples-starter"
+_SOURCE = Source("harness", EXAMPLES)
 _STEP_START = regex(r"^(?=user:|answer:|call:)", re.M)
 _CALL = regex(r"call: *([\w-]+) +(.*?)\nresult: *(.*)", re.S)
 
 
 def examples(harness: Harness) -> list[Message]:
     """The entry holds `user:` and `answer:` steps, and `call:` steps that each have a `result:`."""
-    steps = _STEP_START.split(harness.text(_ENTRY))
+    steps = _STEP_START.split(harness.text(EXAMPLES))
     return merge_neighbours(
         [message for index, step in enumerate(steps) for message in _messages(index, step.strip())]
     )

@@ -15,7 +15,7 @@ from events.content import (
 from events.model import Model
 from events.requests import LeftOut
 from harness.attachments import Attachments
-from harness.examples import examples
+from harness.examples import EXAMPLES, examples
 from harness.history import messages_of
 from harness.situation import Situations
 from harness.system import SystemPrompt, describe_tools
@@ -144,6 +144,8 @@ class Prompt:
                 tools = tuple(tool for tool in tools if kind.has_tool(tool.name))
             if model.small:
                 tools = tuple(_for_starter(tool) for tool in tools if tool.name in STARTER_TOOLS)
+                if EXAMPLES not in harness.entries:  # In older logs a small model cannot search.
+                    tools = tuple(tool for tool in tools if tool.name != "search_local")
             told = self._tools.instructions_for(tools)
             system = self.system.parts(harness, session, model, facts, kind, told)
             tools = describe_tools(harness, tools, briefly=model.small)
