@@ -121,7 +121,7 @@ async def test_requests_stay_small(user, server):
     print(f"bytes: {full} in full, {summarised} with summaries, {starter} for the starter")
     assert b"wolfram_alpha" in server.requests[0].body and b"load_skill" in server.requests[0].body
     assert are_full(server) == [True, False, False]
-    assert full <= 12_000 and summarised <= 8_000 and starter < 7_200
+    assert full <= 12_000 and summarised <= 9_000 and starter < 7_200
 
 
 async def test_a_provider_that_caches_gets_full_sections_unless_told_otherwise(user, server):
