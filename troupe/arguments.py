@@ -277,6 +277,9 @@ def build_parser() -> ArgumentParser:
 
     add = command("inspect", "open a session in the browser, live if it is running")
     add("--no-browser", action="store_true", help="only print the page's address")
+    add("--all", action="store_true", help="open on the totals of every session, or of a folder")
+    add("--since", metavar="WHEN", help="with --all: only from this age or date on")
+    add("--until", metavar="WHEN", help="with --all: only up to this age, or through this date")
 
     add = command("export", "write a session to one file, or sessions to tables or traces")
     add(

@@ -40,7 +40,7 @@ def diff_pieces(
         return
     found = list(changes(request_parts(before, read_blob), request_parts(after, read_blob)))
     for change in found:
-        yield from map(safe_line, _change_lines(change, *(origins or (Origins(), Origins()))))
+        yield from map(safe_line, change_lines(change, *(origins or (Origins(), Origins()))))
     if not found:
         yield from map(safe_line, _syntax_lines(old, new))
 
@@ -75,7 +75,8 @@ def heading_of(part: RequestPart, origins: Origins) -> str:
     return f"{place_of(part)} {title_of(part, origins.label(part.source))}"
 
 
-def _change_lines(change: PartChange, earlier: Origins, later: Origins) -> Iterator[str]:
+def change_lines(change: PartChange, earlier: Origins, later: Origins) -> Iterator[str]:
+    """A heading, and then what changed."""
     old, new = change
     if old and new:
         yield f"changed {heading_of(new, later)}"

@@ -31,11 +31,15 @@ def broken_prefix(audit: Audit, first: int, second: int) -> Break | None:
     old, new = audit.parts(first), audit.parts(second)
     if not (causes := causes_of_break(audit, first, second, old, new)):
         return None
-    where = "the endpoint"
-    if change := next(changes(old, new), None):
-        origins = audit.request(second if change.after else first).origins
-        where = heading_of(_subject(change), origins)
+    where = place_of_break(audit, first, second, next(changes(old, new), None))
     return Break(common_prefix(audit.body(first), audit.body(second)), where, causes)
+
+
+def place_of_break(audit: Audit, first: int, second: int, change: PartChange | None) -> str:
+    """`change` is the first between the two requests."""
+    if not change:
+        return "the endpoint"
+    return heading_of(_subject(change), audit.request(second if change.after else first).origins)
 
 
 def causes_of_break(

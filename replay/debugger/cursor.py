@@ -9,7 +9,8 @@ from events.base import Record
 from events.requests import ChunkReceived, RequestPrepared
 from events.text import one_line
 from events.turns import TurnStarted
-from replay.debugger.pages import author_of, cause_of, event_page, state_page
+from replay.causes import Causes
+from replay.debugger.pages import author_of, event_page, state_page
 from replay.debugger.timeline import Timeline
 from replay.debugger.values import in_full
 from store.blobs import Blobs
@@ -45,6 +46,7 @@ class Cursor:
         self.records, self.seq = records, seq
         self._blobs = blobs
         self._timeline = Timeline(records)
+        self._causes = list(map(Causes().of, records))
         own = (record for record in records if not record.agent)
         self._turns = [(r.seq, r.event.turn) for r in own if isinstance(r.event, TurnStarted)]
         self._left_seq = seq
@@ -74,7 +76,9 @@ class Cursor:
             own = f"{self._watched}#{self.record.agent}"
             label = own if own in listeners else self._watched
             return list(state_page(label, listeners[label]))
-        return list(event_page(self.record, self.records, self._timeline, self._blobs))
+        return list(
+            event_page(self.record, self.records, self._causes, self._timeline, self._blobs)
+        )
 
     def run(self, command: str) -> None:
         """Run one command. If it raises `UsageError`, the position is unchanged."""
@@ -105,8 +109,8 @@ class Cursor:
                         return record.seq
                 raise UsageError(f"This session has no {name} {number}.")
             case "cause":
-                if cause := cause_of(self.record, self.records):
-                    return cause.seq
+                if cause := self._causes[self.seq - 1]:
+                    return cause
                 raise UsageError(f"Event {self.seq} is an observation: it has no cause in the log.")
             case "return":
                 return self._left_seq

@@ -30,22 +30,25 @@ def summary(record: Record, chars: int = _SUMMARY_CHARS) -> str:
     return one_line(" ".join([name, *fields]), chars)
 
 
-def cause_of(record: Record, records: Sequence[Record]) -> Record | None:
-    """Look up the record's cause. A number that is not an earlier event's is ignored."""
-    return records[record.cause - 1] if record.cause and 0 < record.cause < record.seq else None
-
-
 def event_page(
-    record: Record, records: Sequence[Record], timeline: Timeline, blobs: Blobs
+    record: Record,
+    records: Sequence[Record],
+    causes: Sequence[int],
+    timeline: Timeline,
+    blobs: Blobs,
 ) -> Iterator[Line]:
+    """`causes` has, for each record, the `seq` of the one that it follows from, or 0."""
     fields = _bounded(in_full(record.event, blobs), _EVENT_LINES, "`troupe log` has the rest")
     # A long event goes last, or it would push its causes and effects far off the screen.
     most_lines = 2 * _PREVIEW_LINES
     is_long = len(fields) > most_lines or sum(map(len, fields)) > most_lines * _SUMMARY_CHARS
     preview = [*(line[:_SUMMARY_CHARS] for line in fields[:_PREVIEW_LINES]), "… in full below"]
     yield from _section("Event", preview if is_long else fields or ["no fields"])
-    causes = _bounded(map(summary, _causes(record, records)), _LINKS, "`cause` goes up the chain")
-    yield from _section("Caused by", causes or ["nothing: it is an observation"])
+    chain = map(summary, _chain(record, records, causes))
+    links = _bounded(chain, _LINKS, "`cause` goes up the chain")
+    yield from _section("Caused by", links or ["nothing: it is an observation"])
+    if record.cause and 0 < record.cause < record.seq and record.cause != causes[record.seq - 1]:
+        yield from _section("Decided on", [summary(records[record.cause - 1])])
     if decisions := _bounded(_decisions(record, records), _LINKS, "`next` goes through them"):
         yield from _section("Led to", decisions)
     changes = changes_at(timeline, record)
@@ -79,9 +82,9 @@ def _section(title: str, lines: Iterable[str]) -> Iterator[Line]:
     yield from ([Segment(f"  {line}")] for line in lines)
 
 
-def _causes(record: Record, records: Sequence[Record]) -> Iterator[Record]:
-    while cause := cause_of(record, records):
-        yield (record := cause)
+def _chain(record: Record, records: Sequence[Record], causes: Sequence[int]) -> Iterator[Record]:
+    while cause := causes[record.seq - 1]:
+        yield (record := records[cause - 1])
 
 
 def _decisions(record: Record, records: Sequence[Record]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from urllib.parse import unquote
 
 import msgspec
 from markdown_it import MarkdownIt
@@ -14,7 +15,7 @@ class Node(msgspec.Struct, array_like=True, omit_defaults=True):
     tag: str
     children: list["Node | str"]
     detail: str = ""
-    """The address if this is a link, or the first number if it is a numbered list."""
+    """The address of a link or of a `path` (one that is not followed), or a list's first number."""
 
 
 @cache
@@ -56,6 +57,6 @@ def _node(token: Token) -> Node | str:
         case "link_open":
             address = str(token.attrGet("href"))
             is_web = address.lower().startswith(_LINK_SCHEMES)
-            return Node("a", [], address) if is_web else Node("span", [])
+            return Node("a", [], address) if is_web else Node("path", [], unquote(address))
     children: list[Node | str] = [token.content] if token.content else []
     return Node(token.tag, children, str(token.attrGet("start") or ""))

@@ -1,5 +1,6 @@
 """Every request of a session, joined from stored pieces and never by today's request builder."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -28,6 +29,7 @@ from store.readable.connections import AuditedConnection, note_connection
 from store.readable.hooks import HookAudit
 from store.readable.labels import Origins
 from store.readable.parts import RequestPart, request_parts
+from store.readable.summaries import left_out_of_summary
 from store.sessions import Session
 
 _OF_REQUESTS = {RequestPrepared, RequestSent, ReplyCompleted}
@@ -89,6 +91,8 @@ class Audit:
         """The original size of each truncated tool result, by the blob or text that was sent."""
         self._first_signed: dict[tuple[int, str], int] = {}
         """For each agent and purpose, the first request whose reply was signed."""
+        self._calls: Counter[tuple[int, int]] = Counter()
+        """How many tools each agent called in each turn."""
 
     @classmethod
     def of(cls, session: Session) -> "Audit":
@@ -147,6 +151,8 @@ class Audit:
             case ReplyCompleted():
                 request.usage, request.arrived = event.usage, True
                 request.ending = "ok" if event.finish == "stop" else event.finish
+                if request.prepared.purpose == "turn":
+                    self._calls[request.record.agent, request.prepared.turn] += len(event.calls)
                 if any(map(native_of, event.parts)):
                     first = self._first_signed.get(request.series, event.request)
                     self._first_signed[request.series] = min(first, event.request)
@@ -181,6 +187,9 @@ class Audit:
         prepared = request.prepared
         for each in prepared.left_out:
             yield f"{counted(each.messages, 'message')}: {each.reason}"
+        if prepared.purpose in ("compaction", "fold"):
+            pieces = self.pieces.pieces_of(prepared.request)
+            yield from left_out_of_summary(pieces, request.record.agent, self._calls)
         if self._first_signed.get(request.series, prepared.signed_from) < prepared.signed_from:
             yield (
                 f"signed reasoning from before request {prepared.signed_from}: "

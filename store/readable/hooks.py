@@ -36,6 +36,9 @@ class HookAudit:
     def started(self) -> list[AuditedHook]:
         return [each for run in self._runs.values() for each in run.values()]
 
+    def of_run(self, run: int) -> list[AuditedHook]:
+        return list(self._runs.get(run, {}).values())
+
     def apply(self, record: Record) -> None:
         match event := record.event:
             case HooksLoaded():

@@ -12,6 +12,8 @@ from replay.inspector.feed import Feed
 from store.readable.audit import Audit
 from tests.kit.server import Call, Say
 
+TOLD = ("user", "answer")
+
 
 def respond(request):
     last = request.json["messages"][-1]["content"]
@@ -59,12 +61,11 @@ async def test_a_transcript_tells_only_the_main_agent_s_story(user, interleaved,
     assert "errand" not in told.lower() and "a.txt" not in told
 
 
-async def test_the_inspector_chats_as_the_main_agent_and_compares_each_agent_s_requests(
-    user, interleaved
-):
+async def test_the_inspector_keeps_each_agent_s_chat_and_requests_apart(user, interleaved):
     update = Feed(user.session).read()
-    said = [item.text for item in update.chat if item.text]
-    assert said == ["one", "First.", "two", "Second,"]
+    said = [item.text for item in update.chat if item.kind in TOLD and not item.agent]
+    assert said == ["/efficiency prompt full", "one", "First.", "two", "Second,"]
+    assert [i.text for i in update.chat if i.kind in TOLD and i.agent] == ["errand", "Errand done."]
     rows = [(row.agent, row.previous, row.causes) for row in update.requests]
     assert rows == [(0, 0, ()), (0, 1, ()), (1, 0, ()), (1, 3, ())]
 

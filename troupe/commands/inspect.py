@@ -6,22 +6,34 @@ import webbrowser
 from argparse import Namespace
 from contextlib import suppress
 
+from replay.inspector.live import LiveSession
+from replay.inspector.overview import Overview
 from replay.inspector.server import Inspector
-from troupe.commands.common import named_session
+from store.errors import UsageError
+from troupe.commands.common import corpus_to_audit, environment_with_keys, named_session, period_of
 from troupe.commands.progress import progress
 
 
 def run(arguments: Namespace) -> int:
-    session = named_session(arguments.id)
-    with progress("Reading the session"):
-        inspector = Inspector(session)
+    if arguments.all:
+        period, corpus = period_of(arguments), corpus_to_audit(arguments)
+        with progress("Reading sessions") as shown:
+            overview = Overview(corpus, period, environment_with_keys(), shown.over)
+        inspector = Inspector(overview.answer)
+    elif arguments.since or arguments.until:
+        raise UsageError("--since and --until need --all.")
+    else:
+        session = named_session(arguments.id)
+        with progress("Reading the session"):
+            inspector = Inspector(LiveSession(session, environment_with_keys()).answer)
     with inspector, suppress(KeyboardInterrupt):
         print(inspector.address, flush=True)
-        print("The page follows the session. Ctrl-C stops serving it.", file=sys.stderr)
+        what = "Each session's page follows it" if arguments.all else "The page follows the session"
+        print(f"{what}. Ctrl-C stops serving it.", file=sys.stderr)
         if not arguments.no_browser:
             # Some browsers return only when they are closed.
             threading.Thread(target=_open, args=(inspector.address,), daemon=True).start()
-        inspector.follow()
+        inspector.serve_forever()
     return 0
 
 

@@ -1,79 +1,57 @@
-// What changed between two requests, and where the later stopped repeating the earlier.
+// What changed between two requests. The answer is that of `troupe audit --diff`, made by Python.
 
-/** Marks what lies between the common start and end, and has no equal on the other side. */
-function differences(before, after, key = (each) => each) {
-  const shortest = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < shortest && key(before[head]) === key(after[head])) head++;
-  while (head + tail < shortest && key(before.at(-1 - tail)) === key(after.at(-1 - tail))) tail++;
-  const [old, fresh] = [before, after].map((side) => side.slice(head, side.length - tail));
-  function unmatched(side, other) {
-    const spare = new Map();
-    for (const each of other.map(key)) spare.set(each, (spare.get(each) ?? 0) + 1);
-    return side.filter((each) => {
-      const count = spare.get(key(each)) ?? 0;
-      spare.set(key(each), count - 1);
-      return count <= 0;
-    });
+const earlierOf = (request) => session.requests.get(place.against) ?? session.requests.get(request.previous);
+
+async function comparisonOf(first, second) {
+  const name = `${first}/${second}`;
+  if (!session.comparisons.has(name)) {
+    const command = `troupe audit ${session.id} --diff ${first} ${second}`;
+    if (!session.isLive) throw new Error(`This file does not hold that comparison. For it, run: ${command}`);
+    session.comparisons.set(name, await ask(`diff/${name}`));
   }
-  return { head, removed: unmatched(old, fresh), added: unmatched(fresh, old) };
+  return session.comparisons.get(name);
 }
 
-function changedLines(before, after) {
-  const { removed, added } = differences(before.split("\n"), after.split("\n"));
-  const marked = (lines, name, sign) => lines.map((line) => el(`span.${name}`, `${sign} ${line}`));
-  return el("pre", marked(removed, "removed", "-"), marked(added, "added", "+"));
+function changeNode(row) {
+  const [heading, number, lines] = row.change;
+  const [how, ...rest] = heading.split(" ");
+  const part = session.parts[number];
+  const sign = el(`span.badge.${{ added: "good", removed: "bad" }[how] ?? "dim"}`, how);
+  const body = () => [part ? el("pre", part.text) : diffNode(lines.map((line) => line.slice(2)))];
+  return collapsible(row, part?.group, [sign, el("b", rest.join(" ")), preview(part?.text ?? "")], body);
 }
 
-/** Outside the messages, a part that went and one of its name that came are one change. */
-function changeRows({ removed, added }) {
-  const name = ({ part }) => part.section !== "messages" && `${part.section} ${titleOf(part)}`;
-  const gone = new Set(removed);
-  const came = added.map((each) => {
-    const was = name(each) && [...gone].find((other) => name(other) === name(each));
-    gone.delete(was);
-    return { ...each, change: was ? "changed" : "added", was: was?.part };
-  });
-  return [...withHeadings([...gone].map((each) => ({ ...each, change: "removed" }))), ...withHeadings(came)];
-}
-
-function changeNode({ heading, change, part, was }) {
-  if (heading) return el("h4", heading);
-  const sign = el(`span.badge.${{ added: "good", removed: "bad", changed: "dim" }[change]}`, change);
-  if (!was) return partNode(part, sign);
-  const node = partNode(part, sign, () => [changedLines(was.text, part.text)]);
-  node.open = true;
-  return node;
-}
-
-function verdict(request, earlier, before, head) {
-  const tokens = before.slice(0, head).reduce((sum, { part }) => sum + part.tokens, 0);
-  const repeated = `${counted(head, "part")}, about ${counted(tokens, "token")}`;
-  const causes = earlier.n === request.previous ? request.causes : [];
-  if (causes.length || head < before.length) {
-    const where = before[head] ? `${placeOf(before[head])} (${titleOf(before[head].part)})` : "the endpoint";
-    return el(
-      "div.verdict.bad",
-      el("b", `${causes.length ? "The cached prefix broke" : "They first differ"} at ${where}.`),
-      causes.map((cause) => el("div", `Cause: ${cause}`)),
-      el("div.dim", `Before that they share ${repeated}.`),
-    );
+function verdict({ first, second, changes, where, causes }) {
+  if (causes.length) {
+    const lines = causes.map((cause) => el("div", `Cause: ${cause}`));
+    return el("div.verdict.bad", el("b", `The cached prefix broke at ${where}.`), lines);
   }
-  return el("div.verdict.good", el("b", "The prefix holds."), ` It repeats all of request ${earlier.n}: ${repeated}.`);
+  const words = changes.length ? `Request ${second} extends request ${first}.` : `Requests ${first} and ${second} have the same body.`;
+  return el("div.verdict.good", el("b", "The prefix holds."), ` ${words}`);
 }
 
-views.set("diff", requestView("Diff", (root, request) => {
-  const earlier = session.requests.get(place.against) ?? session.requests.get(request.previous);
-  const onchange = ({ target }) => go({ request: request.n, against: target.value });
-  const value = earlier?.n ?? "";
-  const chooser = el("input", { type: "number", min: 1, max: session.requests.size, value, onchange });
-  const head = root.appendChild(el("div.head", requestTitle(request, el("label.dim", "against ", chooser))));
-  if (!earlier) {
-    root.append(el("p.empty", `This is the first ${request.purpose} request, so it repeats none.`));
-    return;
-  }
-  const before = partsOf(earlier);
-  const found = differences(before, partsOf(request), ({ part }) => part);
-  head.append(verdict(request, earlier, before, found.head));
-  listIn(root, changeRows(found), changeNode, 32);
+views.set("diff", requestView("Diff", {
+  also: () => place.against,
+
+  head(request) {
+    const onchange = ({ target }) => go({ ...atRequest(request.n, "diff"), against: Number(target.value) });
+    const value = earlierOf(request)?.n ?? "";
+    const chooser = el("input", { type: "number", min: 1, max: session.requests.size, value, onchange });
+    return [requestTitle(request, el("label.dim.line", "against", chooser))];
+  },
+
+  async body(root, request) {
+    const other = earlierOf(request);
+    const note = root.appendChild(el("p.empty", other ? "Comparing…" : `This is the first ${request.purpose} request, so it repeats none.`));
+    if (!other) return;
+    if (other === request) return void (note.textContent = "Choose another request to compare it with.");
+    try {
+      const comparison = await comparisonOf(Math.min(other.n, request.n), Math.max(other.n, request.n));
+      if (!note.isConnected) return;
+      note.replaceWith(el("div.head", verdict(comparison)));
+      listIn(root, comparison.changes.map((change) => ({ change, isOpen: change[1] < 0 })), changeNode, 32);
+    } catch (error) {
+      note.textContent = error.message;
+    }
+  },
 }));

@@ -18,11 +18,55 @@ function tinted(node, colour) {
   return node;
 }
 
-/** A box whose body is built when it is first opened. */
-function collapsible(colour, summary, body) {
+/** A box whose body is built when it is first opened. `state.isOpen` outlasts the element. */
+function collapsible(state, colour, summary, body) {
   const node = tinted(el("details", el("summary", summary)), colour);
-  node.addEventListener("toggle", () => node.append(...body()), { once: true });
+  function follow() {
+    state.isOpen = node.open;
+    if (node.open && node.children.length === 1) node.append(...body().filter(Boolean));
+  }
+  node.open = Boolean(state.isOpen);
+  node.addEventListener("toggle", follow);
+  follow();
   return node;
+}
+
+/** Marks each match, also one that runs across elements, as words do across bold. */
+function markIn(root, pattern) {
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  let all = "";
+  while (walker.nextNode()) {
+    texts.push([walker.currentNode, all.length, all.length + walker.currentNode.length]);
+    all += walker.currentNode.data;
+  }
+  // From the last, so that splitting a text does not move the matches that are still to come.
+  for (const { 0: found, index } of [...all.matchAll(new RegExp(pattern, "gi"))].slice(0, 200).reverse()) {
+    for (const [text, start, stop] of texts) {
+      if (stop <= index || start >= index + found.length) continue;
+      const range = new Range();
+      range.setStart(text, Math.max(index - start, 0));
+      range.setEnd(text, Math.min(index + found.length - start, text.length));
+      range.surroundContents(el("mark"));
+    }
+  }
+}
+
+function diffNode(lines) {
+  const kind = (line) => (/^(diff |index |\+\+\+ |--- |@@)/.test(line) ? "dim" : { "+": "added", "-": "removed" }[line[0]]);
+  return el("pre.diff", lines.map((line) => el(`span.${kind(line) ?? "same"}`, line || " ")));
+}
+
+function table(header, rows) {
+  const row = (tag, cells) => el("tr", cells.map((cell) => el(tag, cell)));
+  return el("div.wide", el("table.figures", row("th", header), rows.map((cells) => row("td", cells))));
+}
+
+/** The server's answer. If it has none, the error says why. */
+async function ask(path) {
+  const response = await fetch(path).catch(() => Promise.reject(new Error("The server cannot be reached.")));
+  if (!response.ok) throw new Error((await response.text()) || `The server answered ${response.status}.`);
+  return response.json();
 }
 
 const preview = (text) => el("span.dim.grow", text.slice(0, 200));

@@ -8,32 +8,28 @@ function toggleTheme() {
 }
 
 function goToCause() {
-  const cause = eventAt(place.event)?.cause;
-  if (cause) go(atEvent(cause));
-}
-
-function goToNewest() {
-  go({ request: 0, against: 0, event: 0 });
-  chat.list.toEnd();
+  const { cause } = selectedEvent();
+  go(cause ? atEvent(cause) : { view: "events" }, { isSmall: !cause });
 }
 
 function goToResults() {
   go({ view: "search" });
-  views.get("search").step(1);
+  views.get("search").focusFirst();
 }
 
 const showHelp = () => byId("help").showModal();
 
 /** Keys, what they do, and the action, which gets the index of the key that was pressed. */
 const KEYS = [
-  ["12345", "Request, diff, tokens, events, search", (index) => go({ view: [...views.keys()][index] })],
-  ["jk", "Next or previous request, event or result", (index) => views.get(place.view).step(index ? -1 : 1)],
-  ["np", "Next or previous turn", (index) => chat.stepTurn(index ? -1 : 1)],
-  ["c", "The event's cause", goToCause],
-  ["G", "Follow the newest", goToNewest],
+  ["123456", "Request, diff, tokens, events, search, actions", (index) => go({ view: [...views.keys()][index] })],
+  ["jk", "Next or previous request, event, result or action", (index) => views.get(place.view).step(index ? -1 : 1)],
+  ["np", "Next or previous turn", (index) => stepTurn(index ? -1 : 1)],
+  ["c", "Back along the causes: result, call, reply, request, prompt", goToCause],
+  ["G", "Follow the newest", () => go(at(NEWEST))],
   ["+-", "Zoom the timeline (or the wheel)", (index) => timeline.zoom(index ? 2 : 0.5)],
   ["hl", "Pan the timeline (or drag it)", (index) => timeline.pan(index ? 0.25 : -0.25)],
   ["0", "The whole timeline", () => timeline.frame(0, timeline.end)],
+  ["z", "Fold or unfold the timeline", () => timeline.toggle()],
   ["/", "Search; Enter goes to the results", () => byId("query").select()],
   ["t", "Light or dark", toggleTheme],
   ["?", "This help; Esc closes it", showHelp],

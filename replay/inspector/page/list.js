@@ -31,9 +31,29 @@ class VirtualList {
   fill(page) {
     const stop = Math.min(page.start + PAGE_ROWS, this.rows.length);
     for (let index = page.start + page.children.length; index < stop; index++) {
-      page.appendChild(this.build(this.rows[index])).classList.toggle("selected", index === this.selected);
+      page.append(this.built(index));
     }
     page.style.height = "";
+  }
+
+  built(index) {
+    const node = Object.assign(this.build(this.rows[index]), { listIndex: index });
+    node.classList.toggle("selected", index === this.selected);
+    return node;
+  }
+
+  /** Builds a row again, if it is in the document. */
+  refresh(index) {
+    this.node(index)?.replaceWith(this.built(index));
+  }
+
+  get nodes() {
+    return [...this.body.querySelectorAll(".page > *")];
+  }
+
+  isInSight(node) {
+    const [own, box] = [node, this.root].map((each) => each?.getBoundingClientRect());
+    return Boolean(own) && own.bottom > box.top + 4 && own.top < box.bottom - 4;
   }
 
   empty(page) {
@@ -46,11 +66,14 @@ class VirtualList {
     return this.pages[Math.floor(index / PAGE_ROWS)]?.children[index % PAGE_ROWS];
   }
 
-  reveal(index, block = "nearest") {
+  /** By default, a row that is in sight stays where it is, and any other is centred. */
+  reveal(index, block) {
+    if (block === "none" || (!block && this.isInSight(this.node(index)))) return;
     const page = Math.floor(index / PAGE_ROWS);
     // With its neighbours at their true heights, the row stays where it is put.
     for (const near of this.pages.slice(Math.max(0, page - 1), page + 2)) this.fill(near);
-    this.node(index)?.scrollIntoView({ block });
+    const node = this.node(index);
+    node?.scrollIntoView({ block: block ?? (node.offsetHeight > this.root.clientHeight ? "start" : "center") });
   }
 
   select(index, block) {
@@ -58,6 +81,15 @@ class VirtualList {
     this.selected = index;
     if (index >= 0) this.reveal(index, block);
     this.node(index)?.classList.add("selected");
+  }
+
+  /** Opens a row that a search found, and scrolls to the words. */
+  showHit(index) {
+    this.rows[index].isOpen = true;
+    this.select(index);
+    this.refresh(index);
+    const marks = [...this.node(index).querySelectorAll("mark")];
+    (marks.find((mark) => !mark.closest("summary")) ?? marks[0])?.scrollIntoView({ block: "center" });
   }
 
   get isAtEnd() {

@@ -1,84 +1,82 @@
 // Starts the page, and follows the server if there is one.
 
+const RETRY_MS = { first: 250, longest: 5000 };
+
 function showHeader(status) {
-  const requests = [...session.requests.values()];
-  const sum = (pick) => requests.reduce((total, request) => total + (pick(request) ?? 0), 0);
-  const [input, cost] = [sum((each) => each.usage?.input_tokens), sum((each) => each.cost_usd)];
-  const totals = [
-    counted(session.turns.length, "turn"),
-    counted(requests.length, "request"),
-    counted(session.events.length, "event"),
-    `${compact(input)} tokens in`,
-    `${percent(sum((each) => each.usage?.cached_tokens), input)} cached`,
-    ...(cost ? [`${dollars(cost)} spent`] : []),
-  ];
-  const figure = (words) => el("span", el("b", words.split(" ", 1)), words.slice(words.indexOf(" ")));
-  byId("totals").replaceChildren(...totals.map(figure));
+  const counts = [[session.turns.length, "turn"], [session.requests.size, "request"]];
+  const answered = answeredRequests();
+  const totals = [...counts.map((each) => counted(...each).split(" ")), ...(answered.length ? usageFacts(answered) : [])];
+  byId("totals").replaceChildren(...totals.map(([figure, words]) => el("span", el("b", figure), ` ${words}`)));
   byId("session").textContent = session.id;
   byId("status").textContent = status;
-  byId("status").className = `badge ${{ live: "good", disconnected: "bad" }[status] ?? "dim"}`;
+  byId("status").className = `badge ${{ live: "good", reconnecting: "bad" }[status] ?? "dim"}`;
+  byId("problem").textContent = session.problem && `This is not the whole session: ${session.problem}`;
   document.title = `troupe ${session.id}`;
 }
 
-function showPlace() {
-  const before = place;
-  readPlace();
-  const tab = ([name, { title }]) =>
-    Object.assign(link("a", { view: name }, title), { ariaCurrent: name === place.view ? "page" : null });
-  byId("tabs").replaceChildren(...[...views].map(tab));
+/** `block` says where the conversation puts the selected row. */
+function showPlace(block) {
+  const tabs = byId("tabs");
+  if (!tabs.firstChild) tabs.append(...[...views].map(([view, { title }]) => link("a", { view }, title)));
+  [...views.keys()].forEach((view, index) => (tabs.children[index].ariaCurrent = view === place.view ? "page" : null));
   if (byId("query").value !== place.q) byId("query").value = place.q;
-  const event = eventAt(place.event || session.requests.get(place.request)?.last_seq);
-  if (!event) chat.list.select(-1);
-  else if (before.event !== place.event || before.request !== place.request) {
-    timeline.reveal(event);
-    chat.select(event.seq);
-  }
-  redraw();
+  timeline.draw(); // Its height comes out of the panes', so it is set before they scroll.
+  chat.show(block);
+  views.get(place.view).show(byId("view"));
 }
 
 function redraw() {
   timeline.draw();
-  views.get(place.view).show(byId("view"));
+  redrawPlots();
 }
 
 const liveStatus = () => (session.isRunning ? "live" : "not running");
 
-async function nextUpdates() {
-  try {
-    return await (await fetch(`updates?after=${session.updates}`)).json();
-  } catch {
-    return null;
+async function follow() {
+  for (let delayMs = 0; ; ) {
+    try {
+      // A poll waits for news, so after a failure it could not tell that the server is back.
+      if (delayMs) await ask("prose/0");
+      else (await ask(`updates?after=${session.updates}`)).forEach(applyUpdate);
+      delayMs = 0;
+    } catch {
+      showHeader("reconnecting");
+      delayMs = clamp(delayMs * 2, RETRY_MS.first, RETRY_MS.longest);
+      await new Promise((resolve) => setTimeout(resolve, delayMs));
+      continue;
+    }
+    showHeader(liveStatus());
+    if (place.event === NEWEST) timeline.reveal(selectedEvent());
+    showPlace();
   }
 }
 
-/** A server that was started again has another address, so there is nothing to retry. */
-async function follow() {
-  for (let updates; (updates = await nextUpdates()); ) {
-    updates.forEach(applyUpdate);
-    showHeader(liveStatus());
-    chat.grow();
-    timeline.draw();
-    views.get(place.view).grow?.(byId("view"));
-  }
-  showHeader("disconnected");
+function onHistory() {
+  clearTimeout(urlTimer);
+  readPlace();
+  showPlace();
 }
 
 function start() {
-  const { isLive, updates } = JSON.parse(byId("data").textContent);
+  const [{ isLive, hasReport }, ...updates] = JSON.parse(byId("data").textContent);
   byId("data").remove();
+  byId("to-report").hidden = !hasReport;
+  session.isLive = isLive;
   updates.forEach(applyUpdate);
   showHeader(isLive ? liveStatus() : "");
   fillHelp();
-  timeline.fit(); // Its height comes out of the conversation's, so it is set before that scrolls.
-  chat.grow(session.isRunning);
-  if (!session.isRunning) chat.list.reveal(0, "end");
+  readPlace();
   showPlace();
   listenToTimeline();
+  chat.listen();
   addEventListener("keydown", onKey);
-  addEventListener("popstate", showPlace);
+  addEventListener("popstate", onHistory);
   addEventListener("resize", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-  byId("query").oninput = ({ target }) => go({ view: "search", q: target.value }, { isSmall: place.view === "search" });
+  for (const name of ["click", "wheel", "focusin"]) {
+    byId("view").addEventListener(name, () => place.view !== "search" && holdPlace(), { passive: true });
+  }
+  byId("query").oninput = ({ target }) => go({ view: "search", q: target.value, hit: "" }, { isSmall: place.view === "search" });
   byId("theme").onclick = toggleTheme;
   byId("show-help").onclick = showHelp;
   if (isLive) follow();

@@ -1,8 +1,7 @@
 // One request: where each part came from, and what was left out.
 
 const SECTIONS = { parameters: "parameters", tools: "tools", system: "system prompt" };
-
-const placeOf = ({ part, message }) => SECTIONS[part.section] ?? `message ${message} · ${part.role ?? ""}`;
+const leftOutBox = {};
 
 function titleOf(part) {
   if (part.kind === "parameter") return part.name;
@@ -10,28 +9,54 @@ function titleOf(part) {
   return [part.label, !["text", "result"].includes(part.kind) && part.kind, part.name].filter(Boolean).join(" · ");
 }
 
-function partNode(part, sign, body = () => [el("pre", part.text)]) {
+function partNode(row) {
+  const { part } = row;
   const source = part.section === "tools" && el("span.dim", part.label);
   const size = part.tokens && el("span.dim", { title: "Estimated tokens" }, compact(part.tokens));
-  return collapsible(part.group, [sign, el("b", titleOf(part)), source, preview(part.text), size], body);
+  const summary = [el("b", titleOf(part)), source, preview(part.text), size];
+  const node = collapsible(row, part.group, summary, () => [el("pre", part.text)]);
+  return place.hit === `part-${part.number}` ? markQuery(node) : node;
 }
 
-/** Rows for a list: the parts, with a heading wherever their place changes. */
-function withHeadings(placed) {
-  return placed.flatMap((each, index) => {
-    const heading = placeOf(each);
-    return index && heading === placeOf(placed[index - 1]) ? [each] : [{ heading }, each];
+/** The URL lists the sections that are not as they start: the messages open, and the rest folded. */
+const toggledSections = () => place.open.split(",").filter(Boolean);
+const isUnfolded = (section) => toggledSections().includes(section) !== (section === "messages");
+
+function withSectionToggled(section) {
+  const toggled = new Set(toggledSections());
+  if (!toggled.delete(section)) toggled.add(section);
+  return [...toggled].join(",");
+}
+
+function sectionNode({ section, own }) {
+  const tokens = own.reduce((sum, { part }) => sum + part.tokens, 0);
+  const facts = `${counted(own.length, "part")}${tokens ? ` · about ${counted(tokens, "token")}` : ""}`;
+  function onclick() {
+    go({ open: withSectionToggled(section) }, { isSmall: true });
+    byId(`section-${section}`)?.focus();
+  }
+  const label = `${isUnfolded(section) ? "▾" : "▸"} ${SECTIONS[section] ?? section}`;
+  const properties = { id: `section-${section}`, onclick, ariaExpanded: isUnfolded(section) };
+  return el("button.section", properties, el("b", label), el("span.dim", facts));
+}
+
+function requestRows(request) {
+  const placed = partsOf(request);
+  return [...Object.keys(SECTIONS), "messages"].flatMap((section) => {
+    const own = placed.filter(({ part }) => part.section === section);
+    const rows = (isUnfolded(section) ? own : []).flatMap((each, index) => {
+      const isFirst = each.message && each.message !== own[index - 1]?.message;
+      return isFirst ? [{ heading: `message ${each.message} · ${each.part.role ?? ""}` }, each] : [each];
+    });
+    return own.length ? [{ section, own }, ...rows] : [];
   });
 }
 
-function legend(bands) {
-  const entry = ([group, tokens]) => el("span", tinted(el("i"), group), `${GROUPS[group]} `, el("b", compact(tokens)));
-  return el("div.legend", bands.map(entry));
-}
+const namedBands = (bands) => bands.map(([group, tokens]) => [group, GROUPS[group], compact(tokens)]);
 
 function shares(bands) {
   const share = ([group, tokens]) => {
-    const node = tinted(el("i"), group);
+    const node = tinted(el("i", { title: `${GROUPS[group]}: about ${whole(tokens)}` }), group);
     node.style.flex = tokens;
     return node;
   };
@@ -39,14 +64,15 @@ function shares(bands) {
 }
 
 function requestTitle(request, ...extra) {
-  const mood = request.outcome === "ok" ? "good" : isOpen(request) ? "dim" : "bad";
   const button = (by, label, title) =>
     el("button", { title, disabled: !session.requests.has(request.n + by), onclick: () => stepRequest(by) }, label);
+  const purpose = request.purpose === "turn" ? "" : `${request.purpose} · `;
+  const facts = `${agentOf(request)}turn ${request.turn} · ${purpose}${request.model}`;
   return el(
     "div.line",
     el("h3", `Request ${request.n}`),
-    el(`span.badge.${mood}`, request.outcome),
-    el("span.dim.grow", `${agentOf(request)}turn ${request.turn} · ${request.purpose === "turn" ? "" : `${request.purpose} · `}${request.model}`),
+    el(`span.badge.${moodOf(request)}`, request.outcome),
+    el("span.dim.grow", { title: facts }, facts),
     extra,
     button(-1, "‹", "Previous request (k)"),
     button(1, "›", "Next request (j)"),
@@ -54,53 +80,57 @@ function requestTitle(request, ...extra) {
 }
 
 function usageLine(request) {
-  const { total, cached } = tokensOf(request);
-  const facts = [
-    `${request.usage?.input_tokens ? "" : "about "}${whole(total)} tokens in`,
-    request.usage && `${percent(cached, total)} cached`,
-    request.usage && `${whole(request.usage.output_tokens ?? 0)} out`,
-    request.cost_usd && dollars(request.cost_usd),
-    request.sent ? `${whole(request.sent.size_bytes)} bytes to ${request.url}` : "never sent",
-  ];
-  const words = facts.filter(Boolean).join(" · ");
+  const where = request.sent ? `${whole(request.sent.size_bytes)} bytes to ${request.url}` : "not sent";
   const toEvent = link("a.to-request", atEvent(request.seq), `event ${request.seq}`);
-  return el("div.line", el("span.dim.grow", { title: words }, words), toEvent);
+  return el("div.dim.usage", `${usageWords([request])} · ${where} `, toEvent);
 }
 
-function leftOut(request, placed) {
-  const shortened = placed.filter(({ part }) => part.shortened);
+function leftOut(request) {
+  const shortened = partsOf(request).filter(({ part }) => part.shortened);
   const cuts = shortened.map(({ part, message }) => part.shortened.replace("{message}", message));
   const notes = [...request.left_out, ...cuts];
   const summary = [el("b", "Left out"), preview(notes.join("; ") || "nothing")];
-  return collapsible(notes.length && "bad", summary, () => [el("pre", notes.join("\n") || "Nothing was left out.")]);
+  const body = () => [el("pre", notes.join("\n") || "Nothing was left out.")];
+  return collapsible(leftOutBox, notes.length && "warning", summary, body);
 }
 
-/** A view of the current request, which is drawn again only when that request or `also` changes. */
-function requestView(title, show, also = () => null) {
-  const state = () => JSON.stringify([currentRequest()?.n, currentRequest()?.outcome, also()]);
-  let shown;
+/**
+ * A view of the current request. Its head follows the request's outcome. Its body is built again
+ * only when the request or `also` changes, so that a live page leaves the reader's place alone.
+ */
+function requestView(title, { head, body, also }) {
+  let [shownHead, shownBody, node] = [];
   return {
     title,
     step: stepRequest,
     show(root) {
-      shown = state();
-      root.replaceChildren();
-      if (currentRequest()) show(root, currentRequest());
-      else root.append(el("p.empty", "This session has made no request."));
-    },
-    grow(root) {
-      if (shown !== state()) this.show(root);
+      const request = currentRequest();
+      if (!request) return root.replaceChildren(el("p.empty", "This session has made no request."));
+      const bodyKey = JSON.stringify([request.n, also()]);
+      const headKey = JSON.stringify([bodyKey, request.outcome, session.requests.has(request.n + 1), session.isRunning]);
+      const isFresh = !node?.isConnected || bodyKey !== shownBody;
+      if (isFresh) root.replaceChildren((node = el("div.head")));
+      if (isFresh || headKey !== shownHead) node.replaceChildren(...head(request).filter(Boolean));
+      [shownHead, shownBody] = [headKey, bodyKey];
+      if (isFresh) body(root, request);
     },
   };
 }
 
-views.set("request", requestView("Request", (root, request) => {
-  const placed = partsOf(request);
-  const { bands } = tokensOf(request);
-  const head = [requestTitle(request), usageLine(request), shares(bands), legend(bands), leftOut(request, placed)];
-  root.append(el("div.head", head));
-  const rows = withHeadings(placed);
-  const list = listIn(root, rows, (row) => (row.heading ? el("h4", row.heading) : partNode(row.part)), 32);
-  const sought = place.q && rows.findIndex(({ part }) => part?.request === request.n && matches(part.text));
-  if (sought > 0) list.select(sought, "center");
+views.set("request", requestView("Request", {
+  also: () => [place.open, place.hit, place.q],
+
+  head(request) {
+    const { bands } = tokensOf(request);
+    return [requestTitle(request), usageLine(request), shares(bands), legend(namedBands(bands)), leftOut(request)];
+  },
+
+  body(root, request) {
+    const rows = requestRows(request);
+    const build = (row) => (row.section ? sectionNode(row) : row.heading ? el("h4", row.heading) : partNode(row));
+    const list = listIn(root, rows, build, 32);
+    const sought = rows.findIndex(({ part }) => place.hit === `part-${part?.number}`);
+    if (sought >= 0) list.showHit(sought);
+    else list.reveal(0, "end");
+  },
 }));

@@ -1,17 +1,23 @@
-// A lane for each actor. Ticks are events; bars are requests and tool calls.
+// A lane for each actor and each sub-agent. Ticks are events; bars are requests and tool calls.
 
-const GUTTER_PX = 92;
+const GUTTER_PX = 104;
 const RULER_PX = 24;
 const MARGIN_PX = 14;
 const NARROWEST_S = 0.02;
 
 const timeline = {
   canvas: byId("timeline"),
-  /** The part of the timeline's clock that is shown, or null for all of it. */
-  window: null,
 
   get end() { return Math.max(session.events.at(-1)?.at ?? 0, NARROWEST_S); },
-  get range() { return this.window ?? [0, this.end]; },
+  get range() {
+    const [from, to] = place.zoom.split("-").map(Number);
+    return from < to && from < this.end ? [from, to] : [0, this.end];
+  },
+  get isFolded() { return place.timeline ? place.timeline === "folded" : innerHeight < 760; },
+  get lanes() {
+    const lanes = this.isFolded ? [] : [...session.lanes.values()];
+    return lanes.sort((a, b) => a.isOfAgent - b.isOfAgent);
+  },
   get widthPx() { return this.canvas.clientWidth - GUTTER_PX - MARGIN_PX; },
   get lanePx() { return clamp(Math.floor((innerHeight * 0.2) / session.lanes.size), 12, 20); },
 
@@ -20,18 +26,22 @@ const timeline = {
     return from + ((x - GUTTER_PX) / this.widthPx) * (to - from);
   },
 
-  frame(from, span) {
+  /** The value of `zoom` in the URL for this part of the timeline's clock. It is empty for all. */
+  framing(from, span) {
     const start = clamp(from, 0, this.end - span);
-    this.window = span < this.end ? [start, start + span] : null;
+    return span < this.end ? `${start.toFixed(4)}-${(start + span).toFixed(4)}` : "";
+  },
+
+  frame(from, span) {
+    adjustPlace({ zoom: this.framing(from, span) });
     this.draw();
   },
 
-  zoom(factor, centre) {
+  /** Without a point to hold still, it closes in on the selection. */
+  zoom(factor, held) {
     const [from, to] = this.range;
-    const selected = eventAt(place.event)?.at;
-    centre ??= selected >= from && selected <= to ? selected : (from + to) / 2;
     const span = Math.max((to - from) * factor, NARROWEST_S);
-    this.frame(centre - ((centre - from) * span) / (to - from), span);
+    this.frame(held === undefined ? selectedEvent().at - span / 2 : held - ((held - from) * span) / (to - from), span);
   },
 
   pan(share) {
@@ -39,13 +49,17 @@ const timeline = {
     this.frame(from + (to - from) * share, to - from);
   },
 
-  reveal(event) {
+  reveal({ at }) {
     const [from, to] = this.range;
-    if (event.at < from || event.at > to) this.frame(event.at - (to - from) / 2, to - from);
+    if (at < from || at > to) adjustPlace({ zoom: this.framing(at - (to - from) / 2, to - from) });
+  },
+
+  toggle() {
+    go({ timeline: this.isFolded ? "open" : "folded" }, { isSmall: true });
   },
 
   eventUnder({ offsetX, offsetY }) {
-    const lane = [...session.lanes.values()][Math.floor((offsetY - RULER_PX) / this.lanePx)] ?? [];
+    const lane = offsetY < RULER_PX ? session.events : (this.lanes[Math.floor((offsetY - RULER_PX) / this.lanePx)]?.events ?? []);
     const at = this.clockAt(offsetX);
     const index = bisect(lane, at, (event) => event.at);
     const distance = (event) => Math.abs(event.at - at);
@@ -54,26 +68,27 @@ const timeline = {
   },
 
   fit() {
-    this.canvas.style.height = `${RULER_PX + session.lanes.size * this.lanePx + 6}px`;
+    this.canvas.style.height = `${RULER_PX + this.lanes.length * this.lanePx + (this.isFolded ? 0 : 6)}px`;
+    Object.assign(byId("fold"), { textContent: `${this.isFolded ? "▸" : "▾"} Timeline`, ariaExpanded: !this.isFolded });
   },
 
   draw() {
     this.fit();
     const { lanePx, widthPx, range: [from, to] } = this;
-    const rows = new Map([...session.lanes.keys()].map((actor, row) => [actor, RULER_PX + (row + 0.5) * lanePx]));
+    const rows = new Map(this.lanes.map((lane, row) => [lane, RULER_PX + (row + 0.5) * lanePx]));
     const x = (event) => GUTTER_PX + ((event.at - from) / (to - from)) * widthPx;
-    const scene = { ...surface(this.canvas), x, y: (event) => rows.get(event.actor), from, to, lanePx };
+    const scene = { ...surface(this.canvas), x, y: (event) => rows.get(event.lane) ?? RULER_PX - 7, from, to, lanePx };
     const { pen, ink, width, height } = scene;
     pen.textAlign = "right";
     pen.fillStyle = ink("dim");
-    for (const [actor, y] of rows) pen.fillText(actor, GUTTER_PX - 12, y);
+    for (const [lane, y] of rows) pen.fillText(lane.name, GUTTER_PX - 12, y, GUTTER_PX - 16);
     pen.textAlign = "left";
     pen.rect(GUTTER_PX - 6, 0, width, height);
     pen.clip();
     drawTurns(scene);
     pen.fillStyle = ink("line");
     for (const y of rows.values()) pen.fillRect(GUTTER_PX, Math.floor(y), widthPx, 1);
-    drawBars(scene);
+    if (!this.isFolded) drawBars(scene);
     drawTicks(scene);
     drawSelection(scene);
   },
@@ -110,9 +125,9 @@ function drawBars({ pen, ink, x, y, width, lanePx }) {
   pen.globalAlpha = 0.35;
   for (const request of session.requests.values()) {
     const last = isOpen(request) && session.isRunning ? session.events.at(-1) : eventAt(request.last_seq);
-    bar(eventAt(request.seq), last, request.outcome.startsWith("failed") ? "bad" : "model");
+    bar(eventAt(request.seq), last, moodOf(request) === "bad" ? "bad" : "model");
   }
-  for (const [first, last] of session.toolRuns) bar(first, last, "results");
+  for (const [first, last] of session.toolRuns) bar(first, last, last.fields.outcome === "ok" ? "results" : "bad");
   pen.globalAlpha = 1;
 }
 
@@ -122,7 +137,7 @@ function colourOf({ actor, fields }) {
 }
 
 function drawTicks({ pen, ink, x, y, from, to, lanePx }) {
-  for (const lane of session.lanes.values()) {
+  for (const { events: lane } of timeline.lanes) {
     let drawn = -Infinity;
     for (let index = bisect(lane, from, (event) => event.at); lane[index]?.at <= to; index++) {
       const event = lane[index];
@@ -136,9 +151,8 @@ function drawTicks({ pen, ink, x, y, from, to, lanePx }) {
 }
 
 function drawSelection({ pen, ink, x, y }) {
-  const selected = eventAt(place.event || session.requests.get(place.request)?.seq);
-  if (!selected) return;
-  const cause = eventAt(selected.cause);
+  const selected = selectedEvent();
+  const cause = !timeline.isFolded && eventAt(selected.cause);
   pen.strokeStyle = pen.fillStyle = ink("text");
   pen.lineWidth = 1.5;
   pen.beginPath();
@@ -154,6 +168,7 @@ function drawSelection({ pen, ink, x, y }) {
 function listenToTimeline() {
   const { canvas } = timeline;
   let draggedPx = 0;
+  byId("fold").onclick = () => timeline.toggle();
   canvas.onpointerdown = (pointer) => {
     draggedPx = 0;
     canvas.setPointerCapture(pointer.pointerId);
@@ -161,7 +176,7 @@ function listenToTimeline() {
   canvas.onpointermove = (pointer) => {
     if (!pointer.buttons) {
       const event = timeline.eventUnder(pointer);
-      canvas.title = event ? `${event.seq} ${event.fields.type}` : "";
+      canvas.title = event ? `${event.seq} ${agentOf(event)}${event.fields.type}` : "";
       return;
     }
     draggedPx += Math.abs(pointer.movementX);

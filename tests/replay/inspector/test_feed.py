@@ -1,6 +1,11 @@
+import gc
+import re
+from types import FunctionType, ModuleType
+
 from events.requests import RequestPrepared
 from replay.audit.prefix import broken_prefix
-from replay.inspector.feed import Feed
+from replay.inspector.answers import compare
+from replay.inspector.feed import FREELY_COMPARED, Feed
 from store.pieces import PieceStore
 from store.readable.audit import Audit
 from tests.kit.server_steps import Call, Say
@@ -36,3 +41,55 @@ def test_a_longer_system_prompt_is_the_cause_though_the_messages_change_too(user
     causes = Feed(user.session).read().requests[2].causes
     assert causes == broken_prefix(Audit.of(user.session), 2, 3).causes
     assert "the project's instructions changed" in causes[0]
+
+
+def test_a_comparison_is_the_audit_s_also_of_lines_that_only_moved(user, server):
+    user.env["TROUPE_EFFICIENCY"] = "full"
+    user.write_home("harness/mine.yaml", "body: |\n  One.\n  Two.\n  Three.")
+    user.run("-p", "one")
+    user.write_home("harness/mine.yaml", "body: |\n  Two.\n  Three.\n  One.")
+    user.run("--resume", user.session.id, input="two\n" * (FREELY_COMPARED + 3) + "/clear\nend\n")
+    feed = Feed(user.session)
+    first, *_, last = comparisons = feed.read().comparisons
+    lines = first.changes[0].lines
+    assert "  - One." in lines and "  + One." in lines
+    assert "\n".join([first.changes[0].heading, *lines]) in user.call("audit", "--diff", 1, 2).out
+    # The later ones of a file are made by a shorter way.
+    assert last.second > FREELY_COMPARED and "/clear" in last.causes[0]
+    assert comparisons[-4:] == [compare(feed.requests, c.first, c.second) for c in comparisons[-4:]]
+
+
+def test_a_queued_prompt_s_second_call_leads_back_to_that_prompt(user, server):
+    calls = [Call("read_file", {"file_path": name}) for name in ("a", "b")]
+    server.script(Say("One.", delay_s=0.05), Say(calls=calls), "Two.")
+    user.run(input="one\n/queue two\n")
+    script = "goto end\nrfind tool_finished\n" + "cause\n" * 20
+    out = user.run("replay", "--step", input=script, status=2).out
+    walked = re.findall(r"> cause\n\d+/\d+ (\w+)", out)
+    assert walked[-2:] == ["turn_started", "line_submitted"] and "two" in out.split("> cause")[-2]
+    assert [walked.count(name) for name in ("reply_completed", "request_prepared")] == [1, 1]
+    assert "tool_finished" not in walked
+
+
+async def test_an_export_never_holds_all_that_was_read(user, server):
+    for number in range(24):
+        user.write(f"{number}.txt", f"line of file {number}\n" * 300)
+        server.script(Say(calls=[Call("read_file", {"file_path": f"{number}.txt"})]), "Read.")
+    async with user.live() as live:
+        await live.say("/efficiency prompt summary", *["read", "/clear"] * 24)
+
+    def files_held(*roots):
+        seen, todo, found = set(), list(roots), set()
+        while todo:
+            if isinstance(each := todo.pop(), str) and len(each) > 4000:
+                found.update(re.findall(r"line of file (\d+)", each))
+            elif id(each) not in seen and not isinstance(each, type | FunctionType | ModuleType):
+                seen.add(id(each))
+                todo += gc.get_referents(each)
+        return found
+
+    feed = Feed(user.session)
+    held = [files_held(feed, update) for update in feed.in_steps()]
+    assert len(set().union(*held)) == 24
+    # The first requests are all compared with each other.
+    assert max(map(len, held[len(held) // 2 :])) <= 4
