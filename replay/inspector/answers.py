@@ -33,7 +33,7 @@ def compare(
     """`first` is the earlier. If the `causes` are known, what the two share need not be read."""
     audit = requests.audit
     origins = audit.request(first).origins, audit.request(second).origins
-    sides = audit.pieces.numbers(first), audit.pieces.numbers(second)
+    sides = requests.pieces_in(first), requests.pieces_in(second)
     start = 0 if causes is None else common_prefix(*sides)
     old, new = (requests.parts_in(side, start) for side in sides)
     if causes is None:

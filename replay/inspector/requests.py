@@ -94,6 +94,8 @@ class Requests:
         """By the part's digest."""
         self._recent: dict[int, list[RequestPart]] = {}
         """The parts of some pieces. The next request is likely to have them too."""
+        self._latest_pair: dict[int, list[int]] = {}
+        """The pieces of the newest request and of its previous. Older ones are slow to list."""
         self._rows: dict[int, RequestRow] = {}
         self._latest_of_series: dict[tuple[int, str], tuple[int, list[int]]] = {}
 
@@ -119,6 +121,9 @@ class Requests:
 
     def number_of(self, part: RequestPart) -> int:
         return self._numbers.get(_digest(part), -1)
+
+    def pieces_in(self, request: int) -> list[int]:
+        return self._latest_pair.get(request) or self.audit.pieces.numbers(request)
 
     def parts_of(self, piece: int) -> list[RequestPart]:
         if piece not in self._recent:
@@ -171,6 +176,7 @@ class Requests:
         previous, old = self._latest_of_series.get(audited.series, (0, []))
         new = self.audit.pieces.numbers(request.request)
         self._latest_of_series[audited.series] = request.request, new
+        self._latest_pair = {previous: old, request.request: new}
         for piece in self._recent.keys() - {*old, *new}:
             del self._recent[piece]
         return RequestRow(

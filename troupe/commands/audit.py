@@ -202,7 +202,7 @@ def _row(request: AuditedRequest, *target: str) -> list[str]:
         safe_line(request.purpose_label),
         *target,
         format_bytes(sent.size_bytes) if sent else "-",
-        f"{usage.input_tokens}+{usage.output_tokens}" if usage else "-",
+        f"{usage.input_tokens}+{usage.output_tokens}" if usage and usage != Usage() else "-",
         f"{usage.cached_tokens / usage.input_tokens:.0%}" if usage and usage.input_tokens else "-",
         format_cost(request.cost_usd) if usage else "-",
         safe_line(request.outcome),

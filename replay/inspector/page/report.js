@@ -8,7 +8,7 @@ const WAYS = { web: "web tool", mcp: "MCP server", command: "sandboxed command" 
 
 function bytes(size) {
   const power = clamp(Math.floor(Math.log10(size || 1) / 3), 0, 4);
-  return `${(size / 1000 ** power).toFixed(power ? 1 : 0)} ${["B", "KB", "MB", "GB", "TB"][power]}`;
+  return `${Number((size / 1000 ** power).toFixed(1))} ${["B", "KB", "MB", "GB", "TB"][power]}`;
 }
 
 function costOf({ cost_usd, unpriced_requests }) {
@@ -23,10 +23,13 @@ const MEASURES = {
 };
 const FIGURES = ["requests", "sent", "tokens in", "cached", "tokens out", "cost"];
 
+/** The audit counts only what servers reported. A session's own page has estimates for the rest. */
+const reported = (totals, name) => (totals.input_tokens || !totals.requests ? whole(totals[name]) : "unreported");
+
 const figuresOf = (totals) => [
-  whole(totals.requests), bytes(totals.size_bytes), whole(totals.input_tokens),
+  whole(totals.requests), bytes(totals.size_bytes), reported(totals, "input_tokens"),
   totals.input_tokens ? percent(totals.cached_tokens, totals.input_tokens) : "-",
-  whole(totals.output_tokens), costOf(totals),
+  reported(totals, "output_tokens"), costOf(totals),
 ];
 
 const dayAndTime = (time) => (time ? new Date(time * 1000).toLocaleString("sv").slice(0, 16) : "-");
@@ -135,7 +138,7 @@ function showReport() {
 
 function startReport() {
   const { total, unread } = report;
-  const figures = [[whole(total.requests), " requests"], [bytes(total.size_bytes), " sent"], [whole(total.input_tokens), " tokens in"], [whole(total.output_tokens), " out"]];
+  const figures = [[whole(total.requests), " requests"], [bytes(total.size_bytes), " sent"], [reported(total, "input_tokens"), " tokens in"], [reported(total, "output_tokens"), " out"]];
   byId("totals").append(...figures.map(([figure, words]) => el("span", el("b", figure), words)), el("span", "cost ", el("b", costOf(total))));
   byId("scope").textContent = `${counted(report.read, "session")}${report.period}`;
   if (unread.length) {
