@@ -80,7 +80,7 @@ def page():
         "## Settings\n\n[Settings](settings.md) says where they go, and which source wins.",
         table(["Name", "Default", "Means"], setting_rows()),
         "## Events\n\nEach topic is a module of `events/`, which explains the fields. "
-        "[The log](log-format.md) gives the rest of a line.",
+        "[The log](formats.md#the-log) gives the rest of a line.",
         table(["Topic", "Type", "Fields"], event_rows()),
     ]
     return "\n\n".join(sections) + "\n"
