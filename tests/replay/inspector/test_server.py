@@ -53,14 +53,14 @@ def test_it_opens_the_browser_and_ends_quietly(user, server):
 
 def test_quiet_commands_and_backups_stay_out_and_text_is_not_repeated(user, server, inspecting):
     user.write("notes.txt", "old")
-    user.write("quiet-name", "quiet-output")
+    user.write("../quiet-name", "quiet-output")  # A failed read lists the working folder.
     user.write("long.txt", "read-once\n" + "filler\n" * 500)
     write = Call("write_file", {"file_path": "notes.txt", "content": "new"})
     server.script(Say(calls=[Call("read_file", {"file_path": "long.txt"})]))
     server.script(*[Say(calls=[Call("read_file", {"file_path": f"{n}.txt"})]) for n in range(3)])
     server.script(Say(calls=[Call("read_file", {"file_path": "notes.txt"})]), Say(calls=[write]))
     server.script("Done.")
-    user.run("--permission", "workspace-write", input="!! cat quiet-name\ngo\n")
+    user.run("--permission", "workspace-write", input="!! cat ../quiet-name\ngo\n")
     log = user.session.log.read_text()
     backup = next(e for e in user.events() if e.type_name() == "file_backed_up").before_blob
     assert "quiet-name" in log and backup in log
