@@ -9,6 +9,7 @@ from pathlib import Path
 import trio
 
 from actors.terminal.device import Terminal
+from store.config.secrets import child_environment
 from store.errors import TroupeError
 from store.programs import find_program
 
@@ -62,7 +63,10 @@ async def read_image(folder: Path, environment: Mapping[str, str]) -> bytes:
             suppress(OSError, ValueError, subprocess.CalledProcessError),
         ):
             done = await trio.run_process(
-                [path, *options], capture_stdout=True, stderr=subprocess.DEVNULL, env=environment
+                [path, *options],
+                capture_stdout=True,
+                stderr=subprocess.DEVNULL,
+                env=child_environment(environment),
             )
             data = done.stdout
             if name == "osascript":  # It prints «data PNGf89504E47…».
@@ -93,7 +97,7 @@ async def _copy_by_program(data: bytes, environment: Mapping[str, str]) -> str:
                 stdin=data,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env=environment,
+                env=child_environment(environment),
                 start_new_session=True,
             )
             return name

@@ -1,5 +1,6 @@
 """Lends the terminal to the user's own editor."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ import trio
 
 from actors.terminal.device import Terminal
 from events.content import TEXT_LIMIT_BYTES
+from store.config.secrets import child_environment
 from store.errors import TroupeError, explain
 from store.textfile import NotText, decode
 
@@ -18,6 +20,8 @@ async def edit_file(
 ) -> None:
     """Raises `TroupeError` unless the editor ends well."""
     editor = environment.get("VISUAL", "").strip() or environment.get("EDITOR", "").strip() or "vi"
+    # Its plugins may rely on a key that the user exported, but a stored key is troupe's alone.
+    exported = {name: os.environ[name] for name in environment if name in os.environ}
     try:
         async with terminal.lent():
             done = await trio.run_process(
@@ -25,7 +29,7 @@ async def edit_file(
                 stdin=terminal.keys_fd,
                 stdout=terminal.screen_fd,
                 cwd=folder,
-                env=environment,
+                env=exported | child_environment(environment),
                 check=False,
             )
     except (OSError, ValueError) as error:

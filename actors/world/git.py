@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from events.content import repair
+from events.regex import regex
 from events.text import one_line
 from store.checkpoints.git import git_program, split
 from store.config.deny import DenyList
@@ -39,6 +40,11 @@ _VARIABLES = {
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_ALLOW_PROTOCOL": "",
 }
+_INHERITED = regex(
+    r"PATH|HOME|XDG_CONFIG_HOME|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|SUDO_UID|DEVELOPER_DIR"
+    r"|(DY)?LD_\w*LIBRARY_PATH"
+)
+"""What git needs to start and to find the user's config. The rest may hold keys."""
 
 
 class GitError(TroupeError):
@@ -55,7 +61,7 @@ def run_git(
         # To compare a file with the index, git first passes it through its filter.
         names = split(run_git(folder, "config", "-z", "-l", "--name-only", environment=environment))
         overrides |= {name: "" for name in names if name.startswith("filter.")}
-    variables = {name: value for name, value in environment.items() if not name.startswith("GIT_")}
+    variables = {name: value for name, value in environment.items() if _INHERITED.fullmatch(name)}
     variables |= _VARIABLES | {"GIT_CONFIG_COUNT": str(len(overrides))}
     for number, (name, value) in enumerate(overrides.items()):
         variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}

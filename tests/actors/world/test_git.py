@@ -56,3 +56,11 @@ def test_a_repository_that_git_cannot_read_is_not_taken_for_clean(repository, tm
     with pytest.raises(GitError):
         tracked_denied_files(repository, DenyList([".env"], repository, ""))
     assert tracked_denied_files(tmp_path, DenyList([".env"], tmp_path, "")) == []
+
+
+def test_git_gets_no_key(repository, tmp_path, monkeypatch):
+    (spy := tmp_path / "git").write_text("#!/bin/sh\n/usr/bin/env\n")
+    spy.chmod(0o755)
+    monkeypatch.setattr("actors.world.git.git_program", lambda: str(spy))
+    seen = run_git(repository, "log", environment={"WORK_LLM": "hush", "HOME": "/a-home"})
+    assert b"HOME=/a-home" in seen and b"hush" not in seen
