@@ -17,3 +17,10 @@ def explain(error: BaseException) -> str:
         return str(error)
     reason = error.strerror or str(error)
     return f"{error.filename}: {reason}" if error.filename else reason
+
+
+def first_of(error: BaseException) -> BaseException:
+    """The first error in the groups that nurseries wrap it in."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from events.text import printable
-from store.errors import TroupeError, UsageError, explain
+from store.errors import TroupeError, UsageError, explain, first_of
 from troupe.arguments import BadUsage, build_parser
 
 if TYPE_CHECKING:
@@ -92,9 +92,7 @@ def _print_result(result: "Result", status: int, message: str) -> int:
 
 def _explain(error: BaseException) -> tuple[int, str]:
     """The exit status, and the message if one is due."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    match error:
+    match error := first_of(error):
         case KeyboardInterrupt():
             return 130, ""
         case BrokenPipeError():  # As with `| head`. Avoid a second error at exit.

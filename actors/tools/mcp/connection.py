@@ -16,7 +16,7 @@ from actors.world.capture import as_displayed
 from events.content import repair
 from store.config.mcp_servers import ServerConfig
 from store.config.secrets import Secrets
-from store.errors import explain
+from store.errors import explain, first_of
 
 if TYPE_CHECKING:
     from actors.tools.mcp.sdk.client import McpSession
@@ -168,6 +168,5 @@ class McpConnection:
 
 
 def _reason(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_of(error)
     return explain(error) or type(error).__name__

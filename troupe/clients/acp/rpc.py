@@ -11,7 +11,7 @@ from msgspec import UNSET, Raw, Struct, UnsetType
 
 from actors.world.streams import read_some, write_patiently
 from events.content import repair
-from store.errors import TroupeError, UsageError, explain
+from store.errors import TroupeError, UsageError, explain, first_of
 
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS = -32700, -32600, -32601, -32602
 FAILED, NOT_FOUND = -32603, -32002
@@ -134,8 +134,7 @@ class Peer:
 
 
 def describe(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_of(error)
     is_expected = isinstance(error, TroupeError | OSError)
     return repair(explain(error) if is_expected else f"internal error: {error!r}")
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import trio
@@ -24,7 +24,7 @@ from actors.tools.mcp.sdk.oauth import NoteSecrets, explain_refusal, stored_auth
 from actors.tools.mcp.sdk.stdio import open_stdio
 from store.config.mcp_servers import ServerConfig
 from store.config.secrets import child_environment
-from store.errors import TroupeError
+from store.errors import TroupeError, first_of
 
 _NOT_STREAMABLE = (400, 404, 405)
 """How a server that has only the older SSE transport answers a POST to its address."""
@@ -144,7 +144,8 @@ async def open_session(
                     session, stack, config, lambda: HttpLink(name, config, auth)
                 )
             except* OAuthError as refused:
-                raise TroupeError(explain_refusal(name, _first(refused))) from None
+                error = cast(OAuthError, first_of(refused))
+                raise TroupeError(explain_refusal(name, error)) from None
         yield session
 
 
@@ -177,9 +178,3 @@ def roots_of(config: ServerConfig, folder: Path) -> list[Path] | None:
     words = (os.path.expanduser(word.rpartition("=")[2]) for word in config.args)  # noqa: PTH111
     names_folder = any(word and os.path.isdir(cwd / word) for word in words)  # noqa: PTH112
     return None if names_folder else [folder]
-
-
-def _first(error: BaseException) -> Any:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return error
