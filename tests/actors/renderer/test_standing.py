@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from actors.renderer import blocks
 from actors.renderer.answer import Prose
+from actors.renderer.banner import Banner
 from actors.renderer.overview import footer_line
 from actors.renderer.standing import Standing
 from actors.terminal.diff import FileDiff
@@ -18,7 +19,9 @@ from events.base import Record
 from events.model import Model, Prices
 from events.questions import QuestionAnswered
 from events.requests import ReplyCompleted, RequestPrepared, Usage
+from events.sandbox import SandboxProbed
 from events.settings import Settings
+from events.turns import SessionIdled, TurnStarted
 from tests.kit.server import Call, Say
 
 DIFF = (
@@ -145,3 +148,16 @@ def test_the_cost_counts_every_agent_once_and_admits_what_it_lacks():
     for record in (*records, *records):  # A resume shows the last turns again.
         standing.hear(record)
     assert plain(footer_line(standing, 80)).endswith("context 10% · $1.00 or more")
+
+
+def test_a_sandbox_that_is_found_late_is_named_but_never_in_mid_turn():
+    standing, probed = Standing(), SandboxProbed("bubblewrap")
+    standing.settings, standing.sandbox = Settings(permission="sandbox"), probed
+
+    def told(*events):
+        banner = Banner()
+        news = (list(banner.news(event, standing, 80, is_last=False)) for event in events)
+        return ["".join(plain(lines[0]).strip() for _, lines in each) for each in news]
+
+    assert told(probed, SessionIdled()) == ["sandbox: bubblewrap", ""]
+    assert told(TurnStarted(1, "hi", 1), probed, SessionIdled()) == ["", "", "sandbox: bubblewrap"]
