@@ -1,7 +1,6 @@
 """What an actor is, and what its task may reach."""
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self, cast
 
@@ -22,11 +21,11 @@ from events.settings import Settings
 from harness.prompt import Prompt
 from store.config.deny import DenyList
 from store.config.keys import Keys
-from store.config.mcp_logins import secrets_of_servers
 from store.config.mcp_servers import ServerConfig
 from store.config.secrets import Secrets
+from store.config.session_secrets import keys_in, session_secrets
 from store.config.settings import Layer
-from store.config.trust import allowed_endpoints, allowed_servers
+from store.config.trust import allowed_servers
 from store.errors import TroupeError
 from store.home import Home
 from store.saved_format import Saved
@@ -99,7 +98,7 @@ class Host(Struct, frozen=True):
     def keys(self) -> Keys:
         if not self._keys:
             folder = self.launch.endpoints_folder or self.folder
-            self._keys.append(Keys(self.environment, partial(allowed_endpoints, self.home, folder)))
+            self._keys.append(keys_in(self.home, folder, self.environment))
         return self._keys[0]
 
     def without_keys_in_use(self, views: "Views") -> dict[str, str]:
@@ -131,10 +130,7 @@ class Host(Struct, frozen=True):
 
     def secrets(self, settings: Settings) -> Secrets:
         added = self.launch.servers.values()
-        stored = partial(secrets_of_servers, self.home, self.folder, self.environment, added)
-        return Secrets(
-            self.keys.to_mask(), detects=settings.secrets, folder=self.folder, more=stored
-        )
+        return session_secrets(self.keys, self.home, self.folder, added, detects=settings.secrets)
 
     def deny_list(self, settings: Settings) -> DenyList:
         return DenyList(settings.deny, self.folder, self.environment.get("HOME", ""))

@@ -20,6 +20,9 @@ from actors.stage import Stage
 from actors.terminal.signals import wanted_signals
 from actors.world.tasks import open_tasks
 from store.atomic import write_atomically
+from store.config.secret_question import LABEL, question_about
+from store.config.session_secrets import keys_in, session_secrets
+from store.config.settings import combine, environment_layer, file_layer
 from store.errors import TroupeError
 from store.log import LogWriter, is_being_written
 from store.saved import read_saved
@@ -38,6 +41,30 @@ sys.path.insert(0, sys.argv[1])
 from troupe import main
 sys.exit(main(int(sys.argv[2])))
 """
+
+
+def screened(prompt: str, launch: Launch, *, asks: bool) -> str:
+    """The prompt as the user wants it sent. Once the session runs, nobody would see a question."""
+    folder, environment = working_folder(), environment_with_keys()
+    settings, _ = combine(
+        [file_layer(home().settings), environment_layer(environment), launch.flags]
+    )
+    if not settings.secrets:
+        return prompt
+    secrets = session_secrets(keys_in(home(), folder, environment), home(), folder, detects=True)
+    if not (question := question_about(prompt, (), secrets)):
+        return prompt
+    if not asks:
+        print(f"warning: {question.warning}", file=sys.stderr)
+        return prompt
+    answer = None
+    while not answer:
+        print(f"{question.text}\n{LABEL}", end="", file=sys.stderr, flush=True)
+        typed = sys.stdin.buffer.readline().decode(errors="replace")
+        answer = question.answer(typed) if typed else "no"
+    if answer == "no":
+        raise TroupeError("The prompt was not sent.")
+    return secrets.mask(prompt) if answer == "mask" else prompt
 
 
 async def start(session: Session, launch: Launch, prompt: str | None) -> None:

@@ -23,11 +23,13 @@ from actors.gateway.borrowing import Borrowed
 from actors.gateway.messages import observation_of, parse
 from actors.gateway.protocol import (
     MESSAGE_LIMIT_BYTES,
+    Answer,
     Error,
     Flash,
     Output,
     Performed,
     Prompt,
+    Request,
     Retry,
     ServerMessage,
     Welcome,
@@ -39,6 +41,7 @@ from events.runtime.bus import Port, SessionOver
 from events.screen import FOR_WINDOWS
 from events.session import AttendanceChanged, ExitRequested, NoticeRaised
 from events.turns import LineSubmitted, SessionIdled
+from store.config.secret_question import question_about
 from store.lines import record_json
 
 CLIENT_LIMIT = 32
@@ -191,6 +194,8 @@ class Server:
             if isinstance(message, Retry):
                 self._port.retry_append()
                 continue
+            # A window has asked its user already.
+            warning = "" if ticket.is_window else await self._about_secrets(message)
             outcome = observation_of(
                 *(message, ticket.name, self._views.questions),
                 at_terminal=self._host.client.answers and not self._host.launch.detached,
@@ -199,12 +204,23 @@ class Server:
             if isinstance(outcome, Error):
                 await socket.send_message(encode(outcome))
             else:
+                if warning:
+                    self._port.post(NoticeRaised(warning, "warning"))
                 # Nothing waits between the check and the record, so one answer comes first.
                 with suppress(SessionOver):
                     await self._port.publish(outcome)
         with trio.move_on_after(_PARTING_TIMEOUT_S):
             await socket.aclose(reason="Detached.")
         connection.cancel()
+
+    async def _about_secrets(self, message: Request | Error) -> str:
+        settings = self._views.settings
+        if not (isinstance(message, Prompt | Answer) and message.text and settings.secrets):
+            return ""
+        secrets = self._host.secrets(settings)
+        with trio.CancelScope(shield=True):  # A client may hang up as soon as it has sent.
+            question = await trio.to_thread.run_sync(question_about, message.text, (), secrets)
+        return question.warning if question else ""
 
 
 async def _send(socket: WebSocketConnection, message: ServerMessage) -> None:

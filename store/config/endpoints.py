@@ -120,6 +120,8 @@ class NamedEndpoints:
     left_out: dict[str, str] = field(default_factory=dict)
     """Why each of the others cannot be used. No preset of the same name stands in for one."""
     problems: list[str] = field(default_factory=list)
+    headers: list[tuple[str, str]] = field(default_factory=list)
+    """As written, even in a skipped entry, which is the one that a model is asked to look at."""
 
     def skip(self, name: str, path: Path, reason: str) -> None:
         self.by_name.pop(name, None)
@@ -139,6 +141,8 @@ def read_endpoints(path: Path, folder: Path | None = None) -> NamedEndpoints:
         found.problems.append(f"{path}: `{ENDPOINTS_KEY}` must map names to endpoints (skipped)")
         return found
     for name, entry in entries.items():
+        if isinstance(entry, dict) and isinstance(headers := entry.get("headers"), dict):
+            found.headers += ((header, str(value)) for header, value in headers.items())
         try:
             endpoint = _parse(name, entry)
         except ValueError as error:

@@ -1,9 +1,10 @@
 """The endpoints that a session may use, and the keys of theirs that it must hide."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from hashlib import sha256
+from urllib.parse import urlsplit
 
 from store.config.endpoints import BUILT_IN, VARIABLE, EndpointConfig, NamedEndpoints
 from store.config.presets import PRESETS
@@ -56,9 +57,15 @@ class Keys:
         secrets = list(self.printed)
         for endpoint in self.endpoints.by_name.values():
             secrets.append(self.environment.get(endpoint.key_env, ""))
-            for header, value in endpoint.headers.items():
-                if SECRET_NAME.search(header):
-                    filled = VARIABLE.sub(lambda m: self.environment.get(m[1], ""), value)
-                    secrets.append(filled.rpartition(" ")[2])
+            query = (pair.partition("=") for pair in urlsplit(endpoint.base_url).query.split("&"))
+            secrets += (value for name, _, value in query if SECRET_NAME.search(name))
+        for header, value in self.headers():
+            if SECRET_NAME.search(header):
+                secrets.append(value.rpartition(" ")[2])
         named = {f"ENDPOINT_KEY_{number}": secret for number, secret in enumerate(secrets, 1)}
         return {**self.environment, **named}
+
+    def headers(self) -> Iterator[tuple[str, str]]:
+        """Each endpoint's headers, with their variables filled in."""
+        for name, value in self.endpoints.headers:
+            yield name, VARIABLE.sub(lambda found: self.environment.get(found[1], ""), value)

@@ -7,14 +7,12 @@ server's name for another URL never gets the tokens. The SDK writes and reads ea
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from hashlib import sha256
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from events.regex import regex
 from store.config.mcp_servers import ServerConfig
-from store.config.trust import allowed_servers
 from store.config.yamlfile import read_yaml, update_yaml_entry
 from store.errors import TroupeError
 from store.home import Home
@@ -54,13 +52,13 @@ def secrets_in_login(record: str) -> Iterator[str]:
 
 
 def secrets_of_servers(
-    home: Home, folder: Path, environment: Mapping[str, str], added: Iterable[ServerConfig] = ()
+    home: Home, environment: Mapping[str, str], servers: Iterable[ServerConfig]
 ) -> dict[str, str]:
     """As secret variables, to be masked in every text. A header such as `Accept` is no secret."""
     found: list[str] = []
     with suppress(TroupeError):  # A broken file is reported at the launch.
         found += (each for record in _logins(home).values() for each in secrets_in_login(record))
-    for config in (*allowed_servers(home, folder).values(), *added):
+    for config in servers:
         headers = {k: value for k, value in config.headers.items() if _SECRET_HEADER.search(k)}
         sent = replace(config, command="", args=(), env={}, cwd="", url="", headers=headers)
         with suppress(TroupeError):

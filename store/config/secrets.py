@@ -10,6 +10,7 @@ from events.regex import regex
 
 if TYPE_CHECKING:
     from store.config.detection.finding import KnownValue
+    from store.config.detection.headers import Header
 
 KEY_VARIABLES = (
     "ANTHROPIC_API_KEY",
@@ -88,13 +89,16 @@ class Secrets:
         detects: bool = False,
         folder: Path | None = None,
         more: Callable[[], Mapping[str, str]] = dict,
+        headers: Callable[[], Iterable[tuple[str, str]]] = tuple,
     ) -> None:
-        """`more` gives further secret variables, on first use."""
-        self._more = more
+        """On first use, `more` gives further secret variables, and `headers` names with values."""
+        self._more, self._read_headers = more, headers
         self._environment, self._detects, self._folder = environment, detects, folder
 
     def without_files(self) -> "Secrets":
-        return Secrets(self._environment, detects=self._detects, more=self._more)
+        return Secrets(
+            self._environment, detects=self._detects, more=self._more, headers=self._read_headers
+        )
 
     def find(self, text: str, path: str = "", *, is_cut: bool = False) -> list[Hidden]:
         """The secrets in order. `path` names the file that the text is from, if any."""
@@ -104,6 +108,7 @@ class Secrets:
 
         found = [each for known in self._in_environment for each in known.find(text)]
         found += (Finding("LISTEN_TOKEN", m.span(), True) for m in _LISTEN_TOKEN.finditer(text))
+        found += (each for header in self._headers for each in header.find(text))
         if self._detects:
             # Of several names for one value, the one beside it is the best.
             detected = list(find_secrets(text, path))
@@ -137,6 +142,12 @@ class Secrets:
                 if len(secret) >= SHORTEST_CHARACTERS and not secret.startswith("-----"):
                     known.append(KnownValue(secret, name))
         return known
+
+    @cached_property
+    def _headers(self) -> "list[Header]":
+        from store.config.detection.headers import Header
+
+        return [Header(*pair) for pair in dict.fromkeys(self._read_headers())]
 
     @cached_property
     def _in_files(self) -> "list[KnownValue]":

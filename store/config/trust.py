@@ -149,6 +149,8 @@ def _endpoints_in(root: Path, home: Home) -> NamedEndpoints:
 def allowed_endpoints(home: Home, folder: Path) -> NamedEndpoints:
     """The user's endpoints and, if it is trusted, the repository's."""
     allowed, repository = read_endpoints(home.settings), load_repository(home, folder)
+    if repository.is_trusted:  # Otherwise a stranger could choose what the model may not see.
+        allowed.headers += repository.endpoints.headers
     for name, reason in repository.endpoints.left_out.items():
         if name not in (*PRESETS, *allowed.by_name):
             allowed.left_out.setdefault(name, reason)

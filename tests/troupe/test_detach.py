@@ -10,6 +10,7 @@ from events.shell import ShellReturned
 from events.turns import TurnFinished
 from store.log import is_being_written
 from store.sessions import list_sessions
+from tests.kit.made_up import github_token
 from tests.kit.server import Call, Say
 
 
@@ -115,3 +116,16 @@ def test_new_opens_another_detached_session_with_the_same_flags(user):
         user.server.wait_for_requests(2)
     assert user.sent() == [("user", "two")] and b"mode: read-only" in user.server.requests[1].body
     assert not is_being_written(first.log) and is_being_written(user.session.log)
+
+
+def test_a_secret_in_the_prompt_is_raised_before_the_session_detaches(user):
+    prompt = f"use {github_token()}"
+    for answer, status in (("no", 1), ("mask", 0)):
+        with user.terminal("--detach", "-p", prompt) as terminal:
+            terminal.wait_for("secret>")
+            terminal.send(answer + "\r")
+            assert terminal.wait_exit() == status
+    user.server.wait_for_requests(1)
+    assert len(list_sessions(user.home, None)) == 1 and "use [masked:" in user.sent()[0][1]
+    assert "holds a secret" in user.run("--detach", "-p", prompt).err
+    eventually(lambda: not any(is_being_written(s.log) for s in list_sessions(user.home, None)))

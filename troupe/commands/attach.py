@@ -21,7 +21,7 @@ from troupe.clients.attach.link import RemoteLink
 from troupe.clients.attach.piped import AttachedPipe
 from troupe.clients.signals import watch_signals
 from troupe.clients.terminal.window import Window
-from troupe.commands.common import home, named_session, working_folder
+from troupe.commands.common import environment_with_keys, home, named_session, working_folder
 
 _NAME = f"attach-{os.getpid()}"
 
@@ -50,7 +50,7 @@ async def join(
     prompt: str = "",
 ) -> int:
     folder = Path(session.overview().folder)
-    window = Window(terminal, home(), folder, session, os.environ)
+    window = Window(terminal, home(), folder, session, environment_with_keys())
     window.first_prompt = prompt
     connection = Connection(
         session, _NAME, read_only=read_only, answers=not read_only, is_window=True

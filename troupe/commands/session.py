@@ -128,6 +128,11 @@ def check_names(model: str, template: str, folder: Path | None = None) -> None:
 
 
 def open_session(start: Start, launch: Launch, options: PipeOptions) -> int:
+    if launch.detached and options.prompt is not None:
+        from troupe.detached import screened
+
+        prompt = screened(repair(options.prompt), launch, asks=options.has_person)
+        options = options._replace(prompt=prompt)
     return trio.run(_perform, start, launch, options)
 
 

@@ -13,6 +13,7 @@ from events.questions import QuestionAnswered
 from events.session import AttendanceChanged, NoticeRaised
 from events.turns import LineSubmitted
 from store.sessions import list_sessions
+from tests.kit.made_up import github_token
 from tests.kit.server_steps import Call, Say
 
 
@@ -201,3 +202,11 @@ async def test_a_tool_that_reads_the_tokens_shows_them_to_neither_model_nor_log(
     stored = b"".join(path.read_bytes() for path in files)
     assert b"[masked:LISTEN_TOKEN]" in stored
     assert address.token.encode() not in stored and address.read_only_token.encode() not in stored
+
+
+async def test_a_client_is_warned_of_a_secret_in_its_prompt(user):
+    prompt = f"use {github_token()}"
+    async with listening(user) as (address, _), connect(address, address.token) as socket:
+        await send(socket, "prompt", text=prompt)
+        assert "holds a secret (GITHUB_TOKEN_" in str(await until(socket, "turn_finished"))
+    assert user.sent()[-1] == ("user", prompt)

@@ -74,3 +74,17 @@ def test_a_script_is_warned_and_its_prompt_is_unchanged(user):
     assert TOKEN in user.sent()[-1][1]
     user.env["TROUPE_SECRETS"] = "off"
     assert "secret" not in user.run(input=TOKEN).err
+
+
+def test_a_window_knows_an_endpoints_key_and_its_editor_gets_no_stored_one(user, server):
+    endpoint = f"endpoints:\n  work: {{base-url: '{server.base_url}', key-env: WORK_LLM}}\n"
+    user.write_home(user.home.settings.name, endpoint)
+    user.run("login", "work", input="stored-for-work\n")
+    user.env |= {"WORK_LLM": "plain-words", "TROUPE_API_KEY": "exported-by-hand"}
+    user.env["EDITOR"] = """sh -c 'env > seen; echo use "$WORK_LLM" > "$0"'"""
+    with user.terminal() as terminal:
+        press(terminal, "", "")
+        press(terminal, "\x18\x05", "use plain-words")
+        ask(terminal, "")
+    seen = (user.folder / "seen").read_text()
+    assert "exported-by-hand" in seen and "stored-for-work" not in seen

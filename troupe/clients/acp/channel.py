@@ -8,6 +8,7 @@ from msgspec.structs import astuple, replace
 from actors.tools.approval import RULE_KEYS
 from events.questions import Choice, QuestionAsked
 from events.text import visible
+from store.config.secret_question import SecretQuestion
 from troupe.clients.acp.requests import PermissionAnswer
 from troupe.clients.acp.rpc import Peer
 from troupe.clients.acp.updates import (
@@ -19,7 +20,6 @@ from troupe.clients.acp.updates import (
     Update,
     fenced,
 )
-from troupe.clients.secret_question import SecretQuestion
 
 _SECRET_CHOICES = (
     Choice("mask", "send it masked"),

@@ -18,6 +18,7 @@ from events.requests import ReplyCompleted
 from events.session import AppendFailed, ExitReason, ExitRequested, NoticeRaised
 from events.settings import TrustChanged
 from events.turns import CancelRequested, NoteAdded, SessionIdled, TurnFinished
+from store.config.secret_question import question_about
 from store.errors import TroupeError
 from troupe.clients.acp.channel import Channel, about_secret
 from troupe.clients.acp.menus import switch_mode
@@ -26,7 +27,6 @@ from troupe.clients.acp.relay import Relay
 from troupe.clients.acp.requests import Block
 from troupe.clients.acp.rpc import Peer
 from troupe.clients.local import LocalLink
-from troupe.clients.secret_question import question_about
 
 _APPEND_RETRY_DELAY_S = 1
 _TRUST_WAIT_S = 5

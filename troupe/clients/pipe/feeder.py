@@ -16,12 +16,12 @@ from events.content import repair
 from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.session import AppendFailed, ExitRequested, NoticeRaised
 from events.turns import CancelRequested, LineSubmitted, SessionIdled, TurnFinished
+from store.config.secret_question import LABEL, SecretQuestion, question_about
 from store.errors import TroupeError, explain
 from store.memory.folder import Memory
 from troupe.clients.local import LocalLink
 from troupe.clients.pipe.plain import STDERR
 from troupe.clients.pipe.reader import InputRefused, LineReader
-from troupe.clients.secret_question import LABEL, SecretQuestion, question_about
 
 _CHANGES_WHAT_IS_ASKED = (QuestionAsked, QuestionAnswered, QuestionWithdrawn, CancelRequested)
 _SILENT_PIPE_S = 3
@@ -100,7 +100,10 @@ class LineFeeder:
         if self._has_sent_prompt:
             return None
         if self._prompt is not None:
-            if (prompt := await self._screened(repair(self._prompt))) is None:
+            prompt: str | None = repair(self._prompt)
+            if prompt and not self._host.launch.detached:  # Its launcher has had the terminal.
+                prompt = await self._screened(prompt)
+            if prompt is None:
                 raise InputRefused("The prompt was not sent.")
             paste = await self._piped_paste()
             # A read that was replaced while its paste was being saved must not submit as well.
@@ -127,10 +130,9 @@ class LineFeeder:
         if question is None:
             return text
         if not self._answers:
-            warning = f"The input holds {question.finding}. With nobody to ask, it is not masked."
             if question not in self._told:
                 self._told.add(question)
-                self._port.post(NoticeRaised(warning, "warning"))
+                self._port.post(NoticeRaised(question.warning, "warning"))
             return text
         answer = None
         while not answer:

@@ -27,6 +27,7 @@ from harness.loader import first_sentence
 Written = Iterator[tuple[int, str]]
 STDOUT, STDERR = 1, 2
 _PROGRESS_COLUMNS = 78
+_WAS_REASONING = "warning: That was the model's reasoning, as its `</think>` now shows."
 
 
 class Styling(NamedTuple):
@@ -74,6 +75,8 @@ class PlainView:
             case AnswerRestarted() if event.request == self._request:
                 yield from self._end_text()
                 self._request, self._held = event.request, ""
+                if not self._answer_only:
+                    yield from self._line(STDERR, _WAS_REASONING)
             case RequestPrepared(purpose="turn"):
                 yield from self._release(STDERR)
                 self._request, self._fits_schema = event.request, False

@@ -13,10 +13,10 @@ from actors.terminal.line.editor import Editor
 from actors.terminal.line.recall import Search
 from events.commands import COMMANDS
 from events.screen import DraftChanged
+from store.config.secret_question import SecretQuestion, question_about
 from store.config.secrets import Secrets
 from store.errors import TroupeError, explain
 from store.memory.folder import Memory, paste_id
-from troupe.clients.secret_question import SecretQuestion, question_about
 from troupe.clients.terminal.chooser import STEPS
 from troupe.clients.terminal.completion import Completer, Menu
 

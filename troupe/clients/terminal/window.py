@@ -22,9 +22,11 @@ from actors.world.tasks import open_tasks
 from events.base import Record, Transient
 from events.commands import CommandIssued
 from events.session import ExitRequested
+from store.config.session_secrets import keys_in, session_secrets
 from store.home import Home
 from store.sessions import Session
-from troupe.clients.terminal.keyboard import Keyboard, KeyboardLink
+from troupe.clients.terminal.keyboard import Keyboard
+from troupe.clients.terminal.state import KeyboardLink
 
 _ECHO_TIMEOUT_S = 5
 _LEAVING_KEYS = (Typed("q"), Key("ctrl+c"), Key("ctrl+d"))
@@ -48,6 +50,8 @@ class Window:
     ) -> None:
         self._terminal, self._folder, self._environment = terminal, folder, environment
         self._project_dir = session.folder.parent.parent
+        keys = keys_in(home, folder, environment)
+        self._secrets = partial(session_secrets, keys, home, folder, detects=True)
         self._new_screen = partial(Screen, session, lambda: terminal.size, home.themes, environment)
         self.screen = self._new_screen()
         self.first_prompt = ""
@@ -76,6 +80,7 @@ class Window:
             self._folder,
             self._project_dir,
             self._environment,
+            self._secrets,
             lambda: self.screen.transcript.standing.prompts,
         ).run(first_prompt)
 

@@ -7,7 +7,7 @@ import pytest
 
 from store.config.mcp_files import Servers
 from store.config.mcp_logins import read_login, secrets_of_servers, swap_login
-from store.config.trust import load_repository
+from store.config.trust import allowed_servers, load_repository
 from store.errors import TroupeError
 
 ENTRY = '{"command": "run", "args": ["x"]}'
@@ -91,7 +91,8 @@ def test_a_login_is_swapped_only_if_unchanged_and_its_tokens_are_secrets(user):
     headers = {"Accept": "application/json", "Authorization": "Bearer ${T}"}
     listed = {"mcpServers": {"s": {"url": "u", "headers": headers}}}
     user.write_home("agent-loop-settings.yaml", json.dumps(listed))
-    secrets = secrets_of_servers(user.home, user.folder, {"T": "c" * 9})
+    servers = allowed_servers(user.home, user.folder).values()
+    secrets = secrets_of_servers(user.home, {"T": "c" * 9}, servers)
     assert sorted(secrets.values()) == ["a" * 9, "b" * 9, "c" * 9]
 
 

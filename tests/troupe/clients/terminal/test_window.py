@@ -10,6 +10,7 @@ from actors.terminal.device import Terminal
 from events.screen import DraftChanged
 from events.session import AppendFailed, ExitRequested, NoticeRaised
 from events.turns import LineSubmitted, PromptRefused
+from store.config.secrets import Secrets
 from troupe.clients.terminal.keyboard import Keyboard
 
 PASTE = b"\x1b[200~!one\rtwo\x1b[201~"
@@ -48,7 +49,15 @@ async def open_window(folder, project):
         with terminal.taken():
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(
-                    Keyboard(window, window.flash, terminal, folder, project, {}).run
+                    Keyboard(
+                        window,
+                        window.flash,
+                        terminal,
+                        folder,
+                        project,
+                        {},
+                        lambda: Secrets({}, detects=True),
+                    ).run
                 )
                 await window.next(DraftChanged)
                 yield window

@@ -35,6 +35,11 @@ class SecretQuestion(NamedTuple):
             f" Type {masked}`send` to send it as it is, or `no`; then Enter."
         )
 
+    @property
+    def warning(self) -> str:
+        """For input that comes from a program."""
+        return f"The input holds {self.finding}. With nobody to ask, it is not masked."
+
     def answer(self, typed: str) -> Answer | None:
         """Sending takes a whole word, as a `y` may be meant for a question of the session's."""
         match typed.strip().lower():
