@@ -50,6 +50,8 @@ class Failure(Value, frozen=True):
     retry_after_s: float = 0
     suspects: tuple[str, ...] = ()
     """The optional parts of a request that the server's words point at."""
+    has_new_key: bool = False
+    """The key was refused, and its `key-command` has given another to try."""
 
 
 class Span(Value, frozen=True):

@@ -143,7 +143,7 @@ class Access:
                 printed.is_on_trial = False
 
     async def after_failure(self, model: Model, delivery: Delivery, failure: Failure) -> Failure:
-        """Says where a refused key came from. If its command gives another, that is retried."""
+        """Says where a refused key came from. If its command gives another, that is tried."""
         if failure.kind != "auth" or model.provider == "local":
             return failure
         name, provider = model.provider, self.provider(model.provider)
@@ -153,7 +153,7 @@ class Access:
         elif endpoint and endpoint.key_command:
             if await self._has_new_key(name, endpoint, delivery.key):
                 message = f"{name} refused its key, and its key-command gave a new one."
-                return Failure("transient", message, failure.status)
+                return replace(failure, message=message, has_new_key=True)
             advice = f"It comes from the key-command of {name}."
         elif endpoint or provider.key_variables:
             variables = provider.key_variables

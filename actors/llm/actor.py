@@ -1,6 +1,5 @@
 """The one door to the model. An ask becomes one request, or more if it must be retried."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -8,13 +7,10 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from actors.base import Actor, Host
-from actors.llm.pieces import RequestBuilder
-from actors.llm.wire import wire_for
-from actors.llm.wire.base import Parameters
-from actors.llm.wire.options import MANY_TOOLS, TOOL_LIMIT, refusal_name
+from actors.llm.preparer import Preparer
 from actors.world.tasks import Tasks, import_aside, open_tasks
 from events.base import Event, Transient
-from events.content import Message, native_of
+from events.content import Message
 from events.mcp import ListingAwaited, ListingClosed
 from events.model import (
     Model,
@@ -35,7 +31,6 @@ from events.requests import (
     AskWithdrawn,
     Failure,
     ModelAsked,
-    Piece,
     ReplyCompleted,
     RequestFailed,
     RequestPrepared,
@@ -52,11 +47,7 @@ from events.session import (
     TimerFired,
     TimerSet,
 )
-from events.settings import Thinking
 from events.turns import CancelRequested, TurnStopping
-from harness.prompt import Composed
-from store.pieces import Layout
-from store.views.excerpt import merge_neighbours
 
 if TYPE_CHECKING:
     from actors.llm.finder import Finder
@@ -83,11 +74,9 @@ class Llm(Actor):
 
     def __init__(self) -> None:
         self._asks: dict[str, _Ask] = {}
-        self._signed_from: dict[str, int] = {}
+        self._preparer = Preparer()
         self._has_lost_model = False
         """Whether the embedded model's server may have died, so that a retry must start another."""
-        self._tool_limit_told: object = None
-        self._builder_cache: defaultdict[str, RequestBuilder] = defaultdict(RequestBuilder)
 
     @property
     def _model(self) -> Model | None:
@@ -116,9 +105,6 @@ class Llm(Actor):
             case RequestPrepared():
                 ask = self._asks[event.ask]
                 ask.attempts, ask.in_flight, ask.latest = event.attempt, event, event
-                if event.purpose == "turn":
-                    self._tool_limit_told = self._tool_limit(event.model)
-                self._signed_from[event.purpose] = event.signed_from
             case RequestFailed() if event.ask in self._asks:
                 self._asks[event.ask].in_flight = None
             case RetryScheduled():
@@ -188,76 +174,16 @@ class Llm(Actor):
             yield ListingAwaited(asked.ask)
         else:
             if offers_server_tools:
-                yield from self._warn_of_tool_limit(self._status.with_refusals(model))
-            yield self._prepare(ask, model)
-
-    def _tool_limit(self, model: Model) -> object:
-        """All that decides which tools are left out."""
-        return MANY_TOOLS in model.refused and (model.route, self.views.tools.listed)
-
-    def _warn_of_tool_limit(self, model: Model) -> Decisions:
-        if (limit := self._tool_limit(model)) and limit != self._tool_limit_told:
-            tools = self.views.prompt.fixed(model).tools
-            if len(tools) > TOOL_LIMIT:
-                yield NoticeRaised(
-                    f"{model.label} takes {TOOL_LIMIT} of the {len(tools)} tools, so those from"
-                    f" {tools[TOOL_LIMIT].name} on are left out. Turn off an MCP server to choose.",
-                    "warning",
-                )
+                yield from self._preparer.warn_of_tool_limit(self._status.with_refusals(model))
+            yield self._preparer.prepare(asked, model, ask.attempts + 1)
 
     def _attempt_on_side_model(self, ask: _Ask, own: Model) -> Decisions:
         name = ask.asked.model
         if side_model := self._status.side_models.get(name):
-            yield self._prepare(ask, side_model)
+            yield self._preparer.prepare(ask.asked, side_model, ask.attempts + 1)
         elif name not in self._status.side_models:
             is_same_provider = name.partition("/")[0] == own.provider
             yield SideModelWanted(name, self._settings.base_url if is_same_provider else "")
-
-    def _prepare(self, ask: _Ask, model: Model) -> RequestPrepared:
-        asked, wire = ask.asked, wire_for(model.protocol)
-        system, tools, messages, left_out = self._compose(asked, model)
-        model, thinking = self._status.with_refusals(model), self._thinking(asked)
-        only_reads, schema = asked.purpose == WARM_UP, self._answer_schema(asked)
-        parameters = Parameters(model, system, tools, thinking, asked.may_call, only_reads, schema)
-        requests, builder = self.views.requests, self._builder_cache[asked.purpose]
-
-        def lay_out(signed_from: int) -> Layout:
-            pieces = builder.build(parameters, messages, signed_from)
-            return requests.pieces.lay_out(pieces, asked.purpose, self.views.agent)
-
-        layout = lay_out(signed_from := self._signed_from.get(asked.purpose, 0))
-        if (wire.binds_prefix or model.binds_prefix) and not requests.pieces.extends(layout):
-            signed_from = requests.last_number + 1
-            if any(native_of(part) for message in messages for part in message.parts):
-                layout = lay_out(signed_from)
-        return RequestPrepared(
-            requests.last_number + 1,
-            asked.ask,
-            asked.turn,
-            asked.purpose,
-            replace(model, prices=model.prices.at(self.now)) if model.prices else model,
-            wire.url(model),
-            ask.attempts + 1,
-            *layout,
-            left_out,
-            signed_from,
-        )
-
-    def _thinking(self, asked: ModelAsked) -> Thinking:
-        return self._settings.thinking if asked.purpose == "turn" else "auto"
-
-    def _answer_schema(self, asked: ModelAsked) -> str:
-        is_for_script = asked.purpose == "turn" and not self.views.agent
-        return self.views.session.opened.terms.answer_schema if is_for_script else ""
-
-    def _compose(self, asked: ModelAsked, model: Model) -> Composed:
-        if not asked.messages:
-            return self.views.prompt.compose(model)
-        if not asked.after_conversation:
-            return Composed(asked.system, asked.tools, list(asked.messages))
-        turn = self.views.prompt.compose(model)
-        messages = merge_neighbours([*turn.messages, *asked.messages])
-        return Composed(turn.system + asked.system, asked.tools, messages, turn.left_out)
 
     @decides
     def _recover(self, failed: RequestFailed) -> Decisions:
@@ -273,10 +199,15 @@ class Llm(Actor):
         ):
             yield NoticeRaised(f"{model.label} cannot call tools, so it will only chat.", "warning")
             yield ModelSelected(replace(model, tools=False))
-        elif ask.latest and (option := self._refused_option(ask.asked, ask.latest.model, failure)):
+        elif ask.latest and (
+            option := self._preparer.refused_option(ask.asked, ask.latest.model, failure)
+        ):
             refuser = ask.latest.model
             yield NoticeRaised(f"{refuser.label} does not take {option}, so it is asked without.")
             yield OptionRefused(refuser.route, option)
+            yield AskResumed(name)
+        elif failure.has_new_key:
+            yield NoticeRaised(failure.message)
             yield AskResumed(name)
         elif failure.kind == "transient" and ask.asked.may_retry and ask.retries < settings.retries:
             backoff_s = settings.retry_delay_s * 2 ** min(ask.retries, _DOUBLINGS_LIMIT)
@@ -285,29 +216,6 @@ class Llm(Actor):
             yield TimerSet(name, delay_s)
         else:
             yield AskFailed(name, failure)
-
-    def _callable_tools(self, request: RequestPrepared) -> set[str]:
-        if request.purpose != "turn" or not self._asks[request.ask].asked.may_call:
-            return set()
-        return {tool.name for tool in self.views.prompt.fixed(request.model).tools}
-
-    def _refused_option(self, asked: ModelAsked, model: Model, failure: Failure) -> str:
-        """The first that the error points at and that the request really held, if any."""
-        if not failure.suspects:
-            return ""
-        system, tools, messages, _ = self._compose(asked, model)
-        thinking, schema = self._thinking(asked), self._answer_schema(asked)
-
-        def build(*refused: str) -> list[Piece]:
-            changed = replace(model, refused=(*model.refused, *refused))
-            parameters = Parameters(
-                changed, system, tools, thinking, asked.may_call, answer_schema=schema
-            )
-            return RequestBuilder().build(parameters, messages)
-
-        sent = build()
-        names = (refusal_name(suspect, thinking, schema) for suspect in failure.suspects)
-        return next((name for name in names if build(name) != sent), "")
 
     def _is_wanted(self, request: RequestPrepared, agent: int) -> bool:
         ask = self.peers[agent]._asks.get(request.ask) if agent in self.peers else None
@@ -329,8 +237,10 @@ class Llm(Actor):
                 match event:
                     case RequestPrepared() if self._is_wanted(event, port.agent):
                         sender, idle_timeout_s = port.of(port.agent), self._settings.idle_timeout_s
-                        tools = self.peers[port.agent]._callable_tools(event)
-                        limit = self.peers[port.agent]._asks[event.ask].asked.limit_tokens
+                        peer = self.peers[port.agent]
+                        asked = peer._asks[event.ask].asked
+                        tools = peer._preparer.callable_tools(asked, event.model)
+                        limit = asked.limit_tokens
                         call = partial(caller.call, sender, event, idle_timeout_s, tools, limit)
                         tasks.start(event.ask, call)
                     case AskWithdrawn():

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from actors.llm import refusals
 from actors.llm.access import Access
+from actors.llm.families import opens_in_reasoning
 from actors.llm.text_calls import with_text_as_calls
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
@@ -170,7 +171,7 @@ class Caller:
         await port.publish(RequestSent(request.request, digest, len(body)))
         wire = wire_for(request.model.protocol)
         parser, route = wire.parser(), request.model.route
-        if self._opens_in_reasoning.get(route):
+        if self._opens_in_reasoning.get(route, opens_in_reasoning(request.model.name)):
             parser.expect_unopened_reasoning()
         try:
             reply = await delivery.transport.stream(
@@ -185,7 +186,8 @@ class Caller:
             failure = await self._access.after_failure(request.model, delivery, error.failure)
             raise ModelError(failure) from None
         self._access.note_success(request.model, delivery)
-        self._opens_in_reasoning[route] = parser.had_unopened_reasoning
+        if parser.had_unopened_reasoning or reply.text.strip():  # Bare calls show nothing.
+            self._opens_in_reasoning[route] = parser.had_unopened_reasoning
         return reply
 
     def _with_unique_ids(self, request: int, reply: Reply) -> Iterator[Block]:

@@ -1,11 +1,12 @@
 """The model server's Chat Completions dialect.
 
-A model named after Kimi, Gemini or Claude has that vendor's rules for reasoning, and the path
+A model named after Kimi, Gemini, Claude or Mistral has that vendor's rules, and the path
 `/openai/v1` has Groq's.
 """
 
 import hashlib
 import json
+import re
 
 from tests.kit.server_rules import Entry, Malformed, check_schema, require
 from tests.kit.server_steps import Fail
@@ -39,11 +40,21 @@ def entries(request):
             require(is_echoed or "kimi" not in model, "reasoning_content is missing")
             is_signed = calls[0].get("extra_content") == _CALL_SIGNATURE
             require(is_signed or "gemini" not in model, "a thought_signature is missing")
+        if "mistral" in model:
+            _check_as_mistral(message, body["messages"][index - 1] if index else {})
         for detail in message.get("reasoning_details", ()):
             if detail.get("format") == "bound":
                 is_bound = detail["signature"] == _sign(body, body["messages"][:index])
                 require(is_bound, "thinking is bound to a different conversation")
     return [_entry(message) for message in body["messages"]]
+
+
+def _check_as_mistral(message, before):
+    roles = before.get("role"), message["role"]
+    require(roles != ("tool", "user"), "Unexpected role 'user' after role 'tool'")
+    for call in message.get("tool_calls", ()):
+        rule = f"Tool call id was {call['id']} but must be a-z, A-Z, 0-9, with a length of 9."
+        require(re.fullmatch("[a-zA-Z0-9]{9}", call["id"]), rule)
 
 
 def _sign(body, messages):

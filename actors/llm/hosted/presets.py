@@ -15,7 +15,7 @@ from actors.llm.probes import (
     media_for,
 )
 from actors.llm.provider import Provider
-from actors.llm.wire.options import MANY_TOOLS
+from actors.llm.wire.options import LONG_IDS, MANY_TOOLS
 from events.content import repair
 from events.media import GIF, JPEG, MP3, PDF, PNG, WAV, WEBP
 from events.model import Prices
@@ -133,6 +133,7 @@ _ABILITIES = {
     "openrouter": _openrouter_abilities,
     "deepseek": _deepseek_abilities,
     "groq": _groq_abilities,
+    "mistral": lambda facts, _: replace(facts, refused=(LONG_IDS,)),
 }
 
 

@@ -12,6 +12,8 @@ from events.media import JPEG, PNG, WAV, WEBP
 
 OLLAMA_WINDOW_TOKENS = 65_536
 """What Ollama advises for agents, and no more, since it reserves memory for all of it."""
+_OWN_WINDOWS_TOKENS = (0, 2048, 4096, 8192, 32_768)
+"""Ollama loads a model with one of these unasked. Any other was chosen, as on the server alone."""
 _MEDIA = {"vision": (PNG, JPEG, WEBP), "audio": (WAV,)}
 _ARCHITECTURES_WITH_LEVELS = ("gptoss", "gpt-oss")
 _CANDIDATE_LIMIT = 20
@@ -89,7 +91,8 @@ async def _facts(server: ProbedServer, name: str, shown: _Shown) -> ModelFacts:
     loaded = [tag.context_length for tag in running if tag.name in (name, f"{name}:latest")]
     variable = re.fullmatch(r"\W*(\d{1,9})\W*", server.environment.get("OLLAMA_CONTEXT_LENGTH", ""))
     chosen_tokens = shown.configured_tokens or (int(variable[1]) if variable else 0)
-    wanted_tokens = chosen_tokens or max([OLLAMA_WINDOW_TOKENS, *loaded])
+    loaded_tokens = next((each for each in loaded if each not in _OWN_WINDOWS_TOKENS), 0)
+    wanted_tokens = chosen_tokens or max(loaded_tokens, 0) or OLLAMA_WINDOW_TOKENS
     window_tokens = min(wanted_tokens, shown.trained_tokens or wanted_tokens)
     media = media_for(_MEDIA, shown.capabilities)
     tools = "tools" in shown.capabilities

@@ -60,6 +60,7 @@ _UNKNOWN_MODEL = _any_of(
     "(unknown|invalid|no such|not a valid) model",
 )
 _INVALID = _any_of("invalid_request", "invalid_argument")
+_OLLAMA_OUT_OF_MEMORY = "model requires more system memory"
 _PAGE_TITLE = regex(r"<title>([^<]{1,400})</title>", re.IGNORECASE)
 _RETRY_DELAY = regex(r'"retryDelay":\s*"([\d.]{1,20})s"')
 
@@ -144,6 +145,8 @@ def _failure(kind: FailureKind, status: int, text: str, retry_after_s: float) ->
     elif status == 413 and kind == "rejected":
         cause = "The request is over the account's limit of tokens for a minute"
         next_step = "Shorten it with /compact or /drop, or raise the limit."
+    elif _OLLAMA_OUT_OF_MEMORY in detail:
+        next_step = "A smaller window needs less: set OLLAMA_CONTEXT_LENGTH where troupe runs."
     elif kind == "rejected" and _UNKNOWN_MODEL.search(detail):
         next_step = "Check the model name; /model lists them."
     elif kind == "rejected" and status in (404, 405):

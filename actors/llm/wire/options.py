@@ -17,6 +17,8 @@ ECHO = "earlier reasoning"
 BARE_CALLS = "calls without reasoning_content"
 EAGER_INPUT = "eager_input_streaming"
 CALL_STATUS = "the status of calls"
+LONG_IDS = "call ids that are not nine letters and digits"
+USER_AFTER_RESULT = "a user message straight after a tool result"
 MANY_TOOLS = "over 128 tools"
 TOOL_LIMIT = 128
 ANSWER_SCHEMA = "the output schema"
@@ -55,6 +57,8 @@ _OPTIONS = {
     "prompt_cache_key": _Option("prompt_cache_key"),
     EAGER_INPUT: _Option(EAGER_INPUT),
     CALL_STATUS: _Option(r"input\[\d+\]\.status"),
+    LONG_IDS: _Option(r"call.?ids?\b.{0,120}(length (of )?9\b|\b9.alphanumeric)"),
+    USER_AFTER_RESULT: _Option(r"role .user. after role .tool."),
     MANY_TOOLS: _Option(rf"\b(tools|functions)\b.{{0,80}}\b{TOOL_LIMIT}\b|\b{TOOL_LIMIT} tools"),
     BARE_CALLS: _Option(f"reasoning_content.{{0,80}}({_DEMAND})|missing.{{0,9}}reasoning_content"),
     ECHO: _Option(f"^(?!.*({_DEMAND})).*({_ECHO_FIELD})"),

@@ -216,3 +216,23 @@ def test_a_listing_that_fails_is_said(user, server):
     server.close()
     user.env["TROUPE_RETRIES"] = "0"
     assert "limits of compat/test-model are a guess" in user.run("-p", "hi", status=None).err
+
+
+async def test_mistrals_rules_for_ids_and_roles_are_learnt(user, server):
+    own = Call("list_files", {"path": "./"}, id="aB3dE6gH9")
+    server.script(Say(calls=[LOOK, own]), Fail(400, "No."), "Done.")
+    async with user.live() as live:
+        await live.say("look", "/model compat/mistral-small", "go on")
+    assert [each.outcome for each in user.events(TurnFinished)] == ["failed", "answered"]
+    assert [role for role, _ in user.sent()][-3:] == ["tool", "assistant", "user"]
+    assert b'"tool_call_id":"aB3dE6gH9"' in server.requests[-1].body
+    assert len(server.rejections) == 2
+    server.rejections.clear()
+
+
+def test_musing_stays_off_stdout_for_a_known_model_and_else_is_owned_up_to(user, server):
+    slow = Say("Some musing.</think>Two.", chunk_chars=5, delay_s=0.05)
+    server.script(Say(calls=[LOOK]), slow, slow)
+    assert user.run("--model", "compat/DeepSeek-R1-Distill", input="a\n").out == "Two.\n"
+    unknown = user.run(input="a\n")
+    assert ("was the model's reasoning" in unknown.err) == (unknown.out != "Two.\n")

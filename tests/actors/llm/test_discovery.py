@@ -90,6 +90,9 @@ async def test_ollama_gets_a_modest_window_unless_its_owner_chose_one(server):
     assert (await find(server)).window_tokens == OLLAMA_WINDOW_TOKENS
     server.pages["/api/ps"] = {"models": [{"name": "test-model:latest", "context_length": 99_000}]}
     assert (await find(server)).window_tokens == 99_000
+    for loaded, window in ((4096, OLLAMA_WINDOW_TOKENS), (20_000, 20_000)):
+        server.pages["/api/ps"] = {"models": [{"name": "test-model", "context_length": loaded}]}
+        assert (await find(server)).window_tokens == window
     assert (await find(server, OLLAMA_CONTEXT_LENGTH="16384")).window_tokens == 16384
     server.pages["/api/show"] = {"parameters": "stop  x\nnum_ctx   2048"}
     assert (await find(server)).window_tokens == 2048

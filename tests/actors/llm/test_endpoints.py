@@ -101,9 +101,28 @@ async def test_credentials_go_only_to_their_own_endpoint(user, server):
     assert {r.path[:3] for r in server.probes if KEY in str(r.headers) or r.query} == {"/a/"}
 
 
+async def test_no_headers_value_is_logged_when_the_model_reads_the_settings(user, server):
+    headers = {"X-Team": "gizmos", "X-Org": "a81f03bc77d2", "Accept": "application/json"}
+    name_endpoint(user, headers=headers, base_url=f"{server.base_url}?sig=signed-by-work")
+    mistyped = "  typo:\n    base-ulr: x\n    headers: {X-Unit: 'widget makers'}\n"
+    user.write_home(user.home.settings.name, user.home.settings.read_text() + mistyped)
+    user.write("copy.yaml", user.home.settings.read_text())
+    user.write("other.txt", "a81f03bc77d2 likes GIZ and gizmos")
+    server.script(Say(calls=[Call("read_file", {"file_path": "copy.yaml"})]))
+    async with user.live() as live:
+        await live.say("look")
+        private = ("gizmos", "a81f03bc77d2", "widget makers", "signed-by-work")
+        assert [each for each in private if each.encode() in stored_bytes(user)] == []
+        assert "X-Team: [masked:X_Team]" in user.sent()[-1][1]
+        assert "application/json" in user.sent()[-1][1]
+        await live.say("see @other.txt")
+    assert b"[masked:X_Org] likes GIZ and gizmos" in server.requests[-1].body
+
+
 async def test_a_key_command_runs_again_only_when_its_key_is_refused(user, server):
     command = 'echo x >> runs; echo noise >&2; echo "printed-words-$(wc -l < runs | tr -d " ")"'
     name_endpoint(user, key_env=None, key_command=command)
+    user.env["TROUPE_RETRIES"] = "0"
     user.write("leak.txt", "printed-words-1")
     read = Say(calls=[Call("read_file", {"file_path": "leak.txt"})])
     server.script("a", Fail(401), read, "b", Fail(401), Fail(401), "c")

@@ -6,7 +6,8 @@ from actors.llm.wire import bodies
 from actors.llm.wire.base import Json, Parameters, Wire
 from actors.llm.wire.bodies import quote
 from actors.llm.wire.chat.stream import ChatParser
-from actors.llm.wire.chat.variants import cache_switch, reasoning_echo, reasoning_switch
+from actors.llm.wire.chat.variants import cache_switch, call_id, reasoning_echo, reasoning_switch
+from actors.llm.wire.options import USER_AFTER_RESULT
 from events.content import CallPart, MediaPart, Message, ResultPart
 from events.media import MP3, MP4, PDF, WAV
 from events.model import Model
@@ -36,9 +37,14 @@ class ChatWire(Wire):
 
     def items(self, message: Message, model: Model) -> list[Json]:
         if message.role == "user":
-            return bodies.user_items(message, _result, "text", _media_block)
+            items = bodies.user_items(message, partial(_result, model), "text", _media_block)
+            results = sum(isinstance(part, ResultPart) for part in message.parts)
+            if USER_AFTER_RESULT in model.refused and 0 < results < len(items):
+                items.insert(results, {"role": "assistant", "content": bodies.SILENCE})
+            return items
         has_calls = any(isinstance(part, CallPart) for part in message.parts)
-        return [bodies.assistant_item(message, _call, partial(reasoning_echo, model, has_calls))]
+        echo = partial(reasoning_echo, model, has_calls)
+        return [bodies.assistant_item(message, partial(_call, model), echo)]
 
 
 WIRE = ChatWire()
@@ -52,8 +58,8 @@ def _response_format(parameters: Parameters) -> dict[str, Json]:
     return {"response_format": {"type": "json_schema", "json_schema": described}}
 
 
-def _result(part: ResultPart) -> Json:
-    return {"role": "tool", "tool_call_id": part.call_id, "content": quote(part)}
+def _result(model: Model, part: ResultPart) -> Json:
+    return {"role": "tool", "tool_call_id": call_id(model, part.call_id), "content": quote(part)}
 
 
 def _media_block(part: MediaPart) -> Json:
@@ -67,7 +73,7 @@ def _media_block(part: MediaPart) -> Json:
     return {"type": "image_url", "image_url": {"url": data_url}}
 
 
-def _call(part: CallPart) -> Json:
+def _call(model: Model, part: CallPart) -> Json:
     function = {"name": bodies.call_name(part), "arguments": bodies.arguments_as_string(part)}
     signed = {"extra_content": Span(part.native.data, source=part.source)} if part.native else {}
-    return {"id": part.call.id, "type": "function", "function": function, **signed}
+    return {"id": call_id(model, part.call.id), "type": "function", "function": function, **signed}

@@ -173,6 +173,8 @@ class ChatParser(EventParser):
             parts = list(_parts(content))
             content = "".join(text for text, is_reasoning in parts if not is_reasoning)
             reasoning = "".join(text for text, is_reasoning in parts if is_reasoning)
+        if reasoning or said.reasoning_details:
+            self._tags.rule_out_lone_tag()
         for name in ("reasoning_content", "reasoning", "reasoning_text"):
             if value := getattr(said, name):
                 self._reasoning_field = name

@@ -1,10 +1,11 @@
-"""Where servers of Chat Completions differ: how reasoning is asked for, and how it goes back."""
+"""Where servers of Chat Completions differ: mostly in how reasoning is asked for and goes back."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 
 from actors.llm.wire.base import Json
 from actors.llm.wire.bodies import quote
-from actors.llm.wire.options import BARE_CALLS, ECHO
+from actors.llm.wire.options import BARE_CALLS, ECHO, LONG_IDS
 from events.content import ReasoningPart
 from events.model import Model
 from events.requests import Span
@@ -74,6 +75,13 @@ def reasoning_echo(
     if not (has_calls and thoughts) or model.provider in ("openrouter", "groq"):
         return {}
     return {natives[0][0].strip('"') if natives else "reasoning_content": quote(*thoughts)}
+
+
+def call_id(model: Model, own: str) -> str:
+    """Mistral's API and chat templates take only nine letters and digits."""
+    if LONG_IDS not in model.refused or (len(own) == 9 and own.isascii() and own.isalnum()):
+        return own
+    return sha256(own.encode()).hexdigest()[:9]
 
 
 def cache_switch(model: Model) -> dict[str, Json]:

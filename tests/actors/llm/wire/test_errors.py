@@ -86,3 +86,8 @@ def test_a_message_is_one_short_printable_line():
     assert message.isprintable()
     assert "bad" in message
     assert len(message) < 500
+
+
+def test_ollama_out_of_memory_points_at_the_window():
+    body = b'{"error": "model requires more system memory (9 GiB) than is available (4 GiB)"}'
+    assert "OLLAMA_CONTEXT_LENGTH" in http_failure(500, {}, body, now=0).message
