@@ -49,10 +49,11 @@ def test_the_whole_corpus_passes_the_check(user):
     assert out.count(": ok, ") == len(CORPUS) > 100
 
 
-def test_the_first_release_s_corpus_holds_each_of_its_105_types_of_event():
-    first = (opened(path) for path in CORPUS if path.parent.name == "1")
-    types = {record.event.type_name() for each in first for record in each.reader().records()}
-    assert len(types) == 105 and types <= EVENT_TYPES.keys()
+@pytest.mark.parametrize(("release", "count"), [(1, 105), (2, 142)])
+def test_the_corpus_holds_each_type_of_event_that_a_release_had(release, count):
+    so_far = (opened(path) for path in CORPUS if int(path.parent.name) <= release)
+    types = {record.event.type_name() for each in so_far for record in each.reader().records()}
+    assert len(types) == count and types <= EVENT_TYPES.keys()
 
 
 class Reworded(Notifier):

@@ -1,0 +1,3 @@
+hooks:
+  Stop:
+    - hooks: [{type: command, command: "true"}]
