@@ -47,14 +47,16 @@ async def interleaved(user, server):
         await live.idle()
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        ("export", "--format", "markdown"),
-        ("export", "--format", "asciicast"),
-        ("replay",),
-    ],
-)
+async def test_markdown_quotes_a_sub_agent_apart_from_the_main_agent_s_story(user, interleaved):
+    lines = user.run("export", "--format", "markdown").out.splitlines()
+    quoted = "\n".join(line for line in lines if line.startswith(">"))
+    told = "\n".join(line for line in lines if not line.startswith(">"))
+    assert quoted.index("Sub-agent #1") < quoted.index("a.txt") < quoted.index("Errand done.")
+    assert told.index("First.") < told.index("Second,")
+    assert "errand" not in told.lower() and "a.txt" not in told
+
+
+@pytest.mark.parametrize("command", [("export", "--format", "asciicast"), ("replay",)])
 async def test_a_transcript_tells_only_the_main_agent_s_story(user, interleaved, command):
     told = user.run(*command).out
     assert told.index("First.") < told.index("Second,")
