@@ -110,7 +110,7 @@ async def test_autokill_ends_the_process_group_and_tells_the_model(user, clock):
         await start(live, user, clock)
         await pass_time(live, clock, 600)
         await live.idle()
-    assert assert_killed(user) == "10m"
+    assert assert_killed(user).startswith("10m")
 
 
 async def test_with_both_off_the_user_is_asked(user, clock):

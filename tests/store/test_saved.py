@@ -47,6 +47,7 @@ def test_any_name_gets_a_file_of_its_own_in_the_folder(tmp_path):
 
 @pytest.mark.parametrize("link", ["sessions", "sessions/x.json"])
 def test_a_link_is_not_written_through(tmp_path, link):
+    (tmp_path / "outside").mkdir()
     outside = write_saved(tmp_path / "outside", saved("x"))
     before = outside.stat().st_ino
     path = tmp_path / "project" / link

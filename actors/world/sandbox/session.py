@@ -178,7 +178,7 @@ async def _try_to_escape(parts: _Parts) -> None:
         socket.create_server(("127.0.0.1", 0)) as by_port,
         socket.socket(socket.AF_UNIX) as by_file,
     ):
-        by_file.bind(str(place / "socket"))
+        _bind_in(place, by_file)
         by_file.listen()
         command = [python, "-I", "-S", "-c", _PROBE, str(by_port.getsockname()[1])]
         with trio.move_on_after(_PROBE_TIMEOUT_S):
@@ -191,3 +191,12 @@ async def _try_to_escape(parts: _Parts) -> None:
     if not output.endswith(b"tried\n"):
         said = one_line(output.decode(errors="replace"), 200) or "no message"
         raise SandboxError(f"{kind} could not run a command ({said}). See docs/sandbox.md.")
+
+
+def _bind_in(folder: Path, listener: socket.socket) -> None:
+    """A socket's path may have only about 100 bytes, so on Linux a descriptor names the folder."""
+    held = os.open(folder, os.O_RDONLY)
+    try:
+        listener.bind(f"{f'/proc/self/fd/{held}' if sys.platform == 'linux' else folder}/socket")
+    finally:
+        os.close(held)

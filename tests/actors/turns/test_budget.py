@@ -24,10 +24,11 @@ async def test_a_low_budget_grows_by_itself_and_says_so(user, server):
     assert "increased by 100" in user.events(NoticeRaised)[0].text
 
 
-async def test_with_no_terminal_it_grows_three_times_at_most(user):
+async def test_with_no_terminal_it_grows_three_times_at_most(user, monkeypatch):
+    monkeypatch.setattr("actors.turns.budget.INCREMENT_ROUNDS", 10)
     async with user.live(interactive=False) as live:
         await live.say("go")
-    assert len(user.events(RoundFinished)) == 303
+    assert len(user.events(RoundFinished)) == 33
 
 
 async def test_the_user_can_change_or_ignore_it_and_a_spent_one_ends_without_tools(user, server):
