@@ -46,6 +46,8 @@ class SituationSeen(SessionEvent, frozen=True):
     shell: str
     branch: str = ""
     """Empty outside a repository."""
+    mode: str = ""
+    """It is observed, so that a replay which supposes another mode shows the calls that change."""
 
 
 class Skill(Value, frozen=True):

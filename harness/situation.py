@@ -30,7 +30,7 @@ class Situations(Listener):
             "system": seen.system,
             "user's shell": seen.shell,
             "git branch": seen.branch or "none",
-            "permission mode": self._session.settings.permission
+            "permission mode": (seen.mode or self._session.settings.permission)
             + ", planning" * self._session.is_planning,
         }
 

@@ -115,7 +115,7 @@ class Prompter(Actor):
         yield from self.glance(host)
 
     def glance(self, host: Host) -> Iterator[Event]:
-        if (seen := situation_of(host)) != self.views.session.situation:
+        if (seen := situation_of(host, self._settings.permission)) != self.views.session.situation:
             yield seen
 
     async def run(self, port: Port, host: Host) -> None:

@@ -17,9 +17,11 @@ _HEAD = regex(rb"ref: refs/heads/([^\s.]\S{0,99})|([0-9a-f]{10})[0-9a-f]{30,}")
 _READ_BYTES = 4096
 
 
-def situation_of(host: Host) -> SituationSeen:
+def situation_of(host: Host, mode: str) -> SituationSeen:
     shell = Path(host.environment.get("SHELL") or "unknown").name
-    return SituationSeen(time.strftime("%Y-%m-%d"), _system(), repair(shell), _branch(host.folder))
+    return SituationSeen(
+        time.strftime("%Y-%m-%d"), _system(), repair(shell), _branch(host.folder), mode
+    )
 
 
 @cache

@@ -9,7 +9,8 @@ from tests.kit.server import Call, Say
 
 
 @pytest.fixture(autouse=True)
-def tireless_model(user, server):
+def tireless_model(monkeypatch, user, server):
+    """`monkeypatch` comes first, so that its changes last through the replay check."""
     user.env["TROUPE_ROUNDS"] = "3"
     server.respond = lambda request: (
         Say(calls=[Call(f"nope{len(server.requests)}")]) if "tools" in request.json else "so far"
@@ -24,7 +25,7 @@ async def test_a_low_budget_grows_by_itself_and_says_so(user, server):
     assert "increased by 100" in user.events(NoticeRaised)[0].text
 
 
-async def test_with_no_terminal_it_grows_three_times_at_most(user, monkeypatch):
+async def test_with_no_terminal_it_grows_three_times_at_most(monkeypatch, user):
     monkeypatch.setattr("actors.turns.budget.INCREMENT_ROUNDS", 10)
     async with user.live(interactive=False) as live:
         await live.say("go")
