@@ -63,9 +63,13 @@ class Corpus:
         def folders_in(folder: str) -> Iterator[str]:
             try:
                 with os.scandir(folder) as entries:
-                    yield from (entry.path for entry in entries if entry.is_dir())
+                    for entry in entries:
+                        if entry.is_dir():
+                            yield entry.path
+                        elif entry.is_symlink():
+                            unlisted.extend(_if_dangling(entry.path))
             except FileNotFoundError:
-                pass
+                unlisted.extend(_if_dangling(folder))
             except OSError as error:  # A glob would pass over it in silence.
                 unlisted.append(Unread(folder, explain(error)))
 
@@ -76,13 +80,7 @@ class Corpus:
     def of_bundles(cls, folder: Path) -> "Corpus":
         """Subfolders count too, as a team may keep one for each person."""
         unlisted: list[Unread] = []
-
-        def note(error: OSError) -> None:
-            unlisted.append(Unread(error.filename, explain(error)))
-
-        walked = os.walk(folder, onerror=note)
-        paths = (f"{at}/{name}" for at, _, names in walked for name in names)
-        if corpus := cls((path for path in paths if path.endswith(SUFFIX)), unlisted):
+        if corpus := cls(_bundles_under(folder, unlisted), unlisted):
             return corpus
         raise TroupeError(f"{folder} holds no bundle. `troupe export -o NAME.troupe` writes one.")
 
@@ -100,6 +98,31 @@ class Corpus:
                     yield Unread(place, explain(error))
                 else:
                     yield session, claims
+
+
+def _bundles_under(folder: Path, unlisted: list[Unread]) -> Iterator[str]:
+    """Follows links, each to a folder that is new. What it cannot look into joins `unlisted`."""
+
+    def note(error: OSError) -> None:
+        unlisted.append(Unread(error.filename, explain(error)))
+
+    visited: set[str] = set()
+    for at, subfolders, names in os.walk(folder, onerror=note, followlinks=True):
+        if (real := os.path.realpath(at)) in visited:
+            subfolders.clear()
+            continue
+        visited.add(real)
+        for path in (f"{at}/{name}" for name in names):
+            if dangling := _if_dangling(path):
+                unlisted += dangling
+            elif path.lower().endswith(SUFFIX):
+                yield path
+
+
+def _if_dangling(place: str) -> list[Unread]:
+    """Sessions may lie behind such a link, as on a disk that is not mounted."""
+    is_dangling = os.path.islink(place) and not os.path.exists(place)  # noqa: PTH110, PTH114
+    return [Unread(place, f"{place} is a link to something that is missing")] * is_dangling
 
 
 def _open(place: str) -> Session:

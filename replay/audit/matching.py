@@ -92,7 +92,8 @@ class Needle:
         except (re.error, OverflowError, RecursionError) as error:
             raise UsageError(f"{text!r} is not a regular expression: {error}.") from None
         self._in_base64 = () if is_regex else tuple(_base64_forms(text.encode()))
-        self._base64_ends = {form[1:] for form in self._in_base64}
+        self._base64_ends = {form[1:].replace("+", "") for form in self._in_base64}
+        """For the quick test, which ignores each `+`, since form encoding makes it a space."""
         words = [] if is_regex else re.findall("[A-Za-z0-9]{3,}", normal(text))
         self._words = [re.compile(word[1:], flags) for word in words[:_MOST_WORDS]]
 
@@ -112,24 +113,30 @@ class Needle:
             flat = _BACKSLASHED_BREAK.sub("", start).replace("\N{KELVIN SIGN}", "K")  # As NFC does.
             if all(word.search(flat) for word in self._words):
                 return False
-            unwrapped = flat.replace("\r", "").replace("\n", "")
-            if any(map(unwrapped.__contains__, self._base64_ends)):
+            if any(map(_unwrapped(flat).replace("+", "").__contains__, self._base64_ends)):
                 return False
         return True
 
     def is_in_a_reading(self, text: str) -> bool:
+        if self.pattern.search(text):  # A reading has no CRLF, and its accents are composed.
+            return True
         for reading in readings(text):
             if self.pattern.search(reading):
                 return True
-            unwrapped = reading.replace("\n", "")
-            if any(form in unwrapped for form in self._in_base64):
+            if self._in_base64 and any(map(_unwrapped(reading).__contains__, self._in_base64)):
                 return True
         return False
 
     def describe(self) -> str:
         case = "in any letter case" if self.ignores_case else "in this letter case"
         what = "this regular expression" if self.is_regex else "this literal text"
-        return f"{what} {case}, plain or escaped" + ", or in base64" * bool(self._in_base64)
+        encoded = ", or in base64" + " as you typed it" * self.ignores_case
+        return f"{what} {case}, plain or escaped" + encoded * bool(self._in_base64)
+
+
+def _unwrapped(text: str) -> str:
+    """Base64 is often broken into lines, which YAML and XML also indent with spaces."""
+    return text.replace("\r", "").replace("\n", "").replace(" ", "")
 
 
 def _may_hold_codes(text: str) -> bool:

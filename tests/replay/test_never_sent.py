@@ -52,6 +52,15 @@ def test_text_is_found_however_it_was_escaped(text, escapes, lead, in_base64):
     assert not Needle(f"other{text}").is_in(held)
 
 
+def test_text_is_found_as_it_stood_and_in_indented_base64():
+    assert Needle(r"one\r\ntwo", is_regex=True).is_in("one\r\ntwo")
+    assert Needle("cafe").is_in("cafe\N{COMBINING ACUTE ACCENT}")
+    lines = base64.encodebytes(b"x" * 50 + b" the-password ").decode().splitlines()
+    in_yaml = "key: !!binary |\n" + "".join(f"    {line}\n" for line in lines)
+    assert all(map(Needle("the-password").is_in, (in_yaml, json.dumps(in_yaml))))
+    assert "base64 as you typed it" in Needle("the-password", ignores_case=True).describe()
+
+
 def talk(user, *prompts, resume=False):
     async def session():
         async with user.live(resume=resume) as live:
@@ -133,6 +142,30 @@ def test_a_torn_write_keeps_the_answer_unknown_when_set_aside_and_in_a_bundle(us
     assert "set aside" in user.run("verify").out
     next(user.session.folder.glob("torn-after-*")).unlink()
     assert "set aside" in user.run("audit", "--grep", "HERON", status=2).err
+
+
+def test_no_bundle_is_passed_over_for_a_link_or_its_letter_case(user, tmp_path):
+    talk(user, "HERON")
+    team, ann = tmp_path / "team", tmp_path / "ann"
+    for folder in team, ann:
+        folder.mkdir()
+    user.call("export", "-o", ann / "A.TROUPE")
+    (team / "ann").symlink_to(ann)
+    (ann / "back").symlink_to(team)
+    assert "in 1 of 1 request" in user.call("audit", team, "--grep", "HERON").out
+    user.call("audit", team, "--grep", "EGRET", status=1)
+    (team / "bob").symlink_to(tmp_path / "unmounted")
+    assert "bob is a link" in user.call("audit", team, "--grep", "EGRET", status=2).err
+
+
+def test_sessions_behind_a_link_that_leads_nowhere_are_unknown(user, tmp_path):
+    talk(user, "HERON")
+    for folder in (user.session.folder, *user.session.folder.parents[:3]):
+        shutil.move(folder, tmp_path / "away")
+        folder.symlink_to(tmp_path / "unmounted")
+        assert "is a link" in user.call("audit", "--all", "--grep", "HERON", status=2).err
+        folder.unlink()
+        shutil.move(tmp_path / "away", folder)
 
 
 def test_the_answer_says_how_it_searched(user):

@@ -14,7 +14,7 @@ from store.readable.audit import AuditedRequest
 
 UNTRACED = (
     "The output of commands, hooks and MCP servers is not traced to files.\n"
-    "Nor is pasted text, or what a model repeated."
+    "Nor is pasted text, memory, the diff that /review sends, or what a model repeated."
 )
 _UNNAMED = "(a file that the log does not name)"
 _READERS = ("read_file", "sql_query")
