@@ -68,6 +68,9 @@ class Tables:
         elif earlier == (activity.head, self._with_content, None):
             self.unchanged += 1
         else:
+            if former and earlier and self._with_content and not earlier.with_content:
+                # Should this run stop midway, the old row must not say that there is no content.
+                self._write("sessions", former, [])
             # The session's own row goes last, since it says that the others are in place.
             for table in reversed(TABLES):
                 paths = list(self._write_days(table, activity, name))

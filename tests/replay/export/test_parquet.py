@@ -75,6 +75,20 @@ async def test_content_is_exported_only_on_request_and_private_output_never(user
     assert "-WORDS" not in everything(user)
 
 
+async def test_content_from_an_export_that_stopped_midway_is_replaced_by_the_next(user):
+    async with user.live() as live:
+        await live.say("TYPED-WORDS")
+    user.call(*EXPORT)
+    day = max((user.folder / "tables/requests").iterdir())
+    shutil.rmtree(day)
+    day.touch()
+    assert "stopped" in user.call(*EXPORT, "--with-content", status=1).err
+    day.unlink()
+    assert "TYPED-WORDS" in everything(user)
+    user.call(*EXPORT)
+    assert "TYPED-WORDS" not in everything(user)
+
+
 async def test_a_fork_s_copy_stands_in_for_its_parent_and_never_shortens_it(user, tmp_path):
     parent = await work(user)
     fork = await fork_and_go_on(user, parent)
