@@ -9,8 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from events.base import Record
+from events.content import Source, text_part
+from events.references import ReferencesRead
+from replay.audit.corpus import Claims
 from replay.audit.matching import Needle
 from replay.audit.period import Period
+from replay.audit.report.reached import Reached, Reaching
 from store.errors import UsageError
 from tests.actors.tools.mcp.test_offers import PLAIN, configure
 from tests.actors.world.http.site import open_site
@@ -80,6 +85,14 @@ def test_web_tools_and_mcp_servers_are_destinations(user, server):
     assert reached == [("mcp", "tracker", 1), ("web", "127.0.0.1", 1)]
     assert "1 command outside a sandbox" in user.call("audit", "--all").out
     assert found["total"][0]["unpriced_requests"] == 2
+
+
+def test_a_reference_counts_under_its_host_as_a_web_tool_s_call_does():
+    urls = "https://Example.com:8443/a.png", "https://example.com?key=1"
+    read = ReferencesRead(1, tuple(text_part("image", Source("url", url)) for url in urls))
+    reached = Reached()
+    Reaching(reached, Period(), Claims()).apply(Record(1, 1.0, "references", None, read, 0))
+    assert [(each.destination, each.count) for each in reached.in_order()] == [("example.com", 1)]
 
 
 def test_files_are_those_whose_content_went_out(user, server):

@@ -12,7 +12,7 @@ from events.sandbox import ConnectionClosed, ConnectionJudged, ConnectionWanted
 from events.tools import ApprovalNeeded, CallInspected, Plan, StepJudged, ToolStarted
 from replay.audit.corpus import Claims
 from replay.audit.period import Period
-from store.readable.connections import AuditedConnection, note_connection
+from store.readable.connections import AuditedConnection, fetched_from, note_connection, server_in
 
 Way = Literal["web", "mcp", "command"]
 REACHING: frozenset[type[Event]] = frozenset(
@@ -58,7 +58,6 @@ class Reaching:
         self._plans: dict[tuple[int, str], Plan] = {}
         self._servers: dict[str, str] = {}
         self._connections: dict[str, AuditedConnection] = {}
-        self._ended: list[AuditedConnection] = []
 
     def apply(self, record: Record) -> None:
         match event := record.event:
@@ -71,23 +70,14 @@ class Reaching:
                     self._note(record, "web", plan.host, is_refused=event.is_refused)
             case ServerToolsListed():
                 self._servers.update((tool.spec.name, tool.server) for tool in event.tools)
-            case ResourceWanted():
-                self._note(record, "mcp", event.server)
-            case ServerPromptFetched():
-                for name in {p.source.name for p in event.parts if p.source.kind == "MCP prompt"}:
-                    self._note(record, "mcp", _server_in(name.lstrip("/")))
-            case ReferencesRead():
-                for url in {part.source.name for part in event.parts if part.source.kind == "url"}:
-                    self._note(record, "web", url.split("/")[:3][-1].rpartition("@")[2])
+            case ReferencesRead() | ResourceWanted() | ServerPromptFetched():
+                for way, name in fetched_from(event):
+                    self._note(record, way, name)
             case ConnectionWanted() | ConnectionJudged() | ConnectionClosed():
-                earlier = self._connections.get(event.connection)
-                is_over = earlier and (earlier.closed or earlier.outcome == "refused")
-                if isinstance(event, ConnectionWanted) and earlier and is_over:
-                    self._ended.append(earlier)
                 note_connection(self._connections, record)
 
     def finish(self) -> None:
-        for each in (*self._ended, *self._connections.values()):
+        for each in self._connections.values():
             if not self._counts(each.time, each.wanted.connection):
                 continue
             contact = self._reached.contact("command", each.wanted.target)
@@ -104,7 +94,7 @@ class Reaching:
         if plan.access == "command" and not plan.confinement:
             self._reached.unconfined_commands += self._counts(record.time, record.seq)
         elif plan.access == "outside" and tool.startswith(PROMPT_PREFIX):
-            self._note(record, "mcp", self._servers.get(tool) or _server_in(tool))
+            self._note(record, "mcp", self._servers.get(tool) or server_in(tool))
         elif plan.access == "outside":
             self._note(record, "web", plan.host or f"unknown ({tool})")
 
@@ -117,7 +107,3 @@ class Reaching:
 
     def _counts(self, time: float, key: Hashable) -> bool:
         return self._period.holds(time) and self._claims.is_first("reached", time, key)
-
-
-def _server_in(name: str) -> str:
-    return name.removeprefix(PROMPT_PREFIX).partition("__")[0]

@@ -23,7 +23,7 @@ from events.turns import TurnFinished, TurnStarted
 from events.workspace import CheckpointTaken
 from store.errors import TroupeError, explain
 from store.readable.audit import Audit, AuditedRequest
-from store.readable.connections import AuditedConnection, note_connection
+from store.readable.connections import AuditedConnection, fetched_from, note_connection
 from store.readable.parts import RequestPart, request_parts
 from store.sessions import Session
 
@@ -94,10 +94,9 @@ class Activity:
         self.turns: list[Turn] = []
         self.exchanges: dict[int, Exchange] = {}
         self.calls: dict[str, Call] = {}
-        self.connections: list[dict[str, AuditedConnection]] = [{}]
-        """For each opening of the session, since each process numbers them anew."""
-        self.fetches: list[Record] = []
-        """What the user's own references and prompts took from the web or an MCP server."""
+        self.connections: dict[str, AuditedConnection] = {}
+        self.fetches: list[tuple[float, str, str]] = []
+        """When, by which way and from where the user's references and MCP prompts were fetched."""
         self.changes: list[tuple[Record, str]] = []
         """Checkpoints and backups, each with the working folder of its time."""
         self._open_turns: dict[int, Turn] = {}
@@ -116,13 +115,12 @@ class Activity:
         self.started, self.ended = self.started or record.time, record.time
         if request := self.audit.apply(record):
             self._note_request(request, record)
-        note_connection(self.connections[-1], record)
+        note_connection(self.connections, record)
         match event := record.event:
             case LogStarted() | SessionOpened():
                 self.folder = event.folder
-                self.connections.append({})
             case ReferencesRead() | ResourceWanted() | ServerPromptFetched():
-                self.fetches.append(record)
+                self.fetches += [(record.time, *place) for place in fetched_from(event)]
             case ServerToolsListed():
                 self.servers = {tool.spec.name: tool.server for tool in event.tools}
             case AgentStarted():

@@ -15,7 +15,7 @@ from replay.audit.report.totals import known_cost_usd
 from replay.export.team.activity import Activity, Call, Exchange, Turn
 from replay.export.team.lineage import user_and_host
 from replay.export.team.span_content import call_content, chat_content, turn_content
-from replay.export.team.tables import host_of
+from store.readable.connections import host_of
 
 Json = dict[str, object]
 

@@ -3,11 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from posixpath import join
-from urllib.parse import urlsplit
 
-from events.base import Event
-from events.mcp import PROMPT_PREFIX, ResourceWanted, ServerPromptFetched
-from events.references import ReferencesRead
 from events.requests import Usage
 from events.tools import FileBackedUp
 from events.workspace import CheckpointTaken
@@ -175,7 +171,7 @@ def _main_turn(call: Call) -> int:
 
 
 def _connections(activity: Activity, _: bool) -> Iterator[Row]:
-    for each in (each for opening in activity.connections for each in opening.values()):
+    for each in activity.connections.values():
         sent_bytes, received_bytes = each.traffic or (None, None)
         yield {
             "time": each.time,
@@ -199,27 +195,8 @@ def _connections(activity: Activity, _: bool) -> Iterator[Row]:
                     "destination": host,
                     "outcome": stopped or call.outcome,
                 }
-    for record in activity.fetches:
-        for via, destination in dict.fromkeys(_fetched_from(record.event)):
-            yield {"time": record.time, "via": via, "destination": destination}
-
-
-def _fetched_from(event: Event) -> Iterator[tuple[str, str]]:
-    if isinstance(event, ResourceWanted):
-        yield "mcp", event.server
-    elif isinstance(event, ReferencesRead | ServerPromptFetched):
-        for source in (part.source for part in event.parts):
-            if source.kind == "url":
-                yield "web", host_of(source.name)
-            elif source.kind == "MCP prompt":
-                yield "mcp", source.name.removeprefix(f"/{PROMPT_PREFIX}").partition("__")[0]
-
-
-def host_of(url: str) -> str:
-    try:
-        return urlsplit(url).hostname or ""
-    except ValueError:
-        return ""
+    for time, via, destination in activity.fetches:
+        yield {"time": time, "via": via, "destination": destination}
 
 
 def _elapsed_s(started: float | None, ended: float | None) -> float | None:
