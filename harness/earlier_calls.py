@@ -7,9 +7,9 @@ from typing import NamedTuple
 from events.content import CallPart, ResultPart, TextPart
 from events.regex import regex
 from events.text import one_line
-from store.views.conversation import Cuts, Deed, Turn
 from store.views.excerpt import entries_of
 from store.views.harness import Harness
+from store.views.turns import Cuts, Deed, Turn
 
 _LIMIT_BYTES = 400
 _SUBJECT_COLUMNS = 60

@@ -19,12 +19,13 @@ from harness.examples import EXAMPLES, examples
 from harness.history import messages_of
 from harness.situation import Situations
 from harness.system import SystemPrompt, describe_tools
-from store.views.conversation import Conversation, Entry
+from store.views.conversation import Conversation
 from store.views.excerpt import Excerpt, excerpt_of, merge_neighbours
 from store.views.harness import Harness
 from store.views.model import ModelStatus
 from store.views.session import SessionStatus
 from store.views.tools import ToolList
+from store.views.turns import Entry
 
 # A small model reads slowly, and fills in every argument that it is shown.
 STARTER_TOOLS = {

@@ -28,7 +28,7 @@ from events.runtime.routing import Decisions, applies, decides
 from events.session import NoticeRaised, SessionOpened
 from events.tools import ToolFinished
 from events.turns import TurnFinished, TurnStarted, TurnStopping
-from store.views.conversation import Entry
+from store.views.turns import Entry
 
 FOLD_TOKENS = 2000
 COMPACT_AT = 0.75

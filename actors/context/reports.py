@@ -10,8 +10,9 @@ from events.runtime.routing import Decisions
 from events.text import one_line
 from events.units import counted, format_count
 from harness.prompt import Composed
-from store.views.conversation import Conversation, Entry
+from store.views.conversation import Conversation
 from store.views.excerpt import Excerpt
+from store.views.turns import Entry
 
 _LISTED_MESSAGES = 40
 _ATTACHED = ("file", "paste", "memory", "url", "resource")

@@ -17,8 +17,8 @@ from events.content import (
 )
 from events.history import SummaryStarted
 from events.requests import ModelAsked, ReplyCompleted
-from store.views.conversation import Entry
 from store.views.harness import Harness
+from store.views.turns import Entry
 
 _ARGUMENTS_CHARACTERS = 600
 

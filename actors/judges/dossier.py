@@ -11,8 +11,9 @@ from events.content import (
     text_part,
     without_native,
 )
-from store.views.conversation import Conversation, Entry
+from store.views.conversation import Conversation
 from store.views.excerpt import excerpt_of
+from store.views.turns import Entry
 
 _EARLIER_MESSAGES = 4
 _EARLIER_TOKENS = 2000

@@ -7,7 +7,7 @@ from events.requests import ModelAsked, ReplyCompleted
 from events.runtime.routing import Listener, applies
 from events.tools import CallEnding, SideRoundFinished, ToolFinished, ToolReturned
 from events.turns import TurnStarted, TurnStopping
-from store.views.conversation import Round
+from store.views.round import Round
 
 
 class Review(Listener):

@@ -17,7 +17,8 @@ from events.units import format_bytes
 from replay.export.marks import mark_of
 from store.readable.connections import AuditedConnection, by_target, note_connection
 from store.sessions import Session
-from store.views.conversation import Conversation, Entry
+from store.views.conversation import Conversation
+from store.views.turns import Entry
 
 _HEADING = re.compile(r"--- @.* ---\n")
 _LABEL_COLUMNS = 200

@@ -1,25 +1,15 @@
 """The conversation, built from the log. The excerpt module picks what the model sees of it."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
-
-from msgspec import Struct
 from msgspec.structs import replace
 
 from events.agents import TaskChangedFiles
 from events.content import (
     Content,
-    MediaPart,
     Message,
-    Part,
     ResultPart,
     Source,
     TextPart,
-    ToolCall,
-    part_tokens,
     text_part,
-    without_native,
 )
 from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone, TurnsImported
 from events.regex import regex
@@ -36,7 +26,6 @@ from events.runtime.routing import Listener, applies
 from events.tools import (
     CallEnding,
     CallInspected,
-    Outcome,
     RoundFinished,
     ToolFinished,
     ToolReturned,
@@ -47,121 +36,14 @@ from events.turns import (
     PromptResolved,
     SteeringTaken,
     TurnFinished,
-    TurnOutcome,
     TurnStarted,
 )
 from events.workspace import CheckpointTaken
+from store.views.round import Round
+from store.views.turns import Cuts, Deed, Entry, Turn
 
 _EXIT_CODE = regex(r"\[Exit code (\d+)")
 _ENDLESS_KEPT_CHARACTERS = 4000
-_FRAMING_TOKENS = 10
-"""An estimate of the syntax that a protocol puts around each part."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A message, with a number that stays its own through the session."""
-
-    number: int
-    turn: int
-    message: Message
-
-    @cached_property
-    def tokens(self) -> int:
-        return sum(part_tokens(part) + _FRAMING_TOKENS for part in self.message.parts)
-
-    @cached_property
-    def spoken(self) -> "Entry":
-        """Only what the user and the model said to each other."""
-        parts = self.message.parts
-        said = (part for part in parts if isinstance(part, TextPart | MediaPart))
-        is_round = isinstance(parts[0], ResultPart)
-        return self.keeping(
-            tuple(without_native(p) for p in said if p.content.size_bytes and not is_round)
-        )
-
-    def keeping(self, parts: tuple[Part, ...]) -> "Entry":
-        if parts == self.message.parts:
-            return self
-        return Entry(self.number, self.turn, Message(self.message.role, parts))
-
-
-class Cuts(Struct, frozen=True):
-    """What the model no longer sees. It is frozen, so that a turn can remember it."""
-
-    cleared_through: int = 0
-    summaries: tuple[SummaryAdopted, ...] = ()
-    """The last is in force; undoing it brings back the one before."""
-    dropped: frozenset[tuple[int, int | None]] = frozenset()
-
-    @property
-    def through(self) -> int:
-        """The last message that is cleared or summarised."""
-        return self.summaries[-1].through if self.summaries else self.cleared_through
-
-
-@dataclass
-class Deed:
-    """What a call was to do and how it went, which its messages hold only as free text."""
-
-    access: str = ""
-    subject: str = ""
-    outcome: Outcome = "unknown"
-    status: str = ""
-    """Such as `exit 1`."""
-    changed: tuple[str, ...] = ()
-
-
-@dataclass
-class Turn:
-    number: int
-    cuts_before: Cuts
-    entries: list[Entry] = field(default_factory=list)
-    outcome: TurnOutcome | None = None
-    deeds: dict[str, Deed] = field(default_factory=dict)
-    spoken_cache: "tuple[Cuts, Spoken] | None" = field(default=None, compare=False)
-
-
-class Spoken(NamedTuple):
-    """A turn without its calls, results and reasoning."""
-
-    entries: list[Entry]
-    shortened: int
-    """How many of the turn's messages lost something."""
-    messages: int
-    """How many messages are left once neighbours of one role are merged."""
-
-
-class Round:
-    """Gathers the results of one reply's calls into the message that answers it."""
-
-    def __init__(self, calls: tuple[ToolCall, ...]) -> None:
-        self.calls = {call.id: call for call in calls}
-        self._returned: dict[str, ToolReturned] = {}
-        self._results: dict[str, ResultPart] = {}
-        self._media: list[MediaPart] = []
-        self._instructions: dict[Source, TextPart] = {}
-
-    def take(self, event: CallEnding, turn: int) -> None:
-        if isinstance(event, ToolReturned):
-            self._returned[event.call] = event
-        elif event.call in self.calls:
-            returned = None if event.note else self._returned.get(event.call)
-            content = returned.content if returned else Content.inline(event.note)
-            source, failed = Source("tool result", event.tool, turn), event.outcome != "ok"
-            source = Source("hook", event.blocked_by, turn) if event.blocked_by else source
-            self._results[event.call] = ResultPart(source, event.call, event.tool, content, failed)
-            if returned:
-                self._media += returned.media
-                self._instructions.update((part.source, part) for part in returned.instructions)
-
-    def message(self, turn: int, *, with_media: bool = True) -> Message:
-        for call in self.calls.values():
-            if call.id not in self._results:  # Only a failed tool runner leaves one out.
-                self.take(ToolFinished(call.id, call.name, "unknown", "outcome unknown"), turn)
-        results = map(self._results.__getitem__, self.calls)
-        media = self._media if with_media else ()
-        return Message("user", (*results, *media, *self._instructions.values()))
 
 
 class Conversation(Listener):

@@ -8,7 +8,8 @@ from events.content import CallPart, Message, Part, ResultPart, Source, text_par
 from events.history import SummaryAdopted
 from events.requests import LeftOut
 from events.settings import ContextPolicy
-from store.views.conversation import Conversation, Cuts, Entry, Spoken, Turn
+from store.views.conversation import Conversation
+from store.views.turns import Cuts, Entry, Spoken, Turn
 
 EARLIER_MESSAGES = 19
 _SEPARATOR = text_part("\n\n", Source("separator"))
