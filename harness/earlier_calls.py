@@ -21,7 +21,7 @@ _VERBS = {"read_file": "read", "list_files": "listed", "search_local": "searched
 
 class _Line(NamedTuple):
     rank: int
-    """The lowest are the last to be left out."""
+    """When not all lines fit, those with a lower rank are kept first."""
     what: str
     ending: str
     id: str

@@ -54,7 +54,7 @@ class Composed(NamedTuple):
 
 class _Chat(NamedTuple):
     conditions: object
-    """All but new entries that the excerpt depends on."""
+    """Everything that the excerpt depends on, apart from entries that were added since."""
     newest: Entry | None
     excerpt: Excerpt
     messages: list[Message]

@@ -1,7 +1,6 @@
 """Creating, listing and finding sessions."""
 
 import mmap
-import os
 import re
 import secrets
 import shlex
@@ -194,12 +193,6 @@ def list_sessions(home: Home, folder: Path | None) -> list[Session]:
     project = home.project(folder).name if folder else "*"
     logs = home.vault.glob(f"{project}/sessions/*/{LOG_NAME}")
     return [Session(log.parent) for log in sorted(logs, key=lambda log: -log.stat().st_mtime_ns)]
-
-
-def sessions_without_a_log(home: Home) -> list[Session]:
-    """An audit must not pass over these. A log is made with its folder, and deleted with it."""
-    folders = home.vault.glob("*/sessions/*/")
-    return [Session(folder) for folder in folders if not os.path.exists(folder / LOG_NAME)]  # noqa: PTH110
 
 
 def find_session(home: Home, folder: Path, name: str | None) -> Session:

@@ -13,7 +13,6 @@ from store.errors import TroupeError
 from store.pieces import ReadBlob
 from store.readable.audit import AuditedRequest
 from store.readable.parts import RequestPart, piece_parts
-from store.sessions import Session
 
 _KEPT_CHARACTERS = 200_000
 
@@ -42,14 +41,11 @@ class Searched:
     """Why some of the session could not be searched."""
 
 
-def search_session(session: Session, needle: Needle) -> Searched:
-    """Search every request that a session sent. A damaged log is searched up to the damage."""
-    [searched] = search_sessions([(session, Claims())], needle, Coverage())
-    return searched
-
-
 def search_sessions(sessions: Sessions, needle: Needle, coverage: Coverage) -> Iterator[Searched]:
-    """A fork's inherited requests are searched too, since its parent may have lost a blob."""
+    """Search every request that each session sent. A damaged log is searched up to the damage.
+
+    A fork's inherited requests are searched too, since its parent may have lost a blob.
+    """
     sieve = _Sieve(needle)
     for reading, claims in coverage.read(sessions, ()):
         search, last_seq = _SessionSearch(needle, claims), 0
@@ -98,7 +94,7 @@ class _SessionSearch:
 
 
 class _Sieve:
-    """Few pieces pass this, and it is far quicker than parsing them into parts."""
+    """Picks the few pieces that may hold the text, far quicker than parsing each into parts."""
 
     def __init__(self, needle: Needle) -> None:
         self._needle = needle

@@ -63,7 +63,7 @@ class Conversation(Listener):
         self._partial_of: RequestPrepared | None = None
         self._round = Round(())
         self._lasting: list[tuple[Turn, int, int, ResultPart | TextPart]] = []
-        """With its turn, its message's number, and its place in that message."""
+        """Each part that outlasts trimming, with its turn, its message's number and its index."""
 
     def lasting(self) -> list[ResultPart | TextPart]:
         """The skills, task lists and subfolders' instructions that were given and not cleared."""

@@ -60,7 +60,7 @@ class Cuts(Struct, frozen=True):
 
     cleared_through: int = 0
     summaries: tuple[SummaryAdopted, ...] = ()
-    """The last is in force; undoing it brings back the one before."""
+    """The latest summary is in force, and undoing it brings back the one before."""
     dropped: frozenset[tuple[int, int | None]] = frozenset()
 
     @property

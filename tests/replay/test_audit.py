@@ -7,10 +7,12 @@ import pytest
 from PIL import Image
 
 from events.commands import CommandFinished
+from replay.audit.corpus import Corpus
 from replay.audit.diff import diff_pieces
 from replay.audit.matching import Needle
 from replay.audit.prefix import broken_prefix
-from replay.audit.sent import search_session
+from replay.audit.report.coverage import Coverage
+from replay.audit.sent import search_sessions
 from store.memory.folder import Memory
 from store.readable.audit import Audit
 from store.readable.text import request_lines
@@ -55,7 +57,8 @@ def shown(user, number):
 
 
 def sightings(user, text):
-    return list(search_session(user.session, Needle(text)).sightings.values())
+    [searched] = search_sessions(Corpus.of([user.session]), Needle(text), Coverage())
+    return list(searched.sightings.values())
 
 
 @pytest.mark.parametrize("protocol", MODELS)

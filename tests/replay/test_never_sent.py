@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 
 from events.session import AppendFailed, NoticeRaised
 from events.turns import TurnFinished
+from replay.audit.corpus import Corpus
 from replay.audit.matching import Needle
-from replay.audit.sent import search_session
+from replay.audit.report.coverage import Coverage
+from replay.audit.sent import search_sessions
 from store.log import LogDamaged
-from store.sessions import list_sessions, sessions_without_a_log
 from tests.kit.server import Call, Say
 
 ESCAPES = [
@@ -96,6 +97,7 @@ def do_harm(files, kind, first, second, place):
 
 def test_no_harm_to_a_store_gives_never_sent(user, tmp_path):
     user.expects_damage = True
+    user.env["TROUPE_CHECKPOINTS"] = "off"  # Their clean-up would race with the copying below.
     user.write("big.txt", "filler\n" * 600 + "IN-A-BLOB")
     talk(user, "EARLY", "look at @big.txt", "LATE")
     user.run("fork", "--at", "1", "-p", "IN-THE-FORK")
@@ -110,10 +112,10 @@ def test_no_harm_to_a_store_gives_never_sent(user, tmp_path):
         files = sorted(path for path in user.home.vault.glob("*/sessions/**/*") if path.is_file())
         for harm in harms:
             do_harm(files, *harm)
-        sessions = [*list_sessions(user.home, None), *sessions_without_a_log(user.home)]
         for text in ("EARLY", "IN-A-BLOB", "LATE", "IN-THE-FORK", "ELSEWHERE"):
-            results = (search_session(session, Needle(text)) for session in sessions)
-            assert any(each.sightings or each.problem for each in results), text
+            coverage = Coverage()
+            results = list(search_sessions(Corpus.of_home(user.home), Needle(text), coverage))
+            assert coverage.unread or any(each.sightings for each in results), text
 
     check()
 
@@ -173,7 +175,7 @@ def test_the_answer_says_how_it_searched(user):
     user.server.script(Say(calls=[Call("read_file", {"file_path": "people.jsonl"})]))
     talk(user, "read")
     for found in ("Zoë Müller", "sk_live\nsecond"):
-        assert search_session(user.session, Needle(found)).sightings
+        assert "Sent: " in user.call("audit", "--grep", found).out
     answer = user.run("audit", "--grep", "SK_(live|test)", status=1).out
     assert "Never sent" in answer and "literal text" in answer and "--regex" in answer
     user.run("audit", "--grep", "SK_(live|test)", "--regex", "--ignore-case")
