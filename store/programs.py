@@ -14,6 +14,11 @@ def find_program(name: str, folder: Path, environment: Mapping[str, str] = os.en
     return shutil.which(name, path=os.pathsep.join(search_path(folder, environment))) or ""
 
 
+def find_bash(folder: Path) -> str:
+    """Falls back on the system's own folders, as PATH may name none of them."""
+    return find_program("bash", folder) or shutil.which("bash", path=os.defpath) or ""
+
+
 def search_path(folder: Path, environment: Mapping[str, str]) -> list[str]:
     entries = dict.fromkeys(os.get_exec_path(environment))
     return [entry for entry in entries if is_beyond_commands(entry, folder)]

@@ -1,7 +1,6 @@
 """Runs one hook's command, with its input on stdin and its two outputs kept apart."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
@@ -17,6 +16,7 @@ from actors.world.process import relay, run_process
 from events.settings import Settings
 from store.config.secrets import child_environment
 from store.errors import TroupeError
+from store.programs import find_bash
 
 if TYPE_CHECKING:
     from actors.world.sandbox.session import Sandbox
@@ -46,7 +46,7 @@ class HookShell:
         self, command: HookCommand, stdin: bytes, timeout_s: float, confined_by: Settings | None
     ) -> Ending | None:
         """None if it timed out."""
-        if not (bash := shutil.which("bash") or shutil.which("bash", path=os.defpath)):
+        if not (bash := find_bash(self._host.folder)):
             raise NotStarted("bash is not installed.")
         project = dict.fromkeys(("TROUPE_PROJECT_DIR", "CLAUDE_PROJECT_DIR"), str(command.project))
         environment = child_environment(self._host.without_keys_in_use(self._views)) | project

@@ -1,8 +1,6 @@
 """Runs a shell command that nobody can type into."""
 
 import errno
-import os
-import shutil
 from functools import partial
 from typing import Annotated
 
@@ -15,7 +13,7 @@ from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
 from actors.world.process import run_process
 from events.screen import JobsCounted
 from events.tools import Plan
-from store.programs import find_program
+from store.programs import find_bash
 
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
@@ -114,8 +112,7 @@ async def _attend(job: Job, jobs: Jobs, context: ToolContext) -> None:
 async def _run_bash(job: Job, plan: Plan, context: ToolContext, on_output: Stream) -> int:
     from actors.tools.command_plan import runs_free_git
 
-    bash = find_program("bash", context.folder) or shutil.which("bash", path=os.defpath)
-    if bash is None:
+    if not (bash := find_bash(context.folder)):
         raise ToolError("bash is not installed, so no command can run.")
     environment = {**context.environment, **_UNATTENDED}
     if plan.harmless or runs_free_git(plan.subject):

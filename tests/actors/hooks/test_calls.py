@@ -1,5 +1,7 @@
 """Hooks before and after a call, in real sessions."""
 
+import os
+
 import pytest
 
 from events.hooks import HookReturned, HooksWanted
@@ -209,6 +211,15 @@ async def test_a_call_that_no_matcher_names_waits_for_nothing(user):
     await play(user, write("a"))
     assert outcomes(user) == ["ok"] and not user.events(HooksWanted)
     assert "names no built-in tool" not in notices(user)
+
+
+async def test_a_bash_that_a_command_could_have_written_does_not_run_the_hooks(user, monkeypatch):
+    user.write(".venv/bin/bash", "#!/bin/sh\nexit 0\n")
+    (user.folder / ".venv/bin/bash").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{user.folder}/.venv/bin", prepend=os.pathsep)
+    set_hooks(user, PreToolUse=on("exit 2", "write_file"))
+    await play(user, write("a"))
+    assert outcomes(user) == ["denied"]
 
 
 async def test_a_misspelt_matcher_is_pointed_out(user):
