@@ -1,8 +1,7 @@
 """The tool runner's task: it inspects and runs calls, and reports what it saw."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -24,16 +23,16 @@ from actors.tools.base import (
 from actors.tools.confiner import Confiner
 from actors.tools.hooked import arguments_as_read
 from actors.tools.nearby_rules import instructions_near
-from actors.tools.seen import Seen
+from actors.tools.results import failure, result_of
+from actors.tools.running import ON_JOBS, Caller, Running
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
-from actors.world.capture import Capture, head_and_tail, sent_limit_bytes
+from actors.world.capture import sent_limit_bytes
 from actors.world.delegation import Delegation
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
-from events.content import Source, TextPart, ToolCall, repair
+from events.content import ToolCall, repair
 from events.hooks import AROUND_CALLS
-from events.runtime.bus import Port, Sender, SessionOver
-from events.runtime.engine import describe
+from events.runtime.bus import Port, Sender
 from events.session import NoticeRaised
 from events.stalls import activity_interval_s
 from events.tools import (
@@ -48,39 +47,9 @@ from events.tools import (
     ToolReturned,
     ToolStopWanted,
 )
-from events.workspace import Author, CheckpointTaken, FolderLost, changes_note
+from events.workspace import Author, FolderLost
 from store.config.secrets import Secrets, child_environment
-from store.errors import explain
 from store.memory.folder import Memory
-
-_ON_JOBS = ("bash_job_wait", "bash_job_kill")
-"""What a background job writes during one of these calls is that call's doing."""
-_SUMMARY_LINES = 4
-_SUMMARY_COLUMNS = 200
-
-
-@dataclass
-class _Running:
-    port: Sender
-    """It sends observations as the agent that made the call."""
-    seen: Mapping[str, Seen]
-    views: Views
-    """Those of the agent that made the call."""
-    scope: trio.CancelScope = field(default_factory=trio.CancelScope)
-    capture: Capture = field(default_factory=Capture)
-    stop: ToolStopWanted | None = None
-    to_background: trio.Event = field(default_factory=trio.Event)
-    judged: trio.Event = field(default_factory=trio.Event)
-    refusal: str = ""
-    checkpoints: list[CheckpointTaken] = field(default_factory=list)
-    known: Collection[Source] = ()
-    """The sources of the subfolders' instructions that the agent already has."""
-    instructions: tuple[TextPart, ...] = ()
-    progress: tuple[int, str] = (0, "")
-    """How many progress lines the tool has reported, and the latest of them."""
-
-    def note_progress(self, line: str) -> None:
-        self.progress = self.progress[0] + 1, line[:_SUMMARY_COLUMNS]
 
 
 class Executor:
@@ -92,7 +61,7 @@ class Executor:
             tasks, port.flash, self.confiner, partial(Delegation, port, views)
         )
         self.tools = offered_tools(host.environment)
-        self._running: dict[str, _Running] = {}
+        self._running: dict[str, Running] = {}
         self._memory = Memory(host.project)
         self._editing = trio.Lock()
         self._problems_told: set[str] = set()
@@ -101,13 +70,11 @@ class Executor:
     def _secrets(self) -> Secrets:
         return self._host.secrets(self._views.settings)
 
-    async def inspect(
-        self, call: ToolCall, port: Sender, seen: Mapping[str, Seen], views: Views
-    ) -> None:
-        running = _Running(port, seen, views)
+    async def inspect(self, call: ToolCall, caller: Caller) -> None:
+        running = Running(caller)
         try:
-            self._require_folder(port)
-            tool = self._tool_of(call, views)
+            self._require_folder(caller.port)
+            tool = self._tool_of(call, caller.views)
             if self._views.settings.permission == "sandbox" and not tool.read_only:
                 await self.confiner.probe()  # Even an edit is free only if there is a sandbox.
             context = self._context(call, running)
@@ -115,22 +82,20 @@ class Executor:
             plan, as_read = await tool.inspect(arguments, context), None
             if plan.access == "command":
                 refuse_new_masks("", plan.subject)
-            if any(views.hooks.wanted_at(at, tool.name) for at in AROUND_CALLS):
+            if any(caller.views.hooks.wanted_at(at, tool.name) for at in AROUND_CALLS):
                 put_text = self._host.session.blobs.put_text
                 as_read = await trio.to_thread.run_sync(
                     put_text, arguments_as_read(arguments, plan)
                 )
         except Exception as error:
-            await self._report(call, *_failure(error), running)
+            await self._report(call, *failure(error), running)
         else:
-            await running.port.publish(CallInspected(call.id, plan, as_read))
+            await caller.port.publish(CallInspected(call.id, plan, as_read))
 
-    def prepare(
-        self, call: ToolCall, plan: Plan, port: Sender, seen: Mapping[str, Seen], views: Views
-    ) -> Callable[[], Awaitable[None]]:
+    def prepare(self, call: ToolCall, plan: Plan, caller: Caller) -> Callable[[], Awaitable[None]]:
         """Registers the call at once, so that a stop before its task starts is not lost."""
-        self._running[call.id] = running = _Running(port, seen, views)
-        running.known = {part.source for part in views.conversation.lasting()}
+        self._running[call.id] = running = Running(caller)
+        running.known = {part.source for part in caller.views.conversation.lasting()}
         return partial(self._run, call, plan, running)
 
     def stop(self, wanted: ToolStopWanted) -> None:
@@ -165,24 +130,24 @@ class Executor:
             )
         return self.tools[name]
 
-    async def _run(self, call: ToolCall, plan: Plan, running: _Running) -> None:
+    async def _run(self, call: ToolCall, plan: Plan, running: Running) -> None:
         ending: tuple[Outcome, Output] | None = None
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._report_activity, call, running)
             with running.scope:
                 await trio.lowlevel.checkpoint()
                 try:
-                    tool = self._tool_of(call, running.views)
+                    tool = self._tool_of(call, running.caller.views)
                     arguments = parse_arguments(tool, call.arguments)
                     # One edit at a time, or one agent's could undo another's unseen.
                     turn_to_write = self._editing if plan.access == "write" else nullcontext()
                     async with turn_to_write, self._recorded(call, plan, running):
-                        self._require_folder(running.port)
+                        self._require_folder(running.caller.port)
                         output = await tool.run(arguments, plan, self._context(call, running))
                     ending = "error" if output.failed else "ok", output
                     await self._find_instructions(call, plan, running)
                 except Exception as error:
-                    ending = _failure(error)
+                    ending = failure(error)
             nursery.cancel_scope.cancel()
         del self._running[call.id]
         if ending:
@@ -190,27 +155,28 @@ class Executor:
         elif stop := running.stop:
             await self._report(call, stop.outcome, Output(stop.note), running)
 
-    async def _find_instructions(self, call: ToolCall, plan: Plan, running: _Running) -> None:
+    async def _find_instructions(self, call: ToolCall, plan: Plan, running: Running) -> None:
         if plan.path:
             problems: list[str] = []
             found = instructions_near(plan, running.known, self._context(call, running), problems)
             running.instructions = await trio.to_thread.run_sync(tuple, found)
             for problem in sorted(set(problems) - self._problems_told):
                 self._problems_told.add(problem)
-                running.port.post(NoticeRaised(repair(problem), "warning"))
+                running.caller.port.post(NoticeRaised(repair(problem), "warning"))
 
     @asynccontextmanager
-    async def _recorded(self, call: ToolCall, plan: Plan, running: _Running) -> AsyncIterator[None]:
-        if not (self._views.checkpoints.is_on and (plan.may_write or call.name in _ON_JOBS)):
+    async def _recorded(self, call: ToolCall, plan: Plan, running: Running) -> AsyncIterator[None]:
+        if not (self._views.checkpoints.is_on and (plan.may_write or call.name in ON_JOBS)):
             yield
             return
         by: Author = "edit" if plan.access == "write" else "command"
         recorder = self._host.recorder(self._views)
-        async with recorder.around(running.port, by, call.id, running.note_progress) as taken:
+        port = running.caller.port
+        async with recorder.around(port, by, call.id, running.note_progress) as taken:
             running.checkpoints = taken
             yield
 
-    async def _report_activity(self, call: ToolCall, running: _Running) -> None:
+    async def _report_activity(self, call: ToolCall, running: Running) -> None:
         capture = running.capture
         reported = 0, running.progress
         while True:
@@ -218,33 +184,33 @@ class Executor:
             if reported != (reported := (capture.size_bytes, running.progress)):
                 mask = self._secrets.mask_excerpt
                 line = repair(capture.last_line(mask) or mask(running.progress[1]))
-                await running.port.publish(ToolActive(call.id, capture.size_bytes, line))
+                await running.caller.port.publish(ToolActive(call.id, capture.size_bytes, line))
 
-    def _context(self, call: ToolCall, running: _Running) -> ToolContext:
+    def _context(self, call: ToolCall, running: Running) -> ToolContext:
         async def back_up(path: Path, before: bytes | None, after: bytes) -> None:
             blobs = self._host.session.blobs
             blob = "" if before is None else await trio.to_thread.run_sync(blobs.put, before)
-            await running.port.publish(
+            await running.caller.port.publish(
                 FileBackedUp(call.id, repair(str(path)), blob, sha256(after).hexdigest())
             )
 
         async def approve(plan: Plan) -> None:
             running.judged = trio.Event()
-            await running.port.publish(ApprovalNeeded(call.id, plan))
+            await running.caller.port.publish(ApprovalNeeded(call.id, plan))
             await running.judged.wait()
             if running.refusal:
                 raise Denied(running.refusal)
 
         host, settings = self._host, self._endpoints.restore(self._views.settings)
-        if running.views.only_looks:  # So that a command which looks is confined to looking.
+        if running.caller.views.only_looks:  # So that a command which looks is confined to looking.
             settings = replace(settings, permission="read-only")
         return ToolContext(
-            agent=running.views.agent,
+            agent=running.caller.views.agent,
             call=call.id,
-            report=running.port.post,
+            report=running.caller.port.post,
             folder=host.folder,
             environment=child_environment(host.without_keys_in_use(self._views)),
-            seen=dict(running.seen),
+            seen=dict(running.caller.seen),
             stream=running.capture.feed,
             back_up=back_up,
             memory=self._memory,
@@ -263,54 +229,16 @@ class Executor:
         )
 
     async def _report(
-        self, call: ToolCall, outcome: Outcome, output: Output, running: _Running
+        self, call: ToolCall, outcome: Outcome, output: Output, running: Running
     ) -> None:
         limit_bytes = output.limit_bytes or sent_limit_bytes(self._views.status.latest)
         blobs = self._host.session.blobs
-        source = Source("tool result", call.name)
         model = self._views.status.latest
         can_recall = not (model and model.small)
 
-        def reduce() -> ToolReturned:
-            mask = (secrets := self._secrets).mask
-            # The output of a job or of a stopped call can start or end within a secret.
-            is_cut = call.name in _ON_JOBS or running.stop or running.to_background.is_set()
-            whole = running.capture.displayed(secrets.mask_excerpt if is_cut else mask)
-            streamed = head_and_tail(whole, limit_bytes)
-            if output.text:
-                whole += b"\n" * bool(whole) + mask(repair(output.text)).encode()
-            text = head_and_tail(whole, limit_bytes, call.id if can_recall else "") or "(no output)"
-            return ToolReturned(
-                call.id,
-                outcome,
-                blobs.put_text(text + changes_note(running.checkpoints)),
-                full=blobs.put_text(whole) if len(whole) > limit_bytes else None,
-                media=tuple(image.stored(blobs, source) for image in output.images),
-                summary=mask(repair(output.summary))
-                or _ending(text if outcome in ("ok", "error", "denied") else streamed),
-                seen=output.seen,
-                unread=output.unread,
-                instructions=running.instructions,
+        def build() -> ToolReturned:
+            return result_of(
+                call, outcome, output, running, blobs, self._secrets, limit_bytes, can_recall
             )
 
-        await running.port.publish(await trio.to_thread.run_sync(reduce))
-
-
-def _failure(error: Exception) -> tuple[Outcome, Output]:
-    """A fault in one tool is that call's error, and no reason to fail the other calls."""
-    match error:
-        case SessionOver():
-            raise error
-        case ExceptionGroup():
-            return _failure(error.exceptions[0])
-        case ToolError():
-            return "denied" if isinstance(error, Denied) else "error", Output(str(error))
-        case OSError():
-            return "error", Output(explain(error))
-    return "error", Output(f"The tool failed unexpectedly: {describe(error)}")
-
-
-def _ending(text: str) -> str:
-    lines = text.rstrip().rsplit("\n", _SUMMARY_LINES)
-    shown = [line[:_SUMMARY_COLUMNS] for line in lines[-_SUMMARY_LINES:]]
-    return "\n".join(["…", *shown] if len(lines) > _SUMMARY_LINES else shown)
+        await running.caller.port.publish(await trio.to_thread.run_sync(build))

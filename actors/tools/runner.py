@@ -9,10 +9,8 @@ round, whatever is not a free read is denied. No further call begins while hooks
 
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -30,18 +28,16 @@ from actors.tools.connections import Connections
 from actors.tools.hooked import asked_by_hook, with_hooks
 from actors.tools.mcp.commands import ServerCommands, survey_servers
 from actors.tools.permissions import judge, rules_to_add
-from actors.tools.seen import Seen, learn
+from actors.tools.round import OpenCall, Round
 from actors.tools.table import ALIASES, offered_tools, spec_of
 from actors.world.tasks import import_aside, open_tasks
 from events.base import Event
-from events.content import Content, ToolCall
+from events.content import Content
 from events.hooks import HooksFinished, HooksWanted, Moment
 from events.permissions import RuleRemoved, RulesAdded
-from events.questions import QuestionAnswered, QuestionAsked, QuestionWithdrawn
-from events.requests import ReplyCompleted
-from events.rewind import SessionBranched
+from events.questions import QuestionAnswered, QuestionWithdrawn
 from events.runtime.bus import Port
-from events.runtime.routing import Decisions, applies, decides
+from events.runtime.routing import Decisions, decides
 from events.sandbox import ConnectionJudged
 from events.session import ActorFailed, SessionOpened
 from events.tools import (
@@ -65,21 +61,8 @@ from events.tools import (
 from events.turns import TurnStopping
 from events.units import format_duration
 
-_BeforeRunning = InspectionWanted | CallInspected | QuestionAsked | ToolStarted
-_WhileRunning = ApprovalNeeded | StepJudged | ToolStopWanted | ToolFinished
 _CHANGE_MEMORY = ("memory_save", "memory_delete")
-"""No mode asks about these, but they are more than looking."""
-
-
-@dataclass
-class _Call:
-    call: ToolCall
-    stage: Literal["waiting", "inspecting", "hooked", "asking", "running", "stopping"] = "waiting"
-    plan: Plan | None = None
-    started: float | None = None
-    arguments: Content | None = None
-    hooks: HooksFinished | None = None
-    """What its `PreToolUse` hooks said."""
+"""No mode asks about these, but an agent that may change nothing is denied them."""
 
 
 class ToolRunner(Actor):
@@ -87,99 +70,44 @@ class ToolRunner(Actor):
     serves = "each agent"
 
     def __init__(self) -> None:
-        self._seen: dict[str, Seen] = {}
-        """By resolved path, each file that the model has read or written."""
-        self._last_calls: tuple[ToolCall, ...] = ()
-        self._round: RoundStarted | SideRoundStarted | None = None
-        self._calls: dict[str, _Call] = {}
         self._connections = Connections()
         self._server_commands = ServerCommands()
-
-    @applies
-    def _track_round(
-        self,
-        event: ReplyCompleted | RoundStarted | SideRoundStarted | RoundFinished | SideRoundFinished,
-    ) -> None:
-        match event:
-            case ReplyCompleted():
-                self._last_calls = event.calls
-            case RoundStarted() | SideRoundStarted():
-                wanted = self._last_calls if isinstance(event, RoundStarted) else event.calls
-                self._round, self._calls = event, {call.id: _Call(call) for call in wanted}
-            case _:
-                self._round = None
-
-    @applies
-    def _track_seen(self, event: ToolReturned | SessionBranched) -> None:
-        match event:
-            case ToolReturned() if event.call in self._calls and isinstance(
-                self._round, RoundStarted
-            ):
-                learn(self._seen, event.seen, event.unread)
-            case SessionBranched(is_foreign=True):
-                self._seen.clear()
-
-    @applies
-    def _track_call(self, event: _BeforeRunning | _WhileRunning) -> None:
-        calls = self._calls
-        match event:
-            case InspectionWanted():
-                calls[event.call].stage = "inspecting"
-            case CallInspected() | ApprovalNeeded() if event.call in calls:
-                calls[event.call].plan = event.plan
-            case QuestionAsked() if event.question in calls:
-                calls[event.question].stage = "asking"
-            case ToolStarted():
-                calls[event.call].stage, calls[event.call].started = "running", self.now
-            case StepJudged():
-                calls[event.call].stage = "running"
-            case ToolStopWanted() if event.call in calls:
-                calls[event.call].stage = "stopping"
-            case ToolFinished():
-                del calls[event.call]
-
-    @applies
-    def _track_hooks(self, event: CallInspected | HooksWanted | HooksFinished) -> None:
-        if call := self._calls.get(event.call):
-            match event:
-                case CallInspected():
-                    call.arguments = event.arguments
-                case HooksWanted(moment="PreToolUse"):
-                    call.stage = "hooked"
-                case HooksFinished(moment="PreToolUse"):
-                    call.hooks = event
+        self._round = Round()
 
     @decides
     def _take_step(
         self, event: CallInspected | ApprovalNeeded | QuestionAnswered | ToolReturned
     ) -> Decisions:
         match event:
-            case CallInspected() if call := self._at("inspecting", event.call):
+            case CallInspected() if call := self._round.call_at("inspecting", event.call):
                 yield self._hooks_at("PreToolUse", call) or self._judge(call, event.plan)
-            case ApprovalNeeded() if call := self._at("running", event.call):
+            case ApprovalNeeded() if call := self._round.call_at("running", event.call):
                 yield self._judge(call, event.plan)
-            case QuestionAnswered() if (call := self._at("asking", event.question)) and call.plan:
-                yield from self._heed(call, call.plan, event)
-            case ToolReturned() if call := self._calls.get(event.call):
+            case QuestionAnswered() if call := self._round.call_at("asking", event.question):
+                if call.plan:
+                    yield from self._heed(call, call.plan, event)
+            case ToolReturned() if call := self._round.calls.get(event.call):
                 yield from self._hooks_after(call, event)
                 yield self._finished(call, event.outcome)
 
-    def _hooks_at(self, moment: Moment, call: _Call) -> HooksWanted | None:
+    def _hooks_at(self, moment: Moment, call: OpenCall) -> HooksWanted | None:
         wanted = self.views.hooks.wanted_at(moment, ALIASES.get(call.call.name, call.call.name))
         return wanted and replace(
             wanted, call=call.call.id, input=call.arguments or Content.inline(call.call.arguments)
         )
 
-    def _hooks_after(self, call: _Call, returned: ToolReturned) -> Decisions:
+    def _hooks_after(self, call: OpenCall, returned: ToolReturned) -> Decisions:
         has_run = call.stage == "running" and returned.outcome in ("ok", "error")
-        is_of_turn = isinstance(self._round, RoundStarted)
+        is_of_turn = isinstance(self._round.opening, RoundStarted)
         if has_run and is_of_turn and (wanted := self._hooks_at("PostToolUse", call)):
             output = returned.full or returned.content
             yield replace(wanted, output=output, has_failed=returned.outcome != "ok")
 
     @decides
     def _heed_hooks(self, hooks: HooksFinished) -> Decisions:
-        if hooks.was_stopped or not ((call := self._at("hooked", hooks.call)) and call.plan):
+        if hooks.was_stopped or not (
+            (call := self._round.call_at("hooked", hooks.call)) and call.plan
+        ):
             return
         if hooks.verdict == "block":
             reason = self._harness.text("result-hook-blocked", reason=hooks.reason.rstrip("."))
@@ -190,17 +118,13 @@ class ToolRunner(Actor):
         else:
             yield self._judge(call, call.plan, hooks)
 
-    def _at(self, stage: str, call_id: str) -> _Call | None:
-        call = self._calls.get(call_id)
-        return call if call and call.stage == stage else None
-
     @decides
     def _advance(
         self, _: RoundStarted | SideRoundStarted | ToolFinished | HooksFinished
     ) -> Decisions:
-        if not (started := self._round) or self.views.hooks.is_running("PostToolUse"):
+        if not (started := self._round.opening) or self.views.hooks.is_running("PostToolUse"):
             return
-        calls = list(self._calls.values())
+        calls = list(self._round.calls.values())
         if isinstance(started, RoundStarted):
             if not calls:
                 yield RoundFinished(started.turn)
@@ -216,7 +140,7 @@ class ToolRunner(Actor):
             if call.stage == "waiting":
                 yield InspectionWanted(call.call.id)
 
-    def _judge(self, call: _Call, plan: Plan, hooks: HooksFinished | None = None) -> Event:
+    def _judge(self, call: OpenCall, plan: Plan, hooks: HooksFinished | None = None) -> Event:
         name = call.call.name
         mode, rules = self.views.session.mode, self.views.session.rules
         changes = name in _CHANGE_MEMORY or judge(plan, name, "read-only", rules) == "deny"
@@ -226,20 +150,20 @@ class ToolRunner(Actor):
         if hooks:
             verdict = with_hooks(verdict, hooks, plan, self.views)
         is_free_read = verdict == "allow" and plan.access == "read"
-        if isinstance(self._round, SideRoundStarted) and not is_free_read:
+        if isinstance(self._round.opening, SideRoundStarted) and not is_free_read:
             return self._barred(call)
         if verdict == "ask":
             question = self.views.signed(question_about(call.call.id, name, plan, rules))
             return asked_by_hook(question, hooks) if hooks and hooks.verdict == "ask" else question
         return self._verdict(call, plan, "" if verdict == "allow" else "the session is read-only.")
 
-    def _missing_rules(self, call: _Call, plan: Plan) -> list[str] | None:
+    def _missing_rules(self, call: OpenCall, plan: Plan) -> list[str] | None:
         return rules_to_add(plan, call.call.name, self.views.session.rules)
 
-    def _barred(self, call: _Call) -> ToolFinished:
+    def _barred(self, call: OpenCall) -> ToolFinished:
         return self._finished(call, "denied", self._harness.text("result-review-only"))
 
-    def _heed(self, call: _Call, plan: Plan, answer: QuestionAnswered) -> Decisions:
+    def _heed(self, call: OpenCall, plan: Plan, answer: QuestionAnswered) -> Decisions:
         rules = self._missing_rules(call, plan) if answer.key in RULE_KEYS else None
         if added := rules_granted(answer, rules):
             yield added
@@ -249,14 +173,14 @@ class ToolRunner(Actor):
     @decides
     def _settle_questions(self, _: RulesAdded) -> Decisions:
         """Calls that run side by side may be waiting for the very rule that was just added."""
-        for call_id, call in self._calls.items():
+        for call_id, call in self._round.calls.items():
             if call.hooks and call.hooks.verdict == "ask":
                 continue
             if call.stage == "asking" and call.plan and self._missing_rules(call, call.plan) == []:
                 yield QuestionWithdrawn(call_id)
                 yield self._verdict(call, call.plan, "")
 
-    def _verdict(self, call: _Call, plan: Plan, reason: str) -> Event:
+    def _verdict(self, call: OpenCall, plan: Plan, reason: str) -> Event:
         refusal = reason and self._harness.text("result-denied", reason=reason)
         if call.started is not None:
             return StepJudged(call.call.id, refusal)
@@ -269,7 +193,7 @@ class ToolRunner(Actor):
         if isinstance(event, ActorFailed) and event.failed != self.name:
             return
         tasks_alive = isinstance(event, TurnStopping)
-        for call_id, call in self._calls.items():
+        for call_id, call in self._round.calls.items():
             if call.stage == "asking":
                 yield QuestionWithdrawn(call_id)
             if call.started is None:
@@ -283,10 +207,10 @@ class ToolRunner(Actor):
                 )
                 yield ToolStopWanted(call_id, "interrupted", note)
 
-    def _finished(self, call: _Call, outcome: Outcome, note: str = "") -> ToolFinished:
+    def _finished(self, call: OpenCall, outcome: Outcome, note: str = "") -> ToolFinished:
         return ToolFinished(call.call.id, call.call.name, outcome, note, self._elapsed_s(call))
 
-    def _elapsed_s(self, call: _Call) -> float:
+    def _elapsed_s(self, call: OpenCall) -> float:
         return 0.0 if call.started is None else round(self.now - call.started, 3)
 
     def survey(self, host: Host) -> Iterator[Event]:
@@ -304,6 +228,7 @@ class ToolRunner(Actor):
         await import_aside("actors.tools.executor", "actors.tools.mcp.hub")
         from actors.tools.executor import Executor
         from actors.tools.mcp.hub import Hub
+        from actors.tools.running import Caller
 
         async with AsyncExitStack() as afterwards, open_tasks() as tasks:
             executor = Executor(port, host, tasks, self.views)
@@ -312,22 +237,14 @@ class ToolRunner(Actor):
             async for event in port:
                 await hub.hear(event)
                 executor.confiner.follow_mode()
-                runner, sender = self.peers.get(port.agent, self), port.of(port.agent)
+                runner = self.peers.get(port.agent, self)
+                calls = runner._round.calls
+                caller = Caller(port.of(port.agent), runner._round.seen, runner.views)
                 match event:
-                    case InspectionWanted() if call := runner._calls.get(event.call):
-                        tasks.start(
-                            event.call,
-                            partial(
-                                executor.inspect, call.call, sender, runner._seen, runner.views
-                            ),
-                        )
-                    case ToolStarted() if (call := runner._calls.get(event.call)) and call.plan:
-                        tasks.start(
-                            event.call,
-                            executor.prepare(
-                                call.call, call.plan, sender, runner._seen, runner.views
-                            ),
-                        )
+                    case InspectionWanted() if call := calls.get(event.call):
+                        tasks.start(event.call, partial(executor.inspect, call.call, caller))
+                    case ToolStarted() if (call := calls.get(event.call)) and call.plan:
+                        tasks.start(event.call, executor.prepare(call.call, call.plan, caller))
                     case ToolStopWanted():
                         executor.stop(event)
                     case StepJudged() | BackgroundWanted():

@@ -45,7 +45,7 @@ def test_a_repeated_tool_call_is_caught():
         """Now and then it starts a command again, instead of taking its result."""
 
         def _take_step(self, event):
-            call = self._calls.get(event.call) if isinstance(event, ToolReturned) else None
+            call = self._round.calls.get(event.call) if isinstance(event, ToolReturned) else None
             if (
                 call
                 and call.call.name == "bash_exec"
