@@ -82,13 +82,9 @@ class Ending(Component):
         """Why a script cannot use this reply as an answer. Empty if it can."""
         if not self.terms.is_script:
             return ""
-        if reply.finish == "length":
-            return "The answer was cut off at the model's output limit."
-        if reply.finish != "stop":
-            return f"The model stopped early: {reply.finish}. {reply.finish_detail}".rstrip()
         said = (part.content for part in reply.parts if isinstance(part, TextPart))
         has_words = any(content.blob or content.text.strip() for content in said)
-        return "" if has_words else "The model's answer was empty."
+        return "" if has_words and reply.finish == "stop" else why_incomplete(reply)
 
     def shortfall(self, budget: Budget) -> str:
         """Why a turn fails although it has a whole answer. Empty if it does not."""
@@ -100,3 +96,12 @@ class Ending(Component):
                 " The setting `rounds` raises it."
             )
         return ""
+
+
+def why_incomplete(reply: ReplyCompleted) -> str:
+    """What to tell the user of a reply that is known to be empty or to have ended early."""
+    if reply.finish == "length":
+        return "The answer was cut off at the model's output limit."
+    if reply.finish == "stop":
+        return "The model's answer was empty."
+    return f"The model stopped early: {reply.finish}. {reply.finish_detail}".rstrip()

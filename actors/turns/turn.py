@@ -14,7 +14,7 @@ once no round is open. So every turn ends, and every call has its result before 
 
 from actors.base import Component
 from actors.turns.budget import Budget
-from actors.turns.ending import Ending
+from actors.turns.ending import Ending, why_incomplete
 from actors.turns.lines import Lines
 from actors.turns.loops import STOP_AT, WARN_AT, Loops
 from actors.turns.reminders import NOTICES, Reminders
@@ -139,17 +139,7 @@ class Turn(Component):
             case ContextReady(turn=self.number) if self._settings.handshake and not self.views.kind:
                 yield HandshakeWanted(self.number)
             case ContextReady(turn=self.number) | HandshakeFinished(turn=self.number):
-                ask = self.views.unique(f"turn-{self.number}-{self._asks + 1}")
-                is_guarded = "loop-warning" in self._harness.entries
-                left = self.views.usage.left_tokens(self._settings) if is_guarded else 0
-                model = self.views.kind.model if self.views.kind else ""
-                yield ModelAsked(
-                    ask,
-                    self.number,
-                    may_call=not (self._budget.is_spent or self._ending.is_mending),
-                    model=model,
-                    limit_tokens=left,
-                )
+                yield self._next_ask()
             case ReviewFinished(turn=self.number) if event.objections:
                 yield from self._send_back(event.objections)
             case PlanSettled(turn=self.number) if event.note:
@@ -175,7 +165,23 @@ class Turn(Component):
         elif is_final:
             yield self._finished(outcome, reason, now)
 
+    @property
+    def _stops_runaways(self) -> bool:
+        """Older logs lack this entry, and replay with no limit on loops or on a reply's tokens."""
+        return "loop-warning" in self._harness.entries
+
+    def _next_ask(self) -> ModelAsked:
+        views = self.views
+        return ModelAsked(
+            views.unique(f"turn-{self.number}-{self._asks + 1}"),
+            self.number,
+            may_call=not (self._budget.is_spent or self._ending.is_mending),
+            model=views.kind.model if views.kind else "",
+            limit_tokens=views.usage.left_tokens(self._settings) if self._stops_runaways else 0,
+        )
+
     def _outlives_refusal(self) -> bool:
+        """Whether the refused prompt only steered the turn, which can go on without it."""
         is_early = self._has_prompt and self.views.session.has_passed(EARLY_STEERING)
         return is_early or bool(self._asked)
 
@@ -189,7 +195,7 @@ class Turn(Component):
 
     def _go_on(self) -> Decisions:
         budget, loops = self._budget, self._loops
-        repeats = loops.repeats if "loop-warning" in self._harness.entries else 0
+        repeats = loops.repeats if self._stops_runaways else 0
         if reason := self._folder_problem or self.views.usage.reason_to_stop(self._settings):
             yield TurnStopping(self.number, "failed", reason)
         elif repeats >= STOP_AT and not self._lines.steer(self.number):
@@ -226,7 +232,8 @@ class Turn(Component):
             else:
                 yield self._finished("failed", fault, self.now)
         elif reply.finish != "stop" or not reply.parts:
-            yield NoticeRaised(_about_finish(reply), "warning")
+            advice = " Say `continue` for the rest." if reply.finish == "length" else ""
+            yield NoticeRaised(why_incomplete(reply) + advice, "warning")
             yield self._concluded()
         elif self._ending.needs_check and not self._due_reminder(asked):
             yield AnswerCheckWanted(reply.request)
@@ -284,11 +291,3 @@ class Turn(Component):
             outcome, reason = "failed", shortfall
         elapsed_s = 0.0 if outcome == "crashed" else round(now - self._started, 3)
         return TurnFinished(self.number, outcome, reason, elapsed_s)
-
-
-def _about_finish(reply: ReplyCompleted) -> str:
-    if reply.finish == "length":
-        return "The answer was cut off at the model's output limit. Say `continue` for the rest."
-    if reply.finish == "stop":
-        return "The model's answer was empty."
-    return f"The model stopped early: {reply.finish}. {reply.finish_detail}".rstrip()
