@@ -1,10 +1,11 @@
 """The command line's grammar. Each command is a module of `troupe.commands` with a `run`."""
 
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
+
+from troupe.parser import Parser
 
 _ID_HELP = "a session's id or its prefix, a saved name or a bundle (default: this folder's latest)"
 _MCP_HELP = "add, list or remove MCP servers"
@@ -17,81 +18,6 @@ class _Version(Action):
 
         print("troupe", version("troupe"))
         parser.exit()
-
-
-class BadUsage(SystemExit):
-    """The usage and the message have been printed."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(2)
-        self.message = message
-
-
-class _Parser(ArgumentParser):
-    _words: Sequence[str] | None = None
-
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        self._words = args
-        if self.prog == "troupe" and self._subparsers:
-            return self._parse_with_prompt(list(args or ()), namespace)
-        if self.prog == "troupe mcp add":
-            return self._parse_with_server_command(args, namespace)
-        if self.prog != "troupe bisect":
-            return super().parse_known_args(args, namespace)
-        # argparse would take the first word of `bisect -- COMMAND` for the optional ID.
-        end = args.index("--") if "--" in args else len(args)
-        parsed, unknown = super().parse_known_args(args[:end], namespace)
-        if parsed.words or not args[end + 1 :]:
-            self.error("give the command after --, as in: troupe bisect -- pytest -q")
-        parsed.words = args[end + 1 :]
-        return parsed, unknown
-
-    def _parse_with_server_command(self, args: Any, namespace: Any) -> Any:
-        """All that follows `--` is the server's, whatever it looks like."""
-        end = args.index("--") if "--" in args else len(args)
-        parsed, unknown = super().parse_known_args(args[:end], namespace)
-        if any(word.startswith("-") for word in unknown):
-            self.error("give the server's command after --, as in: troupe mcp add NAME -- npx -y X")
-        parsed.words = [*parsed.words, *unknown, *args[end + 1 :]]
-        return parsed, []
-
-    def _parse_with_prompt(self, args: list[str], namespace: Any) -> Any:
-        """A prompt may stand where a command would. It has a space, and no command has one."""
-        index = 0
-        while index < len(args) and args[index].startswith("-"):
-            action = self._option_string_actions.get(args[index])
-            following = "".join(args[index + 1 : index + 2])
-            index += 1 + bool(action and action.nargs != 0 and not following.startswith("-"))
-        is_prompt = index < len(args) and len(args[index].split()) > 1
-        prompt = args.pop(index) if is_prompt else None
-        if is_prompt and args[index - 1 : index] == ["--"]:
-            del args[index - 1]
-        parsed, unknown = super().parse_known_args(args, namespace)
-        if is_prompt and (parsed.command or parsed.prompt is not None):
-            self.error("give one prompt, in quotes, and no command beside it")
-        parsed.first_prompt = prompt
-        return parsed, unknown
-
-    def error(self, message: str) -> NoReturn:
-        if message.startswith("argument COMMAND"):
-            message = (
-                self._unknown_flag()
-                or f'{message}\nTo send a prompt: troupe -p "TEXT", or troupe "TWO WORDS"'
-            )
-        with suppress(SystemExit):
-            super().error(message)
-        raise BadUsage(message)
-
-    def _unknown_flag(self) -> str:
-        """argparse takes an unknown flag's value for the command, and blames that."""
-        from difflib import get_close_matches
-
-        _, unknown = _session_parser().parse_known_args(self._words)
-        if not (unknown and unknown[0].startswith("-")):
-            return ""
-        flag = unknown[0].partition("=")[0]
-        similar = " or ".join(get_close_matches(flag, self._option_string_actions, cutoff=0.7))
-        return f"unrecognized arguments: {flag}" + (similar and f"\nDid you mean {similar}?")
 
 
 def add_session_options(add: Callable[..., object]) -> None:
@@ -146,8 +72,8 @@ def _add_mcp_actions(parser: ArgumentParser) -> None:
     add("--project", action="store_true", help=in_project)
 
 
-def _session_parser() -> ArgumentParser:
-    parser = _Parser(
+def _session_parser() -> Parser:
+    parser = Parser(
         prog="troupe",
         description="An LLM agent for the terminal that resumes, audits and replays. "
         'Without a command, it starts a session in this folder; troupe "fix the bug" starts it '
@@ -167,6 +93,7 @@ def _session_parser() -> ArgumentParser:
 
 def build_parser() -> ArgumentParser:
     parser = _session_parser()
+    parser.without_commands = _session_parser
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, summary: str, *, takes_id: bool = True) -> Callable[..., Action]:

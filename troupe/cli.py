@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from events.text import printable
 from store.errors import TroupeError, UsageError, explain, first_of
-from troupe.arguments import BadUsage, build_parser
+from troupe.arguments import build_parser
+from troupe.parser import BadUsage
 
 if TYPE_CHECKING:
     from troupe.clients.pipe.result import Result

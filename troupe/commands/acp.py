@@ -22,7 +22,7 @@ from troupe.clients.acp.agent import Agent
 from troupe.clients.acp.rpc import Peer
 from troupe.clients.signals import watch_signals
 from troupe.commands.common import environment_with_keys, home
-from troupe.commands.session import check_names, flags_of
+from troupe.commands.launch import check_names, flags_of
 
 _OWN = {flag.removeprefix("--").removeprefix("no-").replace("-", "_") for flag in EDITOR_FLAGS}
 _CLOSING_TIMEOUT_S = 20

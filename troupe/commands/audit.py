@@ -2,13 +2,11 @@
 
 import sys
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
 from events.requests import Usage
-from events.text import one_line
 from events.units import counted, format_bytes, format_cost
 from replay.audit.diff import diff_pieces
 from replay.audit.gaps import gap_in
@@ -16,8 +14,8 @@ from replay.audit.prefix import broken_prefix
 from replay.audit.report.totals import Totals
 from store.errors import TroupeError, UsageError
 from store.readable.audit import Audit, AuditedRequest
-from store.readable.connections import AuditedConnection, by_target
 from store.readable.text import request_lines, safe_line
+from troupe.commands.audit_connections import print_connections, print_hosts
 from troupe.commands.audit_content import files, secrets
 from troupe.commands.audit_grep import grep
 from troupe.commands.audit_hooks import print_hook_counts, print_hooks
@@ -32,7 +30,6 @@ from troupe.commands.common import (
 from troupe.commands.progress import progress
 
 _TABLE_COLUMNS = 100
-_COMMAND_COLUMNS = 40
 _MEASURES = ("size", "tokens", "cached", "cost", "outcome")
 
 
@@ -55,11 +52,8 @@ def run(arguments: Namespace) -> int:
     connections = list(audit.connections.values())
     if arguments.hooks:
         print_hooks(audit.hooks.started, as_json=arguments.json)
-    elif arguments.connections and arguments.json:
-        for connection in connections:
-            print_json(_connection_fields(connection))
     elif arguments.connections:
-        _print_connections(connections)
+        print_connections(connections, as_json=arguments.json)
     elif arguments.diff:
         print(*map(safe_line, _diff_lines(audit, *arguments.diff)), sep="\n")
     elif arguments.raw:
@@ -78,7 +72,7 @@ def run(arguments: Namespace) -> int:
         _print_requests(list(audit.requests.values()))
         if connections:
             print()
-            _print_hosts(connections)
+            print_hosts(connections)
         if hooks := audit.hooks.started:
             print()
             print_hook_counts(hooks)
@@ -207,49 +201,3 @@ def _row(request: AuditedRequest, *target: str) -> list[str]:
         format_cost(request.cost_usd) if usage else "-",
         safe_line(request.outcome),
     ]
-
-
-def _connection_fields(connection: AuditedConnection) -> dict[str, object]:
-    closed, refusal = connection.closed, connection.judged and connection.judged.refusal
-    sent_bytes, received_bytes = connection.traffic or (None, None)
-    return {
-        **asdict(connection.wanted),
-        "time": connection.time,
-        "address": (closed and closed.address) or None,
-        "sent_bytes": sent_bytes,
-        "received_bytes": received_bytes,
-        "outcome": connection.outcome,
-        "reason": refusal or (closed and closed.error) or None,
-    }
-
-
-def _traffic_cells(connections: Sequence[AuditedConnection]) -> list[str]:
-    known = [each.traffic for each in connections if each.traffic]
-    if not known:
-        return ["unknown", "unknown"]
-    bound = "at least " * (len(known) < len(connections))
-    return [bound + format_bytes(sum(sizes)) for sizes in zip(*known, strict=True)]
-
-
-def _print_hosts(connections: Sequence[AuditedConnection]) -> None:
-    rows = []
-    for target, group in by_target(connections).items():
-        outcomes = Counter(each.outcome for each in group).items()
-        counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes)
-        rows.append([safe_line(target), *_traffic_cells(group), counts])
-    print_table(["host", "sent", "received", "connections"], rows)
-
-
-def _print_connections(connections: Sequence[AuditedConnection]) -> None:
-    rows = [
-        [
-            local_time(each.time, "%H:%M:%S"),
-            safe_line(each.wanted.target),
-            safe_line(each.closed.address if each.closed else "") or "-",
-            *_traffic_cells([each]),
-            each.outcome,
-            safe_line(one_line(each.wanted.command, _COMMAND_COLUMNS)),
-        ]
-        for each in connections
-    ]
-    print_table(["time", "host", "address", "sent", "received", "outcome", "command"], rows)

@@ -19,7 +19,8 @@ from store.log import LogWriter
 from store.sessions import create_session
 from troupe.clients.trial import Trial
 from troupe.commands.common import environment_with_keys, home, working_folder
-from troupe.commands.session import check_names, run_client
+from troupe.commands.launch import check_names
+from troupe.commands.session import run_client
 
 _FEW_SMALL_REQUESTS = {
     "permission": "read-only",

@@ -15,8 +15,9 @@ from store.checkpoints.snapshots import LEFT_OUT
 from store.errors import TroupeError, UsageError
 from store.sessions import Session
 from troupe.commands.common import home, named_session, working_folder
+from troupe.commands.launch import launch_of
 from troupe.commands.progress import progress
-from troupe.commands.session import launch_of, open_session
+from troupe.commands.session import open_session
 from troupe.fork import Fork, fork_session
 
 

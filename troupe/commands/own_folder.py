@@ -16,9 +16,11 @@ def enter_own_folder(session: Session, home: Home, here: Path) -> str:
     if not (events and isinstance(last := events[-1], SessionOpened)):
         return ""
     own = Path(last.folder)
-    if own == here or (not own.exists() and session.folder.parent.parent == home.project(here)):
-        return ""  # In the second case, the log may have spelt a name that is not UTF-8.
-    if session.folder.parent.parent == home.project(here):
+    began_here = session.folder.parent.parent == home.project(here)
+    # The log cannot spell a name that is not UTF-8, so a folder that is not found may be this one.
+    if own == here or (began_here and not own.exists()):
+        return ""
+    if began_here:
         return f"This session last worked in {own}. It is back in {here}, where it began."
     try:
         os.chdir(own)

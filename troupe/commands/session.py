@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import trio
 from msgspec.structs import replace
@@ -17,26 +17,13 @@ from actors.renderer.screen import theme_or_default
 from actors.renderer.standing import Standing
 from actors.renderer.status import Status
 from actors.stage import Stage
-from actors.terminal.device import Terminal, has_terminal
+from actors.terminal.device import Terminal
 from actors.terminal.signals import wanted_signals
 from actors.terminal.text import Segment
 from actors.terminal.theme import Theme
 from actors.world.tasks import open_tasks
 from events.content import repair
-from harness.places import places_of
-from harness.templates import template_files
-from store.config.endpoints import BUILT_IN
-from store.config.settings import (
-    Layer,
-    combine,
-    environment_layer,
-    file_layer,
-    parse_setting,
-    require_guards,
-    setting_fields,
-)
-from store.config.trust import allowed_endpoints, load_repository
-from store.errors import UsageError
+from store.config.settings import combine, environment_layer, file_layer
 from store.log import LogWriter, is_being_written
 from store.saved import read_saved
 from store.sessions import (
@@ -46,17 +33,16 @@ from store.sessions import (
     find_session_or_saved,
     list_sessions,
 )
-from store.views.harness import not_among
 from troupe.clients.local import LocalLink
 from troupe.clients.pipe.client import Pipe, PipeOptions
 from troupe.clients.signals import watch_signals
 from troupe.clients.terminal.window import Window
 from troupe.commands.common import environment_with_keys, home, working_folder
+from troupe.commands.launch import has_window, launch_of
 from troupe.commands.menu import Menu
 from troupe.commands.offers import offers, ways_into
 from troupe.commands.own_folder import enter_own_folder
 from troupe.commands.picker import Picker
-from troupe.commands.terms import terms_of
 
 if TYPE_CHECKING:
     from troupe.clients.trial import Trial
@@ -73,71 +59,17 @@ def run(arguments: Namespace) -> int:
     return open_session(start, launch, options)
 
 
-def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
-    if arguments.prompt is not None and not arguments.prompt.strip():
-        raise UsageError('-p needs a prompt, as in: troupe -p "explain this"')
-    if arguments.detach and (arguments.json or arguments.result):
-        raise UsageError(
-            "A detached session prints nothing. Follow it with `troupe log --follow --json`."
-        )
-    flags = flags_of(arguments)
-    check_names(flags.get("model", ""), flags.get("template", ""))
-    # The session checks this too, but by then it has a log, which would be left behind.
-    repository = load_repository(home(), working_folder())
-    require_guards([file_layer(home().settings), repository.layer, environment_layer(os.environ)])
-    options = PipeOptions(arguments.prompt, arguments.json, arguments.result)
-    if first := repair(vars(arguments).get("first_prompt") or ""):
-        has_window = _has_window(options) and not options.result
-        options = options._replace(first_prompt=first, prompt=None if has_window else first)
-    has_typist = options.prompt is None and (options.has_person or arguments.detach)
-    launch = Launch(
-        Layer("flag", flags),
-        arguments.yes,
-        listen=arguments.listen,
-        detached=arguments.detach,
-        terms=terms_of(arguments, is_script=not has_typist),
-    )
-    return launch, options
-
-
-def flags_of(arguments: Namespace) -> dict[str, Any]:
-    written = {name: vars(arguments).get(name.replace("-", "_")) for name in setting_fields()}
-    return {
-        name: parse_setting(name, repair(text))
-        for name, text in written.items()
-        if text is not None
-    }
-
-
-def check_names(model: str, template: str, folder: Path | None = None) -> None:
-    """Refuses a mistyped name before the session opens, which would keep it for a resume."""
-    folder = folder or working_folder()
-    if (provider := model.partition("/")[0]) not in BUILT_IN and model:
-        from actors.llm.providers import unknown_provider
-
-        problem = unknown_provider(model, allowed_endpoints(home(), folder))
-        # The session asks whether a repository's endpoint is trusted.
-        if problem and provider not in load_repository(home(), folder).endpoints.by_name:
-            raise UsageError(problem)
-    if template:
-        places = places_of(home(), folder, os.environ).commands
-        templates = [path.stem.lower() for place in places for path in template_files(place)]
-        if template.lower() not in templates:
-            place = f"They are the files in {home().prompts}."
-            raise UsageError(f"{not_among('template', template, templates)} {place}")
-
-
 def open_session(start: Start, launch: Launch, options: PipeOptions) -> int:
     if launch.detached and options.prompt is not None:
         from troupe.detached import screened
 
         prompt = screened(repair(options.prompt), launch, asks=options.has_person)
         options = options._replace(prompt=prompt)
-    return trio.run(_perform, start, launch, options)
+    return trio.run(_run_sessions, start, launch, options)
 
 
-async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
-    terminal = Terminal(0, 1, os.environ) if _has_window(options) else None
+async def _run_sessions(start: Start, launch: Launch, options: PipeOptions) -> int:
+    terminal = Terminal(0, 1, os.environ) if has_window(options) else None
     with (
         trio.open_signal_receiver(*wanted_signals(terminal)) as signals,
         terminal.taken() if terminal else nullcontext(),
@@ -163,7 +95,7 @@ async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
             session = start if isinstance(start, Session) else create_session(home(), folder)
             if launch.detached:
                 return await _detach(session, launch, options, terminal, signals)
-            status, standing = await _hold(session, launch, options, terminal, signals)
+            status, standing = await _run_here(session, launch, options, terminal, signals)
             if status or not standing.switch:
                 return status
             from troupe.commands.switching import next_start
@@ -172,7 +104,7 @@ async def _perform(start: Start, launch: Launch, options: PipeOptions) -> int:
             options = options._replace(first_prompt="")
 
 
-async def _hold(
+async def _run_here(
     session: Session,
     launch: Launch,
     options: PipeOptions,
@@ -233,10 +165,6 @@ async def run_client(
     return status
 
 
-def _has_window(options: PipeOptions) -> bool:
-    return options.has_person and has_terminal(os.environ) and options.prompt is None
-
-
 def _theme(environment: Mapping[str, str]) -> Theme:
     """Ignores a problem with the theme, since the session reports it once it has opened."""
     settings, _ = combine([file_layer(home().settings), environment_layer(environment)])
@@ -246,7 +174,7 @@ def _theme(environment: Mapping[str, str]) -> Theme:
 def _choose(arguments: Namespace, options: PipeOptions) -> Start:
     folder = working_folder()
     is_new = arguments.new or (options.first_prompt and arguments.resume is None)
-    if _has_window(options) and not (is_new or arguments.latest or arguments.resume):
+    if has_window(options) and not (is_new or arguments.latest or arguments.resume):
         menu = Menu(offers(home(), folder))
         if not menu.is_empty:
             return menu
@@ -256,7 +184,7 @@ def _choose(arguments: Namespace, options: PipeOptions) -> Start:
             from troupe.commands.switching import adopt
 
             return adopt(found, folder)
-        if isinstance(found, Session) and _has_window(options) and is_being_written(found.log):
+        if isinstance(found, Session) and has_window(options) and is_being_written(found.log):
             problem = f"Session {found.id} is open in another troupe process. Pick a number."
             return Menu(ways_into(found), problem)
         return found
