@@ -11,6 +11,7 @@ from events.turns import TurnFinished
 from store.log import is_being_written
 from store.sessions import list_sessions
 from tests.kit.made_up import github_token
+from tests.kit.processes import wait_until
 from tests.kit.server import Call, Say
 
 
@@ -20,13 +21,6 @@ def stop_what_is_left(user):
     for session in list_sessions(user.home, None):
         if is_being_written(session.log):
             user.run("stop", session.id)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def state(user):
@@ -46,11 +40,11 @@ def test_killing_the_window_in_mid_command_loses_nothing(user):
         first.send("work\r")
         first.wait_for("Run this command?")
         first.send("y\r")
-        eventually((user.folder / "up").exists)
+        wait_until((user.folder / "up").exists)
         first.signal(signal.SIGKILL)
     assert state(user) == "working"
     user.write("go", "")
-    eventually(lambda: state(user) == "waiting")
+    wait_until(lambda: state(user) == "waiting")
     with user.terminal("attach") as second:
         second.wait_for("touch b")
         second.send("y\r")
@@ -71,7 +65,7 @@ def test_with_a_prompt_it_prints_the_id_and_ends_with_the_turn(user):
     assert state(user) == "working" and "PIPED TEXT" in user.sent()[0][1]
     assert "open already" in user.run("--detach", "--continue", status=1).err
     user.server.release()
-    eventually(lambda: not is_being_written(user.session.log))
+    wait_until(lambda: not is_being_written(user.session.log))
     assert user.events(TurnFinished)[0].outcome == "answered"
 
 
@@ -81,7 +75,7 @@ def test_an_idle_session_closes_only_once_nobody_watches(user):
         window.wait_for("you>")
         time.sleep(2.2)
         assert is_being_written(user.session.log)
-    eventually(lambda: user.events(SessionClosed))
+    wait_until(lambda: user.events(SessionClosed))
 
 
 def test_an_attached_window_lends_its_terminal_and_its_editor(user):
@@ -99,7 +93,7 @@ def test_an_attached_window_lends_its_terminal_and_its_editor(user):
         window.send("!!echo so''far; sleep 60\r")
         window.wait_for("sofar")
         window.signal(signal.SIGKILL)
-    eventually(lambda: len(user.events(ShellReturned)) == 2)
+    wait_until(lambda: len(user.events(ShellReturned)) == 2)
     assert user.events(ShellReturned)[1].outcome == "interrupted"
     assert "Open with the answer" in (user.home.harness / "output.yaml").read_text()
 
@@ -128,4 +122,4 @@ def test_a_secret_in_the_prompt_is_raised_before_the_session_detaches(user):
     user.server.wait_for_requests(1)
     assert len(list_sessions(user.home, None)) == 1 and "use [masked:" in user.sent()[0][1]
     assert "holds a secret" in user.run("--detach", "-p", prompt).err
-    eventually(lambda: not any(is_being_written(s.log) for s in list_sessions(user.home, None)))
+    wait_until(lambda: not any(is_being_written(s.log) for s in list_sessions(user.home, None)))

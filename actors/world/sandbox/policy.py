@@ -47,7 +47,7 @@ class Policy:
     def __init__(
         self, folder: Path, troupe_home: Path, environment: Mapping[str, str], temporary: Path
     ) -> None:
-        self._folder, self._troupe_home, self._temporary = folder, Home(troupe_home), temporary
+        self._folder, self._troupe_home = folder, Home(troupe_home)
         self._homes = homes(environment)
         self._finder = Finder()
         home = self._homes[0] if self._homes else temporary

@@ -2,13 +2,13 @@ import os
 import shutil
 import socket
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from actors.world.sandbox.layout import Rule, arrange
 from actors.world.sandbox.seatbelt import profile
+from tests.kit.processes import wait_until
 from tests.kit.sandbox import needs_sandbox
 
 pytestmark = needs_sandbox
@@ -20,13 +20,6 @@ def write(path, text="made-up secret"):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     return path
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def succeeding(box, attempts, confinement="folder", **options):
@@ -214,7 +207,7 @@ def test_nothing_is_left_and_a_created_protected_path_is_reported(box):
     assert done.created == [".git", ".mcp.json", "sub/.troupe"]
     box.works("mkdir -p ~/a/b && chmod 0 ~/a")
     box.close()
-    eventually(lambda: not list(box.system_tmp.iterdir()))
+    wait_until(lambda: not list(box.system_tmp.iterdir()))
     box.process = None
 
 
@@ -224,19 +217,19 @@ def test_a_kill_ends_its_commands_and_leaves_nothing(box):
     box.outside(REPOSITORY)
     job = "trap '' TERM; setsid sleep 60 & echo .. > .git/commondir; wait"
     box.run(job, "git", background=True)
-    eventually((box.folder / ".git/commondir").exists)
+    wait_until((box.folder / ".git/commondir").exists)
     children = psutil.Process(box.process.pid).children(recursive=True)
     box.process.kill()
-    eventually(lambda: not list(box.system_tmp.iterdir()))
+    wait_until(lambda: not list(box.system_tmp.iterdir()))
     assert not (box.folder / ".git/commondir").exists()
-    eventually(lambda: all(not each.is_running() or each.status() == "zombie" for each in children))
+    wait_until(lambda: all(not each.is_running() or each.status() == "zombie" for each in children))
 
 
 def test_a_cancelled_command_gets_time_to_clean_up(box):
     box.run(
         "trap 'sleep 0.1; touch cleaned; exit' TERM; touch up; sleep 60 & wait", background=True
     )
-    eventually((box.folder / "up").exists)
+    wait_until((box.folder / "up").exists)
     box.close()
     box.process = None
     assert (box.folder / "cleaned").exists()
