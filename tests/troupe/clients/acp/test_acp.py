@@ -2,9 +2,11 @@ import asyncio
 import base64
 import io
 import json
+import os
 import resource
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import acp
@@ -201,8 +203,12 @@ async def test_what_a_prompt_carries_is_masked_denied_and_asked_about(user, serv
         assert "holds a secret" in editor.asked[0]["toolCall"]["title"]
         assert await editor.prompt(f"use {token}") == "end_turn"
         assert "use [masked:" in user.sent()[-1][1]
-        kept = [path.read_bytes() for path in user.home.root.rglob("*") if path.is_file()]
-        assert not any(token.encode() in each for each in kept)
+        kept = []
+        for folder, _, names in os.walk(user.home.root):
+            for path in filter(Path.is_file, (Path(folder, name) for name in names)):
+                with suppress(FileNotFoundError):  # A checkpoint's temporary files come and go.
+                    kept.append(path.read_bytes())
+        assert kept and not any(token.encode() in each for each in kept)
         assert token not in json.dumps(editor.received)
 
         editor.answers = ["send"]
