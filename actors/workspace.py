@@ -30,8 +30,8 @@ _NET: dict[tuple[str, str], Literal["created", "modified"]] = {
     ("modified", "created"): "modified",
 }
 """What a file's first and last change of a turn come to, where that is not just the last."""
-_UnderWay = ChunkReceived | ReplyCompleted | TurnFinished
-_Begun = RequestSent | _UnderWay
+_AfterSending = ChunkReceived | ReplyCompleted | TurnFinished
+_FromSending = RequestSent | _AfterSending
 _SENDING_S = 0.5
 """A request is taken to have left after this long, even if no reply has begun."""
 
@@ -40,26 +40,27 @@ class Workspace(Actor):
     name = "workspace"
 
     def __init__(self) -> None:
-        self._untold = ""
+        self._unreported_problem = ""
         """Why there are no checkpoints, until the user has been told."""
-        self._told = ""
-        self._folder = self._folder_told = ""
-        """The working folder, and the one that the conversation takes it to be."""
+        self._reported_problem = ""
+        self._folder = self._folder_known_to_model = ""
 
     @applies
     def _track_problem(self, event: WorkspaceTracked | NoticeRaised) -> None:
         if isinstance(event, WorkspaceTracked):
-            self._untold = "" if event.problem == self._told else event.problem
+            self._unreported_problem = (
+                "" if event.problem == self._reported_problem else event.problem
+            )
         elif self.record.actor == self.name and self.record.cause:
-            self._told, self._untold = self._untold, ""
+            self._reported_problem, self._unreported_problem = self._unreported_problem, ""
 
     @decides
     def _tell_problem(self, event: WorkspaceTracked | CallInspected) -> Decisions:
         """A session that changes no file need not hear of it, unless its checkpoints broke off."""
         is_due = event.plan.may_write if isinstance(event, CallInspected) else event.broke_off
-        if self._untold and is_due:
+        if self._unreported_problem and is_due:
             yield NoticeRaised(
-                f"No checkpoints are taken: {self._untold.rstrip('.')}. "
+                f"No checkpoints are taken: {self._unreported_problem.rstrip('.')}. "
                 "/rewind covers the edits of tools, but not what commands change.",
                 "warning",
             )
@@ -69,15 +70,17 @@ class Workspace(Actor):
         if isinstance(event, SessionOpened):
             self._folder = event.folder
         elif isinstance(event, TurnStarted) or self.record.actor == self.name:
-            self._folder_told = self._folder
+            self._folder_known_to_model = self._folder
 
     @decides
     def _tell_move(self, _: SessionIdled) -> Decisions:
         """The conversation's paths lead to the old folder, as after `fork --into`."""
-        has_moved = self._folder_told not in ("", self._folder)
+        has_moved = self._folder_known_to_model not in ("", self._folder)
         # The first release's logs lack the entry.
         if has_moved and "folder-changed" in self._harness.entries:
-            yield NoteAdded(0, (self._harness.part("folder-changed", was=self._folder_told),))
+            yield NoteAdded(
+                0, (self._harness.part("folder-changed", was=self._folder_known_to_model),)
+            )
 
     @decides
     def _sum_up(self, finished: TurnFinished) -> Decisions:
@@ -116,8 +119,8 @@ class Workspace(Actor):
             async for event in port:
                 if isinstance(event, TurnStarted):
                     turn, under_way = event.turn, trio.Event()
-                elif isinstance(event, _UnderWay):
+                elif isinstance(event, _AfterSending):
                     under_way.set()
-                if isinstance(event, _Begun) and turn and self.views.checkpoints.is_on:
+                if isinstance(event, _FromSending) and turn and self.views.checkpoints.is_on:
                     tasks.start(turn, partial(take, turn, under_way))
                     turn = 0

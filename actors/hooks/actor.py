@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 
 _SHOWN_COLUMNS = 400
 _OBJECTS_TO = {"PostToolUse": "the result", "Stop": "the answer", "SubagentStop": "the answer"}
-"""At these moments the deed is done, so a block can only tell the model."""
+"""These hooks run after the work, so a block can only be passed on to the model."""
 _Interruption = TurnStopping | CancelRequested | ExitRequested | ActorFailed | SessionOpened
 
 
@@ -76,7 +76,7 @@ class Hooks(Actor):
         self._for_session = []
 
     @applies
-    def _keep_words(self, returned: HookReturned) -> None:
+    def _keep_for_model(self, returned: HookReturned) -> None:
         run = self.views.hooks.open.get(returned.run)
         if not run or not (hook := run.hooks.get(returned.hook)):
             return
@@ -93,6 +93,7 @@ class Hooks(Actor):
 
     @decides
     def _tell_model(self, wanted: ContextWanted) -> Decisions:
+        # Each piece starts with a separator, which the first does not need.
         if parts := [*self._for_session, *self._for_turn][1:]:
             yield NoteAdded(wanted.turn, tuple(parts))
 
@@ -117,7 +118,7 @@ class Hooks(Actor):
         return is_of_turn or not isinstance(event, TurnStopping)
 
     @decides
-    def _greet(
+    def _run_at_session_start(
         self, event: SessionOpened | TrustChanged | ChatCleared | SummaryAdopted
     ) -> Decisions:
         match event:
@@ -140,7 +141,7 @@ class Hooks(Actor):
             yield wanted
 
     @decides
-    def _doubt_matchers(self, _: SessionOpened | TrustChanged) -> Decisions:
+    def _warn_of_unknown_matchers(self, _: SessionOpened | TrustChanged) -> Decisions:
         """A misspelt name would leave a tool unguarded, with nothing to show it."""
         for hook in () if self.views.agent else self.views.session.hooks:
             if hook.moment not in AROUND_CALLS or "mcp" in hook.matcher or "__" in hook.matcher:
@@ -172,17 +173,17 @@ class Hooks(Actor):
         if len(run.returned) < len(run.hooks):
             return
         answers = [run.returned[name] for name in run.hooks]
-        first = max(answers, key=lambda answer: get_args(Verdict).index(answer.verdict))
-        label, wanted = run.hooks[first.hook].label, run.wanted
-        reason = "\n".join(a.reason for a in answers if a.verdict == first.verdict and a.reason)
+        strictest = max(answers, key=lambda answer: get_args(Verdict).index(answer.verdict))
+        label, wanted = run.hooks[strictest.hook].label, run.wanted
+        reason = "\n".join(a.reason for a in answers if a.verdict == strictest.verdict and a.reason)
         if ending := next((answer for answer in answers if answer.ends_turn), None):
             why = f"The {run.hooks[ending.hook].label} ended the turn: {ending.reason}"
             yield TurnStopping(self._turn, "failed", why)
             return  # `_stop` finishes the run.
-        if first.verdict == "block" and wanted.moment == "UserPromptSubmit":
+        if strictest.verdict == "block" and wanted.moment == "UserPromptSubmit":
             yield self._refusal(run, f"Not sent: the {label} blocked it: {reason}")
-        by = label if first.verdict else ""
-        yield HooksFinished(returned.run, wanted.moment, wanted.call, first.verdict, reason, by)
+        by = label if strictest.verdict else ""
+        yield HooksFinished(returned.run, wanted.moment, wanted.call, strictest.verdict, reason, by)
 
     def _refusal(self, run: HookRun, reason: str) -> PromptRefused:
         return PromptRefused(self._turn, run.wanted.input.text if run.wanted.input else "", reason)

@@ -21,7 +21,13 @@ from events.questions import (
     QuestionWithdrawn,
 )
 from events.runtime.routing import Decisions, applies, decides
-from events.sandbox import ConnectionClosed, ConnectionJudged, ConnectionWanted, JobDisconnected
+from events.sandbox import (
+    ConnectionClosed,
+    ConnectionEvent,
+    ConnectionJudged,
+    ConnectionWanted,
+    JobDisconnected,
+)
 from events.session import SessionOpened
 from events.settings import SettingChanged
 
@@ -47,14 +53,7 @@ class Connections(Component):
         """By job, the answers that hold until it ends. An empty refusal is a yes."""
 
     @applies
-    def _track_connection(
-        self,
-        event: ConnectionWanted
-        | ConnectionJudged
-        | ConnectionClosed
-        | JobDisconnected
-        | SessionOpened,
-    ) -> None:
+    def _track_connection(self, event: ConnectionEvent | SessionOpened) -> None:
         match event:
             case ConnectionWanted():
                 self._waiting[event.connection] = event

@@ -117,6 +117,14 @@ class CheckpointStore:
     ) -> bytes:
         return output_of(self.start(*arguments, cwd=cwd, **variables), given)
 
+    def ignored_among(self, paths: Iterable[str], folder: Path, work_tree: Path) -> list[str]:
+        """Those of the paths, relative to `folder`, that the work tree's rules ignore."""
+        arguments = "check-ignore", "--no-index", "-z", "--stdin"
+        git = self.start(*arguments, cwd=folder, GIT_WORK_TREE=str(work_tree))
+        # With ./ in front, no name is taken for a pathspec's magic.
+        found = split(output_of(git, joined(f"./{path}" for path in paths), success=1))
+        return [path.removeprefix("./") for path in found]
+
     def has(self, tree: str) -> bool:
         said = self.git("cat-file", "--batch-check", given=f"{tree}\n".encode())
         return said.split()[1:2] == [b"tree"]

@@ -13,7 +13,7 @@ import msgspec
 
 from events.workspace import Snapshot
 from store.blobs import Blobs
-from store.checkpoints.git import CheckpointError, CheckpointStore, joined, output_of, split
+from store.checkpoints.git import CheckpointError, CheckpointStore, split
 
 FILE_LIMIT_BYTES = 10_000_000
 LEFT_OUT = f"ignored files, denied files, files over {FILE_LIMIT_BYTES // 10**6} MB, and .git"
@@ -129,11 +129,7 @@ class Snapshots:
             for path, data in zip(rules, self.store.read(rules.values()), strict=True):
                 Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, path).write_bytes(data)
-            arguments = "check-ignore", "--no-index", "-z", "--stdin"
-            git = self.store.start(*arguments, cwd=Path(folder), GIT_WORK_TREE=folder)
-            # With ./ in front, no name is taken for a pathspec's magic.
-            found = split(output_of(git, joined(f"./{path}" for path in paths), success=1))
-        return [path.removeprefix("./") for path in found]
+            return self.store.ignored_among(paths, Path(folder), Path(folder))
 
 
 def tree_of(snapshot: Snapshot) -> str:

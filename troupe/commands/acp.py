@@ -14,15 +14,14 @@ from actors.terminal.signals import wanted_signals
 from actors.world.tasks import open_tasks
 from events.base import Event
 from events.session import ExitRequested
-from store.config.settings import Layer, environment_layer, file_layer, require_guards
-from store.config.trust import load_repository
+from store.config.settings import Layer
 from store.errors import UsageError
 from troupe.arguments import EDITOR_FLAGS, build_parser
 from troupe.clients.acp.agent import Agent
 from troupe.clients.acp.rpc import Peer
 from troupe.clients.signals import watch_signals
 from troupe.commands.common import environment_with_keys, home
-from troupe.commands.launch import check_names, flags_of
+from troupe.commands.launch import check_guards, check_names, flags_of
 
 _OWN = {flag.removeprefix("--").removeprefix("no-").replace("-", "_") for flag in EDITOR_FLAGS}
 _CLOSING_TIMEOUT_S = 20
@@ -44,10 +43,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _checked(launch: Launch, folder: Path) -> Launch:
-    """The session checks this too, but by then it has a log, which would be left behind."""
     check_names(launch.flags.values.get("model", ""), "", folder)
-    repository = load_repository(home(), folder)
-    require_guards([file_layer(home().settings), repository.layer, environment_layer(os.environ)])
+    check_guards(folder)
     return launch
 
 

@@ -51,7 +51,7 @@ def _bisect(arguments: Namespace) -> int:
         left_out = snapshots.manifest(last).left_out
         lent = left_out_entries(folder, home(), recorded, left_out) if folder else []
         scratch = Scratch(snapshots, folder, lent, home(), child_environment(os.environ))
-        _tell(_terms(scratch, folder, is_foreign=snapshots.is_foreign))
+        _tell(_about_copy(scratch, folder, is_foreign=snapshots.is_foreign))
         if untracked := sorted(checkpoints.untracked_turns):
             _tell(f"There are no checkpoints of turn {some_of(list(map(str, untracked)))}.")
         within = _subfolder(folder, recorded)
@@ -70,12 +70,12 @@ def _bisect(arguments: Namespace) -> int:
             found = find_break(candidates, judge)
         except TroupeError:
             if outcomes and (outcome := list(outcomes.values())[-1]).status:
-                _tell(_ending(outcome))
+                _tell(_failure_report(outcome))
             raise
         finally:
             if refused := sorted(scratch.refused_links):
                 _tell(f"Links that would lead out, so not written: {some_of(refused)}")
-        _tell(_ending(outcomes[found.suspects[-1].taken.after]))
+        _tell(_failure_report(outcomes[found.suspects[-1].taken.after]))
         _report(found, snapshots, steps, str(arguments.id) if is_bundle else session.id)
     return 0 if len(found.suspects) == 1 else 1
 
@@ -95,7 +95,7 @@ def _subfolder(folder: Path | None, recorded: Collection[str]) -> Path:
     return Path(within if any(path.startswith(f"{within}/") for path in recorded) else ".")
 
 
-def _terms(scratch: Scratch, folder: Path | None, *, is_foreign: bool) -> str:
+def _about_copy(scratch: Scratch, folder: Path | None, *, is_foreign: bool) -> str:
     lines = [f"Checkpoints leave out {LEFT_OUT}."]
     if not folder:
         lines.append(
@@ -127,7 +127,7 @@ def _describe(step: Step) -> str:
     return f"turn {step.taken.turn}: {step.call}"
 
 
-def _ending(outcome: Outcome) -> str:
+def _failure_report(outcome: Outcome) -> str:
     lines = [f"  {line}".rstrip() for line in outcome.output.splitlines()[-_OUTPUT_LINES:]]
     said = ", and its output ended with:" if lines else "."
     return "\n".join([f"It exited with status {outcome.status}{said}", *lines])

@@ -36,9 +36,7 @@ def launch_of(arguments: Namespace) -> tuple[Launch, PipeOptions]:
         )
     flags = flags_of(arguments)
     check_names(flags.get("model", ""), flags.get("template", ""))
-    # The session checks this too, but by then it has a log, which would be left behind.
-    repository = load_repository(home(), working_folder())
-    require_guards([file_layer(home().settings), repository.layer, environment_layer(os.environ)])
+    check_guards(working_folder())
     options = PipeOptions(arguments.prompt, arguments.json, arguments.result)
     if first := repair(vars(arguments).get("first_prompt") or ""):
         is_interactive = has_window(options) and not options.result
@@ -61,6 +59,12 @@ def flags_of(arguments: Namespace) -> dict[str, Any]:
         for name, text in written.items()
         if text is not None
     }
+
+
+def check_guards(folder: Path) -> None:
+    """The session checks this too, but by then it has a log, which would be left behind."""
+    repository = load_repository(home(), folder)
+    require_guards([file_layer(home().settings), repository.layer, environment_layer(os.environ)])
 
 
 def check_names(model: str, template: str, folder: Path | None = None) -> None:

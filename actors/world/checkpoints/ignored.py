@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from actors.world.checkpoints.scope import scope_of
-from store.checkpoints.git import CheckpointStore, joined, output_of, scratch_store, split
+from store.checkpoints.git import CheckpointStore, scratch_store
 from store.home import Home
 
 
@@ -24,11 +24,8 @@ class IgnoreRules:
 
     def ignored_among(self, paths: Collection[str]) -> set[str]:
         """The paths are relative to the folder."""
-        arguments = "check-ignore", "--no-index", "-z", "--stdin"
-        git = self._scratch.start(*arguments, cwd=self._folder, GIT_WORK_TREE=str(self._scope.root))
-        # With ./ in front, no name is taken for a pathspec's magic.
-        found = split(output_of(git, joined(f"./{path}" for path in paths), success=1))
-        return {path.removeprefix("./") for path in found} - set(self._scope.tracked_but_ignored)
+        found = self._scratch.ignored_among(paths, self._folder, self._scope.root)
+        return set(found) - set(self._scope.tracked_but_ignored)
 
 
 @contextmanager

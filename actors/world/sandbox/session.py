@@ -102,10 +102,7 @@ class Sandbox:
         pass_fds: Sequence[int] = (),
     ) -> int:
         """As `run_process`, except that a signal gives 128 plus its number."""
-        problem = (await self.probe()).problem
-        if self._parts is None:
-            raise SandboxError(f"There is no sandbox, so the command was not run. {problem}")
-        temporary, policy, enforcer = self._parts
+        temporary, policy, enforcer = await self._require_parts()
         before = await trio.to_thread.run_sync(policy.survey, confinement, access)
         self._last_rules = before.rules
         if confinement != "folder":
@@ -123,6 +120,12 @@ class Sandbox:
                         if said:
                             on_output(said.encode())
 
+    async def _require_parts(self) -> _Parts:
+        problem = (await self.probe()).problem
+        if self._parts is None:
+            raise SandboxError(f"There is no sandbox, so the command was not run. {problem}")
+        return self._parts
+
     async def run_on_copy(
         self,
         command: Sequence[str],
@@ -133,10 +136,7 @@ class Sandbox:
         on_output: Callable[[bytes], None],
     ) -> int:
         """The command sees `copy` at the folder's path. Nothing serves the proxy, so no network."""
-        problem = (await self.probe()).problem
-        if self._parts is None:
-            raise SandboxError(f"There is no sandbox, so the command was not run. {problem}")
-        _, policy, enforcer = self._parts
+        _, policy, enforcer = await self._require_parts()
         rules = await trio.to_thread.run_sync(policy.for_copy, copy, lent)
         return await enforcer.run(command, self._folder / within, rules, environment, on_output)
 
