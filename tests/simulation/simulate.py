@@ -15,7 +15,7 @@ from events.commands import CommandFinished, CommandIssued
 from events.content import TextPart
 from events.model import ModelWanted
 from events.questions import QuestionAnswered
-from events.requests import ChunkReceived, ReplyCompleted, RequestPrepared
+from events.requests import AnswerRestarted, ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import FilesRestored
 from events.session import ActorFailed, AgentStarted, SessionClosed
 from events.tools import CallInspected, RoundStarted, ToolFinished, ToolStarted
@@ -177,6 +177,8 @@ def _check_words(records):
                 request = event.request
             case ChunkReceived() if event.request == request and event.text:
                 shown[request] = shown.get(request, "") + event.text
+            case AnswerRestarted():
+                shown.pop(event.request, None)  # What was shown turned out to be reasoning.
             case ReplyCompleted() if event.request == request:
                 shown = {}
             case TurnStopping():

@@ -10,6 +10,7 @@ import platform
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -103,9 +104,9 @@ class Bubblewrap:
         held = zip(_NAMESPACES, self._namespaces, strict=True)
         enter = [f"--{name}=/proc/{os.getpid()}/fd/{descriptor}" for name, descriptor in held]
         with ExitStack() as files:
-            rules_fd = _in_memory(seccomp.program(platform.machine()), files)
+            rules_fd = _unnamed_file(seccomp.program(platform.machine()), files)
             options += ("--seccomp", str(rules_fd))
-            options_fd = _in_memory(b"".join(os.fsencode(o) + b"\0" for o in options), files)
+            options_fd = _unnamed_file(b"".join(os.fsencode(o) + b"\0" for o in options), files)
             confined = [self._bwrap, "--args", str(options_fd), "--", *command]
             entering = [self._nsenter, *enter, "--preserve-credentials", "--", *confined]
             fds = rules_fd, options_fd, *pass_fds
@@ -140,9 +141,9 @@ class Bubblewrap:
             os.close(self._namespaces.pop())
 
 
-def _in_memory(content: bytes, files: ExitStack) -> int:
-    descriptor = os.memfd_create("troupe-sandbox")
-    files.callback(os.close, descriptor)
+def _unnamed_file(content: bytes, files: ExitStack) -> int:
+    """Not `os.memfd_create`, which the Python builds of conda lack."""
+    descriptor = files.enter_context(tempfile.TemporaryFile()).fileno()  # noqa: SIM115
     os.pwrite(descriptor, content, 0)
     return descriptor
 
