@@ -30,18 +30,21 @@ class Finder:
     """A folder is listed again only if it has changed, so a later search costs a `stat` each."""
 
     def __init__(self) -> None:
-        self._denial = 0
-        self._listings: dict[str, _Listing] = {}
+        self._cache: tuple[int, dict[str, _Listing]] = 0, {}
+        """A deny list's fingerprint, and the listings that were made under it."""
 
     def find(self, top: Path, deny: DenyList) -> Found:
+        # Searches run side by side in threads, so each holds on to its own deny list's listings.
+        fingerprint, listings = self._cache
         # A link that is made elsewhere can deny a file whose own folder has not changed.
-        if deny.fingerprint != self._denial:
-            self._denial, self._listings = deny.fingerprint, {}
+        if deny.fingerprint != fingerprint:
+            listings = {}
+            self._cache = deny.fingerprint, listings
         found = Found([], [])
         pending = [(str(top), 0)]
         while pending:
             folder, depth = pending.pop()
-            listing = self._listing(folder, deny)
+            listing = self._listing(folder, deny, listings)
             found.denied.extend(listing.found.denied)
             if depth <= PROTECTED_DEPTH and "/node_modules" not in folder[len(str(top)) :]:
                 found.protected.extend(listing.found.protected)
@@ -51,10 +54,10 @@ class Finder:
                 pending += ((below, depth + 1) for below in listing.folders)
         return found
 
-    def _listing(self, folder: str, deny: DenyList) -> _Listing:
+    def _listing(self, folder: str, deny: DenyList, listings: dict[str, _Listing]) -> _Listing:
         try:
             changed_ns = os.lstat(folder).st_ctime_ns
-            if (known := self._listings.get(folder)) and known.changed_ns == changed_ns:
+            if (known := listings.get(folder)) and known.changed_ns == changed_ns:
                 return known
             trio.from_thread.check_cancelled()
             # A second change within one step of the file system's clock would not show.
@@ -66,7 +69,7 @@ class Finder:
         except (FileNotFoundError, NotADirectoryError):
             return _Listing(0, [], Found([], []))
         if is_settled:
-            self._listings[folder] = listing
+            listings[folder] = listing
         return listing
 
 
