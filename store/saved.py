@@ -125,7 +125,9 @@ def read_saved(path: Path) -> Saved:
         flaw = next(flaws(saved.turns), None)
     except UnicodeError:
         flaw = "it is not valid UTF-8"
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+    except RecursionError:
+        flaw = "it is nested too deeply"
+    except (ValueError, msgspec.DecodeError) as error:
         flaw = str(error)
     if flaw is not None:
         raise SavedError(f"{path} is not a valid saved session: {flaw}. Fix it, or save it again.")

@@ -92,7 +92,7 @@ def test_a_file_reads_the_same_in_each_unicode_encoding(tmp_path, encoding):
         (b'{"turns": [], "turns": []}', "twice"),
         (b'{\n"name": ', "line 2"),
         (b'{"name": "caf\xe9"}', "UTF-8"),
-        pytest.param(b"[" * 100_000, "recursion", id="nested"),
+        pytest.param(b"[" * 100_000, "nested too deeply", id="nested"),
     ],
 )
 def test_a_flawed_file_is_refused_with_the_cause(tmp_path, content, cause):
