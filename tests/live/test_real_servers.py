@@ -51,8 +51,11 @@ def last_body(user):
 
 def hold_two_turns(user, provider, url):
     connect(user, provider, url)
-    first = user.run("-p", "What is the capital of France?")
-    second = user.run("--continue", "-p", "What is the capital of Italy?")
+    first = user.run("-p", "What is the capital of France?", status=None)
+    second = user.run("--continue", "-p", "What is the capital of Italy?", status=None)
+    # The servers allow only a few tokens, and an answer that is cut off fails a script.
+    for done, reply in zip((first, second), user.events(ReplyCompleted), strict=True):
+        assert done.returncode == (reply.finish == "length"), done.err
     replies = user.events(ReplyCompleted)
     texts = ["".join(p.content.text for p in r.parts if isinstance(p, TextPart)) for r in replies]
     assert all(texts)
