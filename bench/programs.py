@@ -27,6 +27,7 @@ def _configure_troupe(home: Path, url: str) -> dict[str, str]:
         "TROUPE_MODEL": f"compat/{MODEL}",
         "TROUPE_BASE_URL": f"{url}/v1",
         "TROUPE_REFINE": "off",
+        "TROUPE_TOKEN_LIMIT": "1000000",  # The longest answer is over a turn's usual limit.
     }
 
 
