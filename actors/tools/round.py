@@ -5,6 +5,7 @@ from typing import Literal
 
 from actors.tools.seen import Seen, learn
 from events.content import Content, ToolCall
+from events.history import ChatCleared
 from events.hooks import HooksFinished, HooksWanted
 from events.questions import QuestionAsked
 from events.requests import ReplyCompleted
@@ -71,13 +72,13 @@ class Round(Listener):
                 self.opening = None
 
     @applies
-    def _track_seen(self, event: ToolReturned | SessionBranched) -> None:
+    def _track_seen(self, event: ToolReturned | SessionBranched | ChatCleared) -> None:
         match event:
             case ToolReturned() if event.call in self.calls and isinstance(
                 self.opening, RoundStarted
             ):
                 learn(self.seen, event.seen, event.unread)
-            case SessionBranched(is_foreign=True):
+            case SessionBranched(is_foreign=True) | ChatCleared():
                 self.seen.clear()
 
     @applies

@@ -113,3 +113,13 @@ async def test_summaries_keep_the_prohibitions_and_the_first_request_is_small(us
     assert "These are summaries" in system and "you keep only your answer" in system
     for rule in ("Commit only when asked", "Never discard uncommitted", "Never weaken a test"):
         assert rule in system
+
+
+async def test_a_read_that_was_cleared_does_not_let_the_file_be_replaced(user):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    file = user.write("a.txt", "precious")
+    user.server.script(calls(("read_file", {"file_path": "a.txt"})), "Read.")
+    user.server.script(calls(("write_file", {"file_path": "a.txt", "content": "new"})))
+    async with user.live() as live:
+        await live.say("read it", "/clear", "write it")
+    assert file.read_text() == "precious"
