@@ -61,6 +61,7 @@ class Conversation(Listener):
         self._unresolved_turn: int | None = None
         self._partial: list[str] = []
         self._partial_of: RequestPrepared | None = None
+        self._replaced: tuple[str, RequestPrepared | None] = "", None
         self._round = Round(())
         self._lasting: list[tuple[Turn, int, int, ResultPart | TextPart]] = []
         """Each part that outlasts trimming, with its turn, its message's number and its index."""
@@ -133,13 +134,16 @@ class Conversation(Listener):
         if event.text and self._is_awaited(event.request):
             # A retry's text replaces the failed attempt's only once there is some.
             if self._partial_of is not self._request:
+                self._replaced = "".join(self._partial), self._partial_of
                 self._partial, self._partial_of = [], self._request
             self._partial.append(event.text)
 
     @applies
     def _restart_answer(self, event: AnswerRestarted) -> None:
         if self._is_awaited(event.request) and self._partial_of is self._request:
-            self._partial = []
+            # That was reasoning, so it does not replace the failed attempt's text after all.
+            text, self._partial_of = self._replaced
+            self._partial = [text]
 
     @applies
     def _shorten_endless(self, failed: RequestFailed) -> None:
