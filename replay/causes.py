@@ -7,7 +7,6 @@ the ids that they share, of a call, a request, an ask or a turn.
 
 from collections.abc import Iterator
 
-from events.agents import TASK_TOOL
 from events.base import Record
 from events.checks import CodeDrawn, CodeWanted
 from events.commands import CommandFinished, CommandIssued
@@ -53,14 +52,13 @@ class Causes:
         """For each call, request and the like, the `seq` of the latest step in its life."""
         self._batch: dict[int, int] = {}
         """The cause of each decision since the last observation."""
-        self._tasks: dict[str, tuple[str, int]] = {}
-        """The subject and the `seq` of each running `task` call that has no agent yet."""
 
     def of(self, record: Record) -> int:
         """The `seq` of the earlier event that this one follows from, or 0."""
         if record.cause is None:
             self._batch.clear()
-        named, by_id = (n if n and 0 < n < record.seq else 0 for n in self._both(record))
+        candidates = record.cause, self._by_id(record)
+        named, by_id = (n if n and 0 < n < record.seq else 0 for n in candidates)
         # The named cause is the finer step, wherever it leads to the same place.
         reached = named
         while reached > by_id:
@@ -70,14 +68,6 @@ class Causes:
             self._batch[record.seq] = cause
         self._latest.update(dict.fromkeys(_names(record), record.seq))
         return cause
-
-    def _both(self, record: Record) -> tuple[int | None, int | None]:
-        match event := record.event:
-            case ToolStarted() if event.tool == TASK_TOOL:
-                self._tasks[event.call] = event.subject, record.seq
-            case ToolFinished():
-                self._tasks.pop(event.call, None)
-        return record.cause, self._by_id(record)
 
     def _by_id(self, record: Record) -> int | None:
         latest = self._latest.get
@@ -99,7 +89,7 @@ class Causes:
             case FileBackedUp() | CheckpointTaken() | HooksWanted():
                 return latest(("call", event.call)) if event.call else None
             case AgentStarted():
-                return self._task_of(event) or latest(("command", "review"))
+                return latest(("call", event.call) if event.call else ("command", "review"))
             case QuestionAnswered():
                 return latest(("question", event.question))
             case TimerFired():
@@ -121,12 +111,6 @@ class Causes:
             case ActorFailed():
                 return event.on
         return None
-
-    def _task_of(self, started: AgentStarted) -> int | None:
-        """An agent does not name its call, but the call's subject ends with the agent's prompt."""
-        own = (call for call, (about, _) in self._tasks.items() if about.endswith(started.prompt))
-        call = next(own, None) or next(iter(self._tasks), None)
-        return self._tasks.pop(call)[1] if call else None
 
 
 def _names(record: Record) -> Iterator[_Name]:

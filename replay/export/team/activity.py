@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from events.agents import TASK_TOOL
 from events.base import Record
 from events.content import Content, Part, TextPart, ToolCall
 from events.mcp import ResourceWanted, ServerPromptFetched, ServerToolsListed
@@ -69,7 +68,6 @@ class Call:
     result: Content | None = None
     steps: list[tuple[float, str, str]] = field(default_factory=list)
     """The further hosts that it was led to: when, which, and the outcome if it got no further."""
-    has_agent: bool = False
 
 
 class Activity:
@@ -125,7 +123,7 @@ class Activity:
                 self.servers = {tool.spec.name: tool.server for tool in event.tools}
             case AgentStarted():
                 name = event.kind.name if event.kind else f"agent {record.agent}"
-                self._agents[record.agent] = name, self._claim_task(f"{name}: {event.prompt}")
+                self._agents[record.agent] = name, self.calls.get(event.call)
             case TurnStarted():
                 name, parent = self._agents.get(record.agent, (MAIN_AGENT, None))
                 self.turns.append(Turn(record, event.turn, name, event.text, parent))
@@ -175,18 +173,6 @@ class Activity:
             case ToolFinished():
                 call.ended, call.outcome = record.time, event.outcome
                 call.result = Content.inline(event.note) if event.note else call.result
-
-    def _claim_task(self, subject: str) -> Call | None:
-        """The log does not name an agent's call, so it is found among those that are running."""
-        running = [
-            call
-            for call in self.calls.values()
-            if call.asked.name == TASK_TOOL and call.outcome == "unfinished" and not call.has_agent
-        ]
-        matching = [call for call in running if call.plan and call.plan.subject == subject]
-        if call := next(iter(matching or running), None):
-            call.has_agent = True
-        return call
 
     def read_blob(self, name: str) -> bytes:
         """A lost blob reads as empty and becomes the problem, so that it hides nothing else."""

@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from events.requests import ChunkReceived
+from events.session import AgentStarted
 from tests.kit.server import Call, Say
 from tests.kit.server_http import Listener
 from tests.kit.team import fork_and_go_on, work
@@ -67,6 +68,21 @@ async def test_agents_that_run_side_by_side_each_go_under_their_own_call(user, s
         if span["name"] == "invoke_agent general"
     }
     assert [json.loads(prompts[name])[0]["parts"][0]["content"] for name in "abc"] == [*"abc"]
+
+
+async def test_agents_with_one_prompt_each_go_under_their_own_call(user, server):
+    tasks = [Call("task", {"prompt": "look"}, id=name) for name in "abcdef"]
+    server.script(Say(calls=tasks))
+    async with user.live() as live:
+        await live.say("go")
+    records = list(user.session.reader().records())
+    calls = {r.agent: r.event.call for r in records if isinstance(r.event, AgentStarted)}
+    spans = {span["spanId"]: span for span in exported(user)}
+    assert calls == {
+        int(span["troupe.agent"]): spans[span["parentSpanId"]]["gen_ai.tool.call.id"]
+        for span in spans.values()
+        if span["name"] == "invoke_agent explore"
+    }
 
 
 async def test_a_later_export_repeats_each_span_exactly_and_every_head_verifies(user, server):

@@ -3,6 +3,8 @@ import re
 from types import FunctionType, ModuleType
 
 from events.requests import RequestPrepared
+from events.session import AgentStarted
+from events.tools import ToolStarted
 from replay.audit.prefix import broken_prefix
 from replay.inspector.answers import compare
 from replay.inspector.feed import FREELY_COMPARED, Feed
@@ -69,6 +71,17 @@ def test_a_queued_prompt_s_second_call_leads_back_to_that_prompt(user, server):
     assert walked[-2:] == ["turn_started", "line_submitted"] and "two" in out.split("> cause")[-2]
     assert [walked.count(name) for name in ("reply_completed", "request_prepared")] == [1, 1]
     assert "tool_finished" not in walked
+
+
+async def test_a_sub_agent_follows_from_its_own_call_though_the_prompts_end_alike(user, server):
+    prompts = ("read a then b", "a then b", "then b", "b", "b", "b")
+    server.script(Say(calls=[Call("task", {"prompt": prompt}) for prompt in prompts]))
+    async with user.live() as live:
+        await live.say("go")
+    events = [(event, cause) for _, _, _, event, _, cause in Feed(user.session).read().events]
+    pairs = [(each, events[n - 1][0]) for each, n in events if isinstance(each, AgentStarted)]
+    assert len(pairs) == 6
+    assert all(isinstance(cause, ToolStarted) and cause.call == each.call for each, cause in pairs)
 
 
 async def test_an_export_never_holds_all_that_was_read(user, server):
