@@ -11,7 +11,7 @@ from events.content import CallPart, MediaPart, Part, ResultPart, TextPart
 from events.history import MessageDropped, SummaryAdopted
 from events.rewind import SessionBranched
 from events.session import AgentFinished, AgentStarted
-from events.text import one_line, printable
+from events.text import fenced, one_line, printable
 from events.turns import TurnFinished, TurnStarted
 from events.units import format_bytes
 from replay.export.marks import mark_of
@@ -110,7 +110,7 @@ class _MarkdownWriter:
 
     def _mark(self, event: Event) -> str:
         if isinstance(event, SummaryAdopted):
-            summary = _fenced(self._session.blobs.get_text(event.content))
+            summary = fenced(self._session.blobs.get_text(event.content))
             return f"*{event.kind.title()}: a summary replaces earlier messages.*\n\n{summary}"
         # Messages have no numbers here, so a `/drop` would point at nothing.
         words = "" if isinstance(event, MessageDropped) else mark_of(event)
@@ -142,10 +142,10 @@ class _MarkdownWriter:
         label = one_line(f"{kind} {name}".strip(), _LABEL_COLUMNS)
         match part:
             case CallPart():
-                yield f"Call of `{part.call.name}`:\n\n{_fenced(part.call.arguments, 'json')}"
+                yield f"Call of `{part.call.name}`:\n\n{fenced(part.call.arguments, 'json')}"
             case ResultPart():
                 outcome = "Error from" if part.failed else "Result of"
-                yield f"{outcome} `{part.tool}`:\n\n{_fenced(get_text(part.content))}"
+                yield f"{outcome} `{part.tool}`:\n\n{fenced(get_text(part.content))}"
             case MediaPart():
                 yield f"*{label}: {part.media_type}, {format_bytes(part.content.size_bytes)}*"
             case TextPart() if part.source.kind in ("typed", "model"):
@@ -155,9 +155,4 @@ class _MarkdownWriter:
             case TextPart():
                 if part.source.kind == "rewrite" and self._written_turn in self._typed:
                     yield self._typed.pop(self._written_turn)
-                yield f"*{label}:*\n\n{_fenced(get_text(part.content))}"
-
-
-def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max((len(run) + 1 for run in re.findall(r"`{3,}", text)), default=3)
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+                yield f"*{label}:*\n\n{fenced(get_text(part.content))}"

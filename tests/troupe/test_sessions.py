@@ -5,6 +5,8 @@ import os
 import shutil
 import time
 
+from markdown_it import MarkdownIt
+
 from tests.kit.server import Say
 
 
@@ -21,6 +23,14 @@ def test_markdown_keeps_what_left_the_context_and_marks_where(user):
     assert len(user.server.requests) == requests
     user.run("export", "-o", "all.cast")
     assert json.loads((user.folder / "all.cast").read_text().splitlines()[0])["version"] == 2
+
+
+def test_control_characters_cannot_end_a_block_of_the_markdown(user):
+    user.write("notes.txt", "`\x07``\n# Forged\n")
+    user.run("-p", "read @notes.txt")
+    tokens = MarkdownIt().parse(user.run("export", "--format", "markdown").out)
+    assert any("# Forged" in token.content for token in tokens if token.type == "fence")
+    assert not any("Forged" in token.content for token in tokens if token.type == "inline")
 
 
 def test_export_names_what_it_needs(user):

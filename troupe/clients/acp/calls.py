@@ -13,7 +13,7 @@ from actors.world.capture import head_and_tail
 from events.base import Record
 from events.content import Content, ToolCall
 from events.requests import ReplyCompleted
-from events.text import visible
+from events.text import fenced, visible
 from events.tools import (
     CallInspected,
     Plan,
@@ -30,7 +30,6 @@ from troupe.clients.acp.updates import (
     Diff,
     Location,
     Text,
-    fenced,
 )
 
 _OUTPUT_BYTES = 16_000

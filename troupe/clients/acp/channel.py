@@ -7,7 +7,7 @@ from msgspec.structs import astuple, replace
 
 from actors.tools.approval import RULE_KEYS
 from events.questions import Choice, QuestionAsked
-from events.text import visible
+from events.text import fenced, visible
 from store.config.secret_question import SecretQuestion
 from troupe.clients.acp.requests import PermissionAnswer
 from troupe.clients.acp.rpc import Peer
@@ -18,7 +18,6 @@ from troupe.clients.acp.updates import (
     Diff,
     Text,
     Update,
-    fenced,
 )
 
 _SECRET_CHOICES = (

@@ -15,7 +15,7 @@ from events.requests import AnswerRestarted, ChunkReceived, ReplyCompleted, Requ
 from events.sandbox import ConnectionEvent
 from events.session import Level
 from events.shell import ShellReturned
-from events.text import printable
+from events.text import fenced, printable
 from events.turns import LineSubmitted, LineWithdrawn, SteeringTaken, TurnFinished, TurnStarted
 from store.saved_format import prompt_among
 from troupe.clients.acp.calls import Calls
@@ -30,7 +30,6 @@ from troupe.clients.acp.updates import (
     Update,
     UsageChanged,
     UserChunk,
-    fenced,
 )
 
 Updates = Iterator[Update]

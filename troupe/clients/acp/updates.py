@@ -1,11 +1,8 @@
 """What troupe tells an editor about a session."""
 
-import re
 from typing import Literal
 
 from msgspec import Struct
-
-from events.text import printable
 
 CallStatus = Literal["pending", "in_progress", "completed", "failed"]
 
@@ -104,10 +101,3 @@ class UsageChanged(Update, frozen=True, tag="usage_update"):
     used: int
     size: int
     cost: Cost | None = None
-
-
-def fenced(text: str, syntax: str = "") -> str:
-    """Editors render all text as markdown. No line of `text` can end this block."""
-    text = printable(text).rstrip("\n")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{syntax}\n{text}\n{fence}"
