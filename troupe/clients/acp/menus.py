@@ -19,7 +19,7 @@ _MODES = {
     "sandbox": "Edit this folder and run confined commands freely",
     "full-access": "Never ask",
 }
-_FOR_A_TERMINAL = ("exit", "quit", "queue", "theme", "copy", "raw")
+_FOR_A_TERMINAL = ("exit", "quit", "queue", "theme", "copy", "raw", "new", "resume", "fork")
 
 
 def _mode(views: Views) -> str:

@@ -115,7 +115,9 @@ class Transcript:
                 if event.text:
                     text = fenced(event.text) if "\n" in event.text else event.text
                     yield self._text(MessageChunk, object(), text)
-                if event.content:
+                if event.content and event.is_markdown:
+                    yield self._text(MessageChunk, object(), self._read_text(event.content))
+                elif event.content:
                     yield self._block(event.content, "diff" if event.is_patch else "")
             case ShellReturned() if event.content.size_bytes:
                 yield self._block(event.content)

@@ -5,6 +5,7 @@ import json
 import os
 import resource
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -124,6 +125,7 @@ async def test_modes_plans_commands_and_endings(user, server):
         (offered,) = editor.updates("available_commands_update")
         names = {command["name"] for command in offered["availableCommands"]}
         assert {"compact", "greet"} <= names and "theme" not in names
+        assert not {"new", "resume", "fork"} & names
 
         await editor.agent.set_session_mode(session_id=editor.id, mode_id="plan")
         todos = [{"content": "Write it", "status": "in_progress"}]
@@ -252,6 +254,17 @@ async def test_sessions_in_two_folders_have_their_own_servers_trust_and_git(user
         offered = editor.updates("available_commands_update", ever=True)[-1]["availableCommands"]
         assert "mcp__ide__review" in [command["name"] for command in offered]
     assert not (other / "ran").exists()
+
+
+@on_asyncio
+async def test_a_review_s_findings_are_left_as_markdown(user, server):
+    subprocess.run(["git", "init", "-q"], cwd=user.folder, check=True)
+    user.write("a.py", "x = 1\n")
+    server.script("1. **a.py:1** is wrong")
+    async with open_editor(user) as editor:
+        await editor.new()
+        assert await editor.prompt("/review") == "end_turn"
+        assert editor.text().endswith("1. **a.py:1** is wrong") and "```" not in editor.text()
 
 
 @on_asyncio
