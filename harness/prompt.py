@@ -5,13 +5,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from events.content import (
-    Message,
-    TextPart,
-    ToolSpec,
-    estimate_tokens,
-    part_tokens,
-)
+from events.content import Message, TextPart, ToolSpec, estimate_tokens, part_tokens
 from events.model import Model
 from events.requests import LeftOut
 from harness.attachments import Attachments

@@ -19,6 +19,11 @@ def explain(error: BaseException) -> str:
     return f"{error.filename}: {reason}" if error.filename else reason
 
 
+def explain_invalid(error: BaseException) -> str:
+    """Return a validation error's message. msgspec starts each field's path with `$.`."""
+    return str(error).replace("`$.", "`")
+
+
 def first_of(error: BaseException) -> BaseException:
     """The first error in the groups that nurseries wrap it in."""
     while isinstance(error, BaseExceptionGroup):

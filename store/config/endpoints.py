@@ -17,6 +17,7 @@ from events.regex import regex
 from events.units import parse_size
 from store.config.secrets import HIDDEN, without_credentials
 from store.config.yamlfile import YamlError, read_yaml
+from store.errors import explain_invalid
 
 ENDPOINTS_KEY = "endpoints"
 """It shares the settings' files, but holds secrets, and so is never a setting."""
@@ -146,7 +147,7 @@ def read_endpoints(path: Path, folder: Path | None = None) -> NamedEndpoints:
         try:
             endpoint = _parse(name, entry)
         except ValueError as error:
-            found.skip(name, path, str(error).replace("`$.", "`"))
+            found.skip(name, path, explain_invalid(error))
         else:
             cwd = str(folder / endpoint.cwd) if folder else endpoint.cwd
             found.by_name[name] = replace(endpoint, cwd=cwd)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_args
 import msgspec
 
 from events.hooks import Moment
+from store.errors import explain_invalid
 
 MOST_HOOKS = 100
 """In one file."""
@@ -74,7 +75,7 @@ def _hooks_of(moment: Moment, written: object) -> Iterator[WrittenHook]:
     try:
         group = msgspec.convert(written, _Group)
     except msgspec.ValidationError as error:
-        raise ValueError(f"{_GROUP} ({_in_words(error)})") from None
+        raise ValueError(f"{_GROUP} ({explain_invalid(error)})") from None
     matcher = (group.matcher or "").strip()
     try:
         re.compile("" if matcher == "*" else matcher)
@@ -87,11 +88,7 @@ def _hooks_of(moment: Moment, written: object) -> Iterator[WrittenHook]:
             entry = msgspec.convert(each, _Entry, strict=False)
         except msgspec.ValidationError as error:
             needs = "a `command` as text, and any `timeout` in seconds"
-            raise ValueError(f"a hook needs {needs} ({_in_words(error)})") from None
+            raise ValueError(f"a hook needs {needs} ({explain_invalid(error)})") from None
         if not entry.command.strip() or "\0" in entry.command:
             raise ValueError("a hook's command is empty or holds a NUL character")
         yield WrittenHook(moment, matcher, entry.command.strip(), entry.timeout)
-
-
-def _in_words(error: msgspec.ValidationError) -> str:
-    return str(error).replace("`$.", "`")

@@ -12,6 +12,7 @@ from events.content import repair
 from store.config.mcp_servers import ServerConfig
 from store.config.settings import SERVERS_KEY
 from store.config.yamlfile import YamlError, read_yaml
+from store.errors import explain_invalid
 from store.textfile import NotText, read_small_file
 
 SERVER_LIMIT = 64
@@ -106,7 +107,7 @@ def parse_server(entry: object, folder: Path) -> ServerConfig:
         server = msgspec.convert(plain, ServerConfig, strict=False)
         msgspec.json.encode(server)  # An escape can make half of a character, which has no UTF-8.
     except (ValueError, RecursionError) as error:
-        raise ValueError(str(error).replace("`$.", "`")) from None
+        raise ValueError(explain_invalid(error)) from None
     if server.type not in _TYPES:
         raise ValueError("`type` must be stdio, http or sse")
     if bool(server.command) == bool(server.url):

@@ -82,14 +82,11 @@ class Repository(msgspec.Struct, frozen=True):
         for name in self.guarded:
             value = format_setting(name, self.written.values[name])
             yield f"{name}: {without_credentials(value) if name.endswith('-url') else value}"
-        for name, server in self.servers.by_name.items():
-            first, *rest = server.describe()
-            yield f"MCP server {name}: {first}"
-            yield from (f"  {line}" for line in rest)
-        for name, endpoint in self.endpoints.by_name.items():
-            first, *rest = endpoint.describe()
-            yield f"endpoint {name}: {first}"
-            yield from (f"  {line}" for line in rest)
+        for kind, listed in ("MCP server", self.servers), ("endpoint", self.endpoints):
+            for name, config in listed.by_name.items():
+                first, *rest = config.describe()
+                yield f"{kind} {name}: {first}"
+                yield from (f"  {line}" for line in rest)
         for hook in self.written.hooks:
             matcher = f" for {hook.matcher}" if hook.matcher else ""
             yield f"{hook.moment} hook{matcher}: {_without_tokens(hook.command)}"

@@ -3,14 +3,7 @@
 from msgspec.structs import replace
 
 from events.agents import TaskChangedFiles
-from events.content import (
-    Content,
-    Message,
-    ResultPart,
-    Source,
-    TextPart,
-    text_part,
-)
+from events.content import Content, Message, ResultPart, Source, TextPart, text_part
 from events.history import ChatCleared, MessageDropped, SummaryAdopted, SummaryUndone, TurnsImported
 from events.regex import regex
 from events.requests import (
@@ -23,13 +16,7 @@ from events.requests import (
 )
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.runtime.routing import Listener, applies
-from events.tools import (
-    CallEnding,
-    CallInspected,
-    RoundFinished,
-    ToolFinished,
-    ToolReturned,
-)
+from events.tools import CallEnding, CallInspected, RoundFinished, ToolFinished, ToolReturned
 from events.turns import (
     NoteAdded,
     PromptRefused,

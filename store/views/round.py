@@ -1,19 +1,7 @@
 """A round: the calls of one reply, and the message that holds their results."""
 
-from events.content import (
-    Content,
-    MediaPart,
-    Message,
-    ResultPart,
-    Source,
-    TextPart,
-    ToolCall,
-)
-from events.tools import (
-    CallEnding,
-    ToolFinished,
-    ToolReturned,
-)
+from events.content import Content, MediaPart, Message, ResultPart, Source, TextPart, ToolCall
+from events.tools import CallEnding, ToolFinished, ToolReturned
 
 
 class Round:

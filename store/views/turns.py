@@ -16,12 +16,8 @@ from events.content import (
     without_native,
 )
 from events.history import SummaryAdopted
-from events.tools import (
-    Outcome,
-)
-from events.turns import (
-    TurnOutcome,
-)
+from events.tools import Outcome
+from events.turns import TurnOutcome
 
 _FRAMING_TOKENS = 10
 """An estimate of the syntax that a protocol puts around each part."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from store.config.detection.find import find_secrets
 from store.config.detection.finding import KnownValue, looks_random
 from store.config.detection.variables import is_dotenv
+from store.config.trust import repository_root
 from store.textfile import NotText, read_small_file
 
 _DEEPEST_FOLDER = 3
@@ -45,13 +46,8 @@ def _values_in(path: Path) -> Iterator[KnownValue]:
 
 
 def _secret_files(folder: Path) -> Iterator[Path]:
-    waiting = deque([(folder, 0)])
-    root = next(
-        (each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None
-    )
-    if root:
-        above = [each for each in folder.parents if each.is_relative_to(root)]
-        waiting += ((each, _DEEPEST_FOLDER) for each in above)
+    root, waiting = repository_root(folder), deque([(folder, 0)])
+    waiting += ((each, _DEEPEST_FOLDER) for each in folder.parents if each.is_relative_to(root))
     if os.path.lexists(folder / ".env"):  # The usual file is found however full the folder is.
         yield folder / ".env"
     room = _MOST_ENTRIES

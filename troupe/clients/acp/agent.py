@@ -117,7 +117,7 @@ class Agent:
                 text = f"The editor's MCP server {server.name} was skipped: it uses {server.type}."
                 stage.bus.post(NoticeRaised(text, "warning"), "input")
         needs_trust = repository.needs_trust and not repository.is_trusted
-        session = EditorSession(stage, self._peer, needs_trust=bool(needs_trust))
+        session = EditorSession(stage, self._peer, needs_trust=needs_trust)
         session.relay.shows_history = shows_history
         await self._nursery.start(self._run, logged.id, session, log)
         await session.relay.has_history.wait()

@@ -111,7 +111,7 @@ class Result(Listener):
             case CallInspected() | ApprovalNeeded():
                 self._subjects[event.call] = event.plan.subject
             case ConnectionWanted():
-                self._subjects[event.connection] = f"{event.host}:{event.port}"
+                self._subjects[event.connection] = event.target
             case ToolStarted():
                 self._tools[event.call] = event.tool
             case StepJudged(is_refused=True):
