@@ -14,7 +14,7 @@ class AgentKind(Value, frozen=True):
     description: str
     instructions: str
     tools: tuple[str, ...] | None = None
-    """None stands for all that a sub-agent may have."""
+    """None means every tool that a sub-agent may have."""
     model: str = ""
     """`PROVIDER/NAME`, if it is not the session's."""
     only_looks: bool = False
@@ -34,7 +34,7 @@ def _is_among(tool: str, names: tuple[str, ...]) -> bool:
 
 
 class AgentKindsListed(Event, frozen=True):
-    """Those in files. The built-in ones are harness entries."""
+    """The kinds of sub-agent that files define. The built-in ones are harness entries."""
 
     kinds: tuple[AgentKind, ...] = ()
 

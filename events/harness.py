@@ -47,7 +47,7 @@ class SituationSeen(SessionEvent, frozen=True):
     branch: str = ""
     """Empty outside a repository."""
     mode: str = ""
-    """It is observed, so that a replay which supposes another mode shows the calls that change."""
+    """The permission mode. As it is logged, a what-if in another mode keeps the same prompt."""
 
 
 class Skill(Value, frozen=True):

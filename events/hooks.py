@@ -29,7 +29,7 @@ _LABEL_COLUMNS = 60
 
 class Hook(Value, frozen=True):
     id: str
-    """A digest of the command as written, and of whose it is."""
+    """A digest of the command as written, and of whether the user or a repository set it."""
     moment: Moment
     command: str
     """With its secrets masked. What runs is read from the settings, and found by `id`."""
@@ -76,7 +76,7 @@ class HooksWanted(Event, frozen=True):
     output: Content | None = None
     """The call's result, or the answer that is about to end the turn."""
     has_failed: bool = False
-    """Whether the call did."""
+    """Whether the call failed."""
     is_repeat: bool = False
     """Whether a hook has already sent back an answer of this turn."""
 

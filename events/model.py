@@ -51,7 +51,7 @@ class Model(Value, frozen=True, cache_hash=True):
     """How it is asked to reason, in its protocol's own word; `none` if it cannot."""
     prices: Prices | None = None
     revision: int = 0
-    """Of the rules that its requests follow. Each recorded model keeps the bytes that it had."""
+    """The version of the rules that build its requests, so that old logs keep their bytes."""
     efforts: tuple[str, ...] = ()
     """The levels of reasoning that it takes, in its provider's words. Empty is unknown."""
     binds_prefix: bool = False

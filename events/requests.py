@@ -18,7 +18,7 @@ class Usage(Value, frozen=True):
     """All input, with the cached part."""
     cached_tokens: int = 0
     output_tokens: int = 0
-    """With the reasoning."""
+    """All output, with the reasoning."""
     cache_write_tokens: int = 0
     billed_usd: float | None = None
     """What the server says that it charged."""
@@ -76,7 +76,7 @@ class LeftOut(Value, frozen=True):
 
 
 class ModelAsked(Event, frozen=True):
-    """The one door to the model. A turn's own ask brings no messages: it gets the conversation."""
+    """Every request starts here. A turn's own ask brings no messages: it gets the conversation."""
 
     ask: str
     turn: int

@@ -47,8 +47,9 @@ class RewindPreviewed(Event, frozen=True):
     private_count: int = 0
     """How many files `!!` changed meanwhile. Their names are private, and the model is not told."""
     head_was: str = ""
-    """The HEAD of the user's repository before the turns' first command, and below, now."""
+    """The HEAD of the user's repository before the first command of the turns to be rewound."""
     head: str = ""
+    """Its HEAD now."""
 
 
 class ChatRewound(Event, frozen=True):

@@ -31,7 +31,7 @@ class JobsCounted(Transient, frozen=True):
 
 
 SERVER_PROMPTS, SERVER_RESOURCES = "/", "@"
-"""In the place of a command, these offer what MCP servers have to follow that character."""
+"""As `CompletionsOffered.command`, these mark the prompts and the resources of MCP servers."""
 
 
 class CompletionsOffered(Transient, frozen=True):

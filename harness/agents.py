@@ -37,7 +37,7 @@ TOOLS_BY_COMMON_NAME = {
     "Task": ("task",),
     "TodoWrite": ("todo_write",),
 }
-"""By the name that Claude Code has for it. The first is the tool itself; others belong with it."""
+"""troupe's tools, by Claude Code's names. The first is the equivalent; the others go with it."""
 _BY_LOWER_NAME = {name.lower(): tools for name, tools in TOOLS_BY_COMMON_NAME.items()}
 _ALWAYS = ("recall", "instruct")
 
@@ -83,6 +83,6 @@ def _tools(written: str, path: Path) -> tuple[str, ...]:
     names: list[str] = []
     for name, narrowed_to in _TOOL.findall(written):
         if narrowed_to:
-            raise TroupeError(f"{path}: troupe cannot hold {name} to {narrowed_to}")
+            raise TroupeError(f"{path}: troupe cannot restrict {name} to {narrowed_to}")
         names += _BY_LOWER_NAME.get(name.lower(), (name,))
     return tuple(dict.fromkeys(names))

@@ -9,7 +9,7 @@ from events.regex import regex
 from events.text import one_line
 from store.views.excerpt import entries_of
 from store.views.harness import Harness
-from store.views.turns import Cuts, Deed, Turn
+from store.views.turns import CallSummary, Cuts, Turn
 
 _LIMIT_BYTES = 400
 _SUBJECT_COLUMNS = 60
@@ -55,47 +55,47 @@ def _lines(turn: Turn, cuts: Cuts) -> Iterator[_Line]:
             if isinstance(part, CallPart):
                 arguments[part.call.id] = part.call.arguments
             elif isinstance(part, ResultPart) and part.tool not in ("recall", "todo_write"):
-                # A saved session has no record of how its calls went.
-                deed = turn.deeds.get(part.call_id) or Deed(
-                    outcome="error" if part.failed else "ok"
-                )
-                # A call that was refused at once has no plan.
-                if not deed.subject and (
-                    first := _FIRST_TEXT.match(arguments.get(part.call_id, ""))
-                ):
-                    deed = replace(deed, subject=first[1])
-                if part.tool == "search_local" and (
-                    query := _QUERY.search(arguments.get(part.call_id, ""))
-                ):
-                    deed = replace(deed, subject=f"for {query[1]}")
+                call = _summary_of(part, arguments.get(part.call_id, ""), turn)
                 place = f"{entry.number}.{whole[entry.number].index(part)}"
-                yield _Line(_rank(deed), _what(part.tool, deed), _ending(deed), place)
+                yield _Line(_rank(call), _what(part.tool, call), _ending(call), place)
 
 
-def _rank(deed: Deed) -> int:
-    if deed.outcome == "denied":
+def _summary_of(result: ResultPart, arguments: str, turn: Turn) -> CallSummary:
+    # A saved session has no record of how its calls went.
+    guessed = CallSummary(outcome="error" if result.failed else "ok")
+    call = turn.call_summaries.get(result.call_id, guessed)
+    if result.tool == "search_local" and (query := _QUERY.search(arguments)):
+        return replace(call, subject=f"for {query[1]}")
+    # A call that was refused at once has no plan.
+    if not call.subject and (first := _FIRST_TEXT.match(arguments)):
+        return replace(call, subject=first[1])
+    return call
+
+
+def _rank(call: CallSummary) -> int:
+    if call.outcome == "denied":
         return 0
-    if deed.changed:
+    if call.changed:
         return 1
-    return {"command": 1, "write": 1, "outside": 2}.get(deed.access, 3)
+    return {"command": 1, "write": 1, "outside": 2}.get(call.access, 3)
 
 
-def _what(tool: str, deed: Deed) -> str:
-    subject = one_line(deed.subject, _SUBJECT_COLUMNS)
-    if deed.outcome not in ("ok", "error") or (
-        deed.outcome == "error" and deed.access != "command"
+def _what(tool: str, call: CallSummary) -> str:
+    subject = one_line(call.subject, _SUBJECT_COLUMNS)
+    if call.outcome not in ("ok", "error") or (
+        call.outcome == "error" and call.access != "command"
     ):
         return f"{tool} {subject}".rstrip()
-    if deed.access == "command":
+    if call.access == "command":
         return f"ran `{subject}`"
-    return f"{'changed' if deed.access == 'write' else _VERBS.get(tool, tool)} {subject}".rstrip()
+    return f"{'changed' if call.access == 'write' else _VERBS.get(tool, tool)} {subject}".rstrip()
 
 
-def _ending(deed: Deed) -> str:
+def _ending(call: CallSummary) -> str:
     # "ok" would be taken to mean that tests passed, though `| tail` hides their status.
-    success = "exit 0" if deed.access == "command" else "ok"
-    ending = deed.status or {"ok": success, "error": "failed"}.get(deed.outcome, deed.outcome)
-    if deed.changed:
-        names = ", ".join(one_line(name, _SUBJECT_COLUMNS) for name in deed.changed[:_FILES_NAMED])
-        ending += f", changed {names}" + "…" * (len(deed.changed) > _FILES_NAMED)
+    success = "exit 0" if call.access == "command" else "ok"
+    ending = call.status or {"ok": success, "error": "failed"}.get(call.outcome, call.outcome)
+    if call.changed:
+        names = ", ".join(one_line(name, _SUBJECT_COLUMNS) for name in call.changed[:_FILES_NAMED])
+        ending += f", changed {names}" + "…" * (len(call.changed) > _FILES_NAMED)
     return "" if ending == "ok" else f": {ending}"

@@ -14,8 +14,8 @@ from store.views.conversation import Conversation
 from store.views.excerpt import Excerpt, merge_neighbours
 from store.views.harness import Harness
 
-_LASTING_SHARE = 0.3
-"""Of the window. More would leave a compaction nothing to gain."""
+_PINNED_SHARE = 0.3
+"""The share of the window that pinned parts may fill. More would make a compaction useless."""
 
 
 def messages_of(
@@ -68,10 +68,10 @@ def _hidden(
     excerpt: Excerpt, conversation: Conversation, harness: Harness
 ) -> list[ResultPart | TextPart]:
     """What still applies, although trimming or a summary took it out."""
-    if "still-in-force" not in harness.entries or not (lasting := conversation.lasting()):
+    if "still-in-force" not in harness.entries or not (pinned := conversation.pinned_parts()):
         return []
     shown = {id(part) for entry in excerpt.entries for part in entry.message.parts}
-    return [part for part in lasting if id(part) not in shown]
+    return [part for part in pinned if id(part) not in shown]
 
 
 def _is_task_list(part: ResultPart | TextPart) -> bool:
@@ -91,7 +91,7 @@ def _still_in_force(
     hidden: list[ResultPart | TextPart], harness: Harness, model: Model
 ) -> list[TextPart]:
     """Skills and instructions, each once. If not all fit, the latest do."""
-    room_tokens = model.window_tokens * _LASTING_SHARE
+    room_tokens = model.window_tokens * _PINNED_SHARE
     kept: dict[Content, TextPart] = {}
     for part in reversed(hidden):
         if not (_is_task_list(part) or part.content in kept or part.content.tokens > room_tokens):

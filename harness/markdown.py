@@ -20,7 +20,7 @@ _FIELD_NAMES = (
     *("name", "description", "disablemodelinvocation"),
     *("tools", "model", "disallowedtools", "permissionmode"),
 )
-"""Without case, `-` or `_`. A limit that is spelt another way must not go unread."""
+"""Names are compared without case, `-` or `_`, so that no spelling of a restriction is missed."""
 _COMMENT = regex(r"(?:^|\s)#(?:\s.*|$)|^[ \t]*#.*", re.MULTILINE)
 _PROSE_NAME = regex(
     r"\.(md[cx]?|markdown|rst|adoc)$|^\.\w*rules$"

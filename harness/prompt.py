@@ -97,16 +97,16 @@ class Prompt:
         cuts, last, turns = conversation.cuts, self._chat_cache, conversation.turns
         running = turns[-1].number if turns and not turns[-1].outcome else 0
         # Under `keep` a new turn only adds messages, unless a summary covers the last one's prompt.
-        has_lent_prompt = (
+        is_prompt_summarised = (
             running and turns[-1].entries and turns[-1].entries[0].number <= cuts.through
         )
-        turn = running if policy == "trim" or has_lent_prompt else -1
+        turn = running if policy == "trim" or is_prompt_summarised else -1
         conditions = cuts, policy, turn, self._harness.revision, model
         if last and last.newest and last.conditions == conditions and turn and model.tools:
             added = conversation.entries_after(last.newest)
             if added == []:
                 return last
-            if added and not has_lent_prompt and self._needs_no_note(last.excerpt, added):
+            if added and not is_prompt_summarised and self._needs_no_note(last.excerpt, added):
                 tail = merge_neighbours([last.messages[-1], *(entry.message for entry in added)])
                 excerpt, messages = last.excerpt.followed_by(added), last.messages[:-1] + tail
                 self._chat_cache = _Chat(conditions, added[-1], excerpt, messages)

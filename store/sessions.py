@@ -169,7 +169,7 @@ def create_session(home: Home, folder: Path) -> Session:
     except OSError as error:
         raise TroupeError(
             f"No session can be kept in {home.root} ({explain(error)}). "
-            "Mend that, or set TROUPE_HOME to another folder."
+            "Fix that, or set TROUPE_HOME to another folder."
         ) from None
     return session
 

@@ -46,7 +46,10 @@ class Skimmed(NamedTuple):
 def skim(
     lines: list[bytes], head: bytes, last_seq: int, types: Container[str], *, with_pieces: bool
 ) -> Skimmed | None:
-    """None if anything is amiss. Reading line by line then finds what, and where."""
+    """Decodes the events of these types, but only the first of a request's consecutive chunks.
+
+    Returns None if anything is amiss. Reading line by line then finds what, and where.
+    """
     try:
         headings = _decode_headings(b"".join(lines))
         if len(headings) != len(lines):

@@ -95,7 +95,7 @@ class Executor:
     def prepare(self, call: ToolCall, plan: Plan, caller: Caller) -> Callable[[], Awaitable[None]]:
         """Registers the call at once, so that a stop before its task starts is not lost."""
         self._running[call.id] = running = Running(caller)
-        running.known = {part.source for part in caller.views.conversation.lasting()}
+        running.known = {part.source for part in caller.views.conversation.pinned_parts()}
         return partial(self._run, call, plan, running)
 
     def stop(self, wanted: ToolStopWanted) -> None:

@@ -14,7 +14,7 @@ _TELLING = {LogStarted.type_name(), SessionBranched.type_name(), NoticeRaised.ty
 
 
 class Gaps:
-    """Give it each record, and then ask."""
+    """Give `apply` each record of a log, and then call `found`."""
 
     def __init__(self, session: Session) -> None:
         self._session = session

@@ -18,7 +18,7 @@ _MARKS_OF_ENVIRONMENTS = ("pyvenv.cfg", "conda-meta")
 def left_out_entries(
     folder: Path, home: Home, recorded: Collection[str], left_out: Collection[str]
 ) -> list[str]:
-    """The topmost ones. `recorded` and `left_out` are the paths that the last checkpoint names."""
+    """Only the topmost entries are listed. `recorded` and `left_out` are the last checkpoint's."""
     holding = {str(parent) for path in recorded for parent in PurePosixPath(path).parents}
     found: list[str] = []
     level = [""]

@@ -39,7 +39,7 @@ _NAMESPACES = (
 class Outcome(NamedTuple):
     status: int
     output: str
-    """Its end, of both streams."""
+    """The end of what it wrote to stdout and stderr."""
 
 
 class Scratch:

@@ -37,7 +37,7 @@ class Steps:
     def __init__(self) -> None:
         self.all: list[Step] = []
         self.prompts: dict[int, str] = {}
-        """By turn."""
+        """The main agent's prompts, by turn."""
         self.copied_through = 0
         """The events up to this one are a copy of another session's."""
         self.last_opened: dict[str, int] = {}

@@ -28,7 +28,7 @@ FREELY_COMPARED = 20
 _STEP_EVENTS = 50
 
 
-class Hidden(msgspec.Struct):
+class PrivateEvent(msgspec.Struct):
     type: str
     left_out: str = "private"
 
@@ -38,7 +38,7 @@ class Update(msgspec.Struct):
     is_running: bool = False
     problem: str = ""
     """Why this is not the whole session."""
-    events: list[tuple[float, str, int, Event | Hidden, int, int]] = []
+    events: list[tuple[float, str, int, Event | PrivateEvent, int, int]] = []
     """Each one's time, actor, named cause, fields, agent, and the event that it follows from."""
     chat: list[ChatItem] = []
     actions: list[Action] = []
@@ -96,7 +96,7 @@ class Feed:
         for record in records:
             self._gaps.apply(record)
             event, cause = self._private.censored(record), self._causes.of(record)
-            shown = _shown(event) or Hidden(record.event.type_name())
+            shown = _shown(event) or PrivateEvent(record.event.type_name())
             update.events.append(
                 (record.time, record.actor, record.cause or 0, shown, record.agent, cause)
             )

@@ -91,7 +91,7 @@ class Requests:
         self._unescapes = unescapes
         self._new_parts: list[PagePart] = []
         self._numbers: dict[bytes, int] = {}
-        """By the part's digest."""
+        """The number of each part, by its digest."""
         self._recent: dict[int, list[RequestPart]] = {}
         """The parts of some pieces. The next request is likely to have them too."""
         self._latest_pair: dict[int, list[int]] = {}

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from store.config.links import Links
-from store.config.patterns import escape, fold, readings
+from store.config.patterns import caseless, escape, readings
 from store.config.trust import repository_root
 
 
@@ -63,7 +63,7 @@ class DenyList:
         return f"{self._real_folders[folder]}/{name}"
 
     def _matches(self, path: str) -> bool:
-        return bool(self._expression.match(fold(path)))
+        return bool(self._expression.match(caseless(path)))
 
     @cached_property
     def _lines(self) -> set[str]:
@@ -82,7 +82,7 @@ class DenyList:
         lines = "|".join(_expressions({*self._lines, *resolved})) or "(?!)"
         # A pattern may be meant from the folder, from the repository's root, or from `/`.
         places = (self._folder, *self._folder.parents)
-        bases = "|".join(re.escape(fold(str(place).rstrip("/"))) for place in places)
+        bases = "|".join(re.escape(caseless(str(place).rstrip("/"))) for place in places)
         return re.compile(f"(?:{bases})/(?:{lines})", re.DOTALL)
 
     @cached_property
@@ -97,7 +97,7 @@ def _expressions(lines: Iterable[str]) -> Iterator[str]:
     for line in lines:
         # Settings refuse a malformed pattern, so this is one of its other readings.
         with suppress(ValueError, re.error):
-            for pattern in GitIgnoreSpec.from_lines([fold(line)]).patterns:
+            for pattern in GitIgnoreSpec.from_lines([caseless(line)]).patterns:
                 if expression := getattr(pattern, "regex", None):
                     text = re.sub(r"\(\?P<\w+>", "(?:", expression.pattern)
                     yield text[1:] if text.startswith("^") else f".*?(?:{text})"

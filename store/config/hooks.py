@@ -11,7 +11,7 @@ from events.hooks import Moment
 from store.errors import explain_invalid
 
 MOST_HOOKS = 100
-"""In one file."""
+"""The most hooks that one settings file may hold."""
 TIMEOUT_S = 60.0
 MOMENTS: tuple[Moment, ...] = get_args(Moment)
 _NOT_IN_TROUPE = ("PostToolUseFailure", "SubagentStart", "PostCompact", "StopFailure")

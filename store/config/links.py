@@ -50,7 +50,7 @@ class Links:
         return hash((frozenset(symbolic), frozenset(map(tuple, self._twins))))
 
     def concern(self, path: str) -> bool:
-        """Whether it is a link, or a link leads to it or to a folder above it."""
+        """Whether the path is a link, or a link leads to it or to a folder above it."""
         place = path
         while place and place not in self._by_target:
             place = place.rpartition("/")[0]

@@ -54,7 +54,7 @@ def secrets_in_login(record: str) -> Iterator[str]:
 def secrets_of_servers(
     home: Home, environment: Mapping[str, str], servers: Iterable[ServerConfig]
 ) -> dict[str, str]:
-    """As secret variables, to be masked in every text. A header such as `Accept` is no secret."""
+    """The servers' secrets, named as variables to be masked. An `Accept` header is no secret."""
     found: list[str] = []
     with suppress(TroupeError):  # A broken file is reported at the launch.
         found += (each for record in _logins(home).values() for each in secrets_in_login(record))

@@ -65,7 +65,7 @@ def escape(path: str) -> str:
     return re.sub(r"[\\*?\[\]]", r"\\\g<0>", path)
 
 
-def fold(text: str) -> str:
+def caseless(text: str) -> str:
     """The same for any letter case, and however an accent is stored."""
     return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
 

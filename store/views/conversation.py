@@ -27,7 +27,7 @@ from events.turns import (
 )
 from events.workspace import CheckpointTaken
 from store.views.round import Round
-from store.views.turns import Cuts, Deed, Entry, Turn
+from store.views.turns import CallSummary, Cuts, Entry, Turn
 
 _EXIT_CODE = regex(r"\[Exit code (\d+)")
 _ENDLESS_KEPT_CHARACTERS = 4000
@@ -50,15 +50,15 @@ class Conversation(Listener):
         self._partial_of: RequestPrepared | None = None
         self._replaced: tuple[str, RequestPrepared | None] = "", None
         self._round = Round(())
-        self._lasting: list[tuple[Turn, int, int, ResultPart | TextPart]] = []
+        self._pinned: list[tuple[Turn, int, int, ResultPart | TextPart]] = []
         """Each part that outlasts trimming, with its turn, its message's number and its index."""
 
-    def lasting(self) -> list[ResultPart | TextPart]:
+    def pinned_parts(self) -> list[ResultPart | TextPart]:
         """The skills, task lists and subfolders' instructions that were given and not cleared."""
-        cuts, turns = self.cuts, set(map(id, self.turns if self._lasting else ()))
+        cuts, turns = self.cuts, set(map(id, self.turns if self._pinned else ()))
         return [
             part
-            for turn, number, index, part in self._lasting
+            for turn, number, index, part in self._pinned
             if id(turn) in turns and number > cuts.cleared_through
             if cuts.dropped.isdisjoint({(number, None), (number, index)})
         ]
@@ -107,7 +107,7 @@ class Conversation(Listener):
         for index, part in enumerate(event.parts):
             # What a `SessionStart` hook says belongs to no turn, and holds for all.
             if isinstance(part, TextPart) and part.source.kind == "hook" and not part.source.turn:
-                self._lasting.append((self.turns[-1], self.last_number, index, part))
+                self._pinned.append((self.turns[-1], self.last_number, index, part))
 
     @applies
     def _await_reply(self, event: RequestPrepared | AskWithdrawn) -> None:
@@ -150,25 +150,25 @@ class Conversation(Listener):
             self._round.take(event, self.turns[-1].number)
 
     @applies
-    def _note_deed(
+    def _summarise_call(
         self, event: CallInspected | CheckpointTaken | TaskChangedFiles | CallEnding
     ) -> None:
         if event.call not in self._round.calls:
             return
-        deed = self.turns[-1].deeds.setdefault(event.call, Deed())
+        summary = self.turns[-1].call_summaries.setdefault(event.call, CallSummary())
         match event:
             case CallInspected():
-                deed.access, deed.subject = event.plan.access, event.plan.subject
+                summary.access, summary.subject = event.plan.access, event.plan.subject
             case CheckpointTaken(by="command"):
-                deed.changed = tuple(file.path for file in event.files)
+                summary.changed = tuple(file.path for file in event.files)
             case TaskChangedFiles():
-                deed.changed = event.paths
+                summary.changed = event.paths
             case ToolReturned(outcome="error") if found := _EXIT_CODE.findall(event.summary):
-                deed.status = f"exit {found[-1]}"
+                summary.status = f"exit {found[-1]}"
             case ToolReturned(outcome="ok") if "in the background" in event.summary:
-                deed.status = "left running"
+                summary.status = "left running"
             case ToolFinished():
-                deed.outcome = event.outcome
+                summary.outcome = event.outcome
 
     @applies
     def _close_round(self, _: RoundFinished | TurnFinished) -> None:
@@ -178,7 +178,7 @@ class Conversation(Listener):
             for index, part in enumerate(message.parts):
                 match part:
                     case TextPart() | ResultPart(tool="load_skill" | "todo_write", failed=False):
-                        self._lasting.append((self.turns[-1], self.last_number, index, part))
+                        self._pinned.append((self.turns[-1], self.last_number, index, part))
             self._round = Round(())
 
     @applies

@@ -11,7 +11,7 @@ class OpenQuestions(Listener):
 
     def __init__(self) -> None:
         self.waiting: dict[str, QuestionAsked] = {}
-        """By id, oldest first."""
+        """The open questions by id, oldest first."""
         self.timely_answer: QuestionAnswered | None = None
         """The latest event about a question, if it answered one that was still open."""
         self._seqs: dict[str, int] = {}

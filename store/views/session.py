@@ -34,7 +34,7 @@ class SessionStatus(Listener):
         self.is_at_limit = False
         self.settings = Settings()
         self.rules: frozenset[str] = frozenset()
-        """All that are in force, whether saved or only for this session."""
+        """The permission rules in force, whether saved or only for this session."""
         self.saved_rules: frozenset[str] = frozenset()
         self.sandbox: SandboxProbed | None = None
         """None until this process has looked for one."""
@@ -42,7 +42,7 @@ class SessionStatus(Listener):
         self.memory_index = MemoryIndexed()
         self.situation: SituationSeen | None = None
         self.sub_agents: dict[int, AgentKind | None] = {}
-        """Those that are at work."""
+        """The kind of each sub-agent that is at work, by its number."""
         self.last_agent = 0
         self.speaker = ""
         """The attached client that gave the latest command or answer. Empty for the main window."""

@@ -66,7 +66,7 @@ class Cuts(Struct, frozen=True):
 
 
 @dataclass
-class Deed:
+class CallSummary:
     """What a call was to do and how it went, which its messages hold only as free text."""
 
     access: str = ""
@@ -83,7 +83,7 @@ class Turn:
     cuts_before: Cuts
     entries: list[Entry] = field(default_factory=list)
     outcome: TurnOutcome | None = None
-    deeds: dict[str, Deed] = field(default_factory=dict)
+    call_summaries: dict[str, CallSummary] = field(default_factory=dict)
     spoken_cache: "tuple[Cuts, Spoken] | None" = field(default=None, compare=False)
 
 

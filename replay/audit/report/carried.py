@@ -21,7 +21,7 @@ _PATH_ARGUMENT = re.compile(r'"(?:\w*[pP]ath|file\w*)"\s*:\s*"((?:[^"\\]|\\.)*)"
 _KINDS: Kinds = (*LABELS, ReplyCompleted, CallInspected, ToolReturned, ToolFinished, SkillsListed)
 
 
-class Result(NamedTuple):
+class CallResult(NamedTuple):
     path: str
     """The file that the call was for, if any."""
     is_ok: bool
@@ -36,7 +36,7 @@ class Carried:
         """The path of each skill."""
         self._coverage = coverage
         self._paths: dict[tuple[int, str], str] = {}
-        self._results: dict[str, list[Result]] = {}
+        self._results: dict[str, list[CallResult]] = {}
 
     def spans(self) -> Iterator[tuple[AuditedRequest, str, Span]]:
         """Each span that has a source, with its first request in the period to a destination."""
@@ -55,7 +55,7 @@ class Carried:
                     spans = audit.pieces.pieces[number].spans
                     yield from ((request, destination, span) for span in spans if span.source)
 
-    def results_in(self, span: Span) -> list[Result]:
+    def results_in(self, span: Span) -> list[CallResult]:
         """The calls that returned this content. There is none for an imported conversation."""
         return self._results.get(span.blob or span.text, [])
 
@@ -77,15 +77,15 @@ class Carried:
                 self._paths[record.agent, event.call] = event.plan.path
             case ToolReturned():
                 path = self._paths.pop((record.agent, event.call), "")
-                result = Result(path, event.outcome == "ok")
+                result = CallResult(path, event.outcome == "ok")
                 for content in (event.content, *(part.content for part in event.media)):
                     self._add(content, result)
             case ToolFinished() if event.note:
-                self._add(Content(event.note), Result("", is_ok=False))
+                self._add(Content(event.note), CallResult("", is_ok=False))
             case SkillsListed():
                 self.skills.update((skill.name, skill.path) for skill in event.skills)
 
-    def _add(self, content: Content, result: Result) -> None:
+    def _add(self, content: Content, result: CallResult) -> None:
         self._results.setdefault(content.blob or content.text, []).append(result)
 
 

@@ -52,7 +52,7 @@ class _Spans:
     def __init__(self, activity: Activity, with_content: bool) -> None:
         self._activity, self._with_content = activity, with_content
         self._usage: dict[str, Counter[str]] = {}
-        """For each turn, with its sub-agents."""
+        """The tokens of each turn, with those of its sub-agents."""
         self._last: dict[str, Exchange] = {}
         for exchange in activity.exchanges.values():
             for above in _ancestry(exchange):

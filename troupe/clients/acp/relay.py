@@ -48,7 +48,7 @@ class Relay:
         self._send(())
 
     async def offer_menus(self) -> None:
-        """Not before the editor has the session's id."""
+        """Sends the modes and commands. Call it only once the editor has the session's id."""
         self._menus = ()
         self._update_menus()
 
@@ -106,7 +106,7 @@ class Relay:
         if failed.error != self._append_error and (notice := notice_of(failed)):
             self._append_error = failed.error
             self._send([self.transcript.notice(*notice)])
-        self.has_history.set()  # The opening may not be on disk for long.
+        self.has_history.set()  # The opening's batch may stay unwritten for a long time.
 
 
 def _joined(updates: list[Update]) -> Iterator[Update]:

@@ -1,4 +1,4 @@
-"""A session's records as updates for an editor. A loaded history takes the same way."""
+"""A session's records as updates for an editor. A loaded history is shown by the same code."""
 
 from collections.abc import Callable, Iterator
 

@@ -16,7 +16,7 @@ _OF_THE_WINDOW = (
     *("TERM", "COLORTERM", "TERM_PROGRAM", "TMUX", "TMUX_PANE", "GPG_TTY"),
     *("DISPLAY", "WAYLAND_DISPLAY", "SSH_AUTH_SOCK", "SSH_TTY", "SSH_CONNECTION"),
 )
-"""A detached session still has these of the terminal that it was started in."""
+"""These come from the window, as a detached session's describe the terminal that started it."""
 _OUTPUT_INTERVAL_S = 0.1
 _MESSAGE_BYTES = 4 * 2**20
 _UNSENT_LIMIT_BYTES = 32 * 2**20

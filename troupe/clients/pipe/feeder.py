@@ -101,7 +101,7 @@ class LineFeeder:
             return None
         if self._prompt is not None:
             prompt: str | None = repair(self._prompt)
-            if prompt and not self._host.launch.detached:  # Its launcher has had the terminal.
+            if prompt and not self._host.launch.detached:  # Its launcher has asked already.
                 prompt = await self._screened(prompt)
             if prompt is None:
                 raise InputRefused("The prompt was not sent.")
