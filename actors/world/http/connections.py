@@ -57,8 +57,14 @@ class Pools:
 
 
 def _new_pool(origin: str) -> "httpx2.AsyncHTTPTransport":
+    import h11
     import httpx2
     import socksio
+
+    if h11.__version__.startswith("0.16."):  # With any other, streaming is only slower.
+        from actors.world.http.chunked import join_chunks
+
+        join_chunks()
 
     class Pool(httpx2.AsyncHTTPTransport):
         async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
