@@ -33,7 +33,6 @@ _ERROR_TIMEOUT_S = 5
 _PAGE_LIMIT_BYTES = 16 * 2**20
 _STREAM_LIMIT_MB = 256
 _LINGER_S = 0.5
-_DEADLINE_STEP_S = 0.01
 _KEEP_ALIVE_PATIENCE = 4
 """For how many idle time-outs a reply that has begun may send nothing but keep-alives.
 
@@ -76,23 +75,23 @@ class Transport(Pools, trio.abc.AsyncResource):
         idle_timeout_s: float,
         on_delta: OnDelta,
     ) -> Reply:
-        idle, moved = trio.move_on_after(idle_timeout_s), -math.inf
+        idle, last_chance = trio.move_on_after(idle_timeout_s), -math.inf
         async with self._exchange(url, headers, body, idle) as chunks:
             try:
                 async for chunk in chunks:
+                    has_progressed = False
                     for delta in parser.feed(chunk):
+                        has_progressed = True
                         if catching_up := on_delta(delta):
                             idle.deadline = math.inf  # A slow consumer is not an idle server.
                             await catching_up
-                        # Moving a deadline costs as much as parsing an event.
-                        if catching_up or trio.current_time() - moved > _DEADLINE_STEP_S:
-                            idle.relative_deadline, moved = idle_timeout_s, trio.current_time()
                     if parser.done:
                         break
-                    if (now := trio.current_time()) - moved > _DEADLINE_STEP_S:
-                        last_chance = moved + idle_timeout_s * _KEEP_ALIVE_PATIENCE
-                        if now < last_chance:
-                            idle.deadline = min(now + idle_timeout_s, last_chance)
+                    now = trio.current_time()
+                    if has_progressed:
+                        last_chance = now + idle_timeout_s * _KEEP_ALIVE_PATIENCE
+                    if now < last_chance:
+                        idle.deadline = min(now + idle_timeout_s, last_chance)
             except ModelError:
                 await _linger(chunks, idle)
                 raise

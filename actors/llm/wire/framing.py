@@ -10,7 +10,7 @@ from actors.llm.wire.base import ModelError
 from events.regex import regex
 
 EVENT_LIMIT_BYTES = 16 * 2**20
-_WHOLE_EVENT = regex(rb"(?:event:[^\r\n]{0,99}\n)?data: (\{[^\r\n]{0,9999})\n\n")
+_USUAL_EVENT = regex(rb"(?:event:.{0,99}\n)?data: (\{.{0,9999})")
 _IGNORED_SSE_LINES = (b":", b"event:", b"id:", b"retry:")
 
 
@@ -69,16 +69,24 @@ class SseSplitter:
         self._event = bytearray()
 
     def feed(self, data: bytes) -> Iterator[bytes]:
-        # Nearly always, one read is one whole event.
-        if (whole := _WHOLE_EVENT.fullmatch(data)) and not (self._event or self._lines.unfinished):
-            self._lines.after_cr = False
-            yield whole[1].rstrip()
-            return
+        # Nearly every event is one line of data, which is quicker to take whole than by lines.
+        *events, rest = [data] if b"\r" in data else data.split(b"\n\n")
+        lines = self._lines
+        for event in events:
+            is_mid_event = self._event or lines.unfinished or lines.after_cr
+            if not is_mid_event and (usual := _USUAL_EVENT.fullmatch(event)):
+                yield usual[1].rstrip()
+            else:
+                yield from self._feed_lines(event + b"\n\n")
+        if rest:
+            yield from self._feed_lines(rest)
+
+    def finish(self) -> Iterator[bytes]:
+        return self._feed_lines(b"\n\n\n")
+
+    def _feed_lines(self, data: bytes) -> Iterator[bytes]:
         for line in self._lines.feed(data):
             if not line:
                 yield from _take(self._event)
             elif not line.startswith(_IGNORED_SSE_LINES):
                 _extend(self._event, b"\n" + line.removeprefix(b"data:").removeprefix(b" "))
-
-    def finish(self) -> Iterator[bytes]:
-        return self.feed(b"\n\n\n")

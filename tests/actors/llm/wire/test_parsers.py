@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Delta, ModelError
-from actors.llm.wire.framing import EVENT_LIMIT_BYTES
+from actors.llm.wire.framing import EVENT_LIMIT_BYTES, SseSplitter
 from events.content import ToolCall
 
 DONE = b"data: [DONE]\n\n"
+SSE_PARTS = [b"data: {}\n\n", b"data: {} ", b"event: x\n", b": hi", b"\n", b"\r", DONE]
 
 
 def event(finish=None, **delta):
@@ -42,6 +43,16 @@ def test_any_split_and_line_ending_gives_the_same_reply(size, newline):
     deltas, reply = parse(*(body[at : at + size] for at in range(0, len(body), size)))
     assert deltas == [Delta("é\u2028😀"), Delta("!")]
     assert reply.text == "é\u2028😀!"
+
+
+@settings(deadline=None, database=None)
+@given(st.lists(st.sampled_from(SSE_PARTS)).map(b"".join), st.integers(2, 80))
+def test_whole_events_are_framed_as_they_are_byte_by_byte(body, size):
+    def payloads(size):
+        splitter, reads = SseSplitter(), (body[at : at + size] for at in range(0, len(body), size))
+        return [*(each for data in reads for each in splitter.feed(data)), *splitter.finish()]
+
+    assert payloads(size) == payloads(1)
 
 
 def test_a_split_surrogate_pair_is_joined_and_a_lone_one_is_replaced():
