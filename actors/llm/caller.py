@@ -16,6 +16,7 @@ from actors.llm.text_calls import with_text_as_calls
 from actors.llm.wire import wire_for
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
 from events.content import (
+    BYTES_PER_TOKEN,
     CallPart,
     Content,
     Native,
@@ -23,7 +24,6 @@ from events.content import (
     ReasoningPart,
     Source,
     TextPart,
-    estimate_tokens,
 )
 from events.regex import regex
 from events.requests import (
@@ -64,11 +64,12 @@ class _Chunks:
         self._deltas: list[Delta] = []
         self._call_chars = self._all_chars = 0
         self._limit_tokens = limit_tokens or _ENDLESS_TOKENS
+        self._limit_chars = (self._limit_tokens + _GRACE_TOKENS) * BYTES_PER_TOKEN
         self._arrived = trio.Event()
         self._has_shown_text = False
 
     def add(self, delta: Delta) -> Awaitable[None] | None:
-        if estimate_tokens(self._all_chars) > self._limit_tokens + _GRACE_TOKENS:
+        if self._all_chars > self._limit_chars:
             raise ModelError(Failure("endless", _ENDLESS.format(self._limit_tokens)))
         self._all_chars += len(delta.text) + len(delta.reasoning) + delta.call_chars
         if self._is_shown and (delta.text or delta.reasoning or delta.restarts):

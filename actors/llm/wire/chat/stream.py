@@ -110,6 +110,8 @@ class ChatParser(EventParser):
         if reason := choice.finish_reason:
             self.finish_reason = _FINISHES.get(reason.lower(), reason)
         said = choice.delta or self._news_in(choice.message or _Said())
+        if said.content and isinstance(said.content, str) and said == _Said(said.content):
+            return self._delta(said.content, "", 0)  # Nearly every event is text and nothing else.
         fragments = said.tool_calls or ()
         if said.function_call and not fragments:
             fragments = [CallFragment(function=said.function_call)]
@@ -119,14 +121,8 @@ class ChatParser(EventParser):
         content, reasoning = self._words_in(said)
         if not (content or reasoning or fragments or said.reasoning_details):
             return None
-        self._has_content |= bool(content)
         self._has_calls |= bool(fragments)
-        text, tagged = self._tags.split(content)
-        if self._tags.found_lone_tag and not self.had_unopened_reasoning:
-            self.had_unopened_reasoning = True
-            restarts = self.recast_text_as_reasoning()
-            return replace(self.prose(text, reasoning + tagged, call_chars), restarts=restarts)
-        return self.prose(text, reasoning + tagged, call_chars)
+        return self._delta(content, reasoning, call_chars)
 
     def read_rest(self) -> list[Delta]:
         deltas = super().read_rest()
@@ -152,6 +148,15 @@ class ChatParser(EventParser):
         ]
         prose = Block("reasoning", reply.reasoning, native=native), Block("text", reply.text)
         return replace(reply, blocks=(*prose, *calls))
+
+    def _delta(self, content: str, reasoning: str, call_chars: int) -> Delta:
+        self._has_content |= bool(content)
+        text, tagged = self._tags.split(content)
+        if self._tags.found_lone_tag and not self.had_unopened_reasoning:
+            self.had_unopened_reasoning = True
+            restarts = self.recast_text_as_reasoning()
+            return replace(self.prose(text, reasoning + tagged, call_chars), restarts=restarts)
+        return self.prose(text, reasoning + tagged, call_chars)
 
     def _flush(self) -> Delta | None:
         held = self._tags.flush()

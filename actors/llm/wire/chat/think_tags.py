@@ -27,6 +27,9 @@ class ThinkTags:
     def split(self, chunk: str) -> tuple[str, str]:
         """The chunk's text and reasoning. What may be the start of a tag is held back."""
         rest, self._held = self._held + chunk, ""
+        if self._place == "unsure" and "<" not in rest:  # The usual case, so it is kept short.
+            self._unsure.append(rest)
+            return ("", rest) if self.expects_lone_tag else (rest, "")
         reasoning = ""
         if self._place == "start":
             rest = self._open(rest)
