@@ -112,8 +112,7 @@ class AnswerGate:
         chosen, typed = held
         if question is None or question.question != chosen.question:
             return [typed]
-        if not chosen.choice.follow_up:
-            self._answered_at = confirmed_at
+        self._answered_at = confirmed_at
         return [chosen]
 
     def forget_typing(self) -> None:

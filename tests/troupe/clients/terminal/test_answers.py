@@ -88,3 +88,13 @@ def test_a_draft_makes_way_for_an_approval_and_comes_back(user, server):
         terminal.wait_for("Made.")
         terminal.send("\x19")
         terminal.wait_for("actually")
+
+
+@pytest.mark.parametrize("pause_s", [0.1, 0.5])
+def test_the_enter_after_a_key_does_not_skip_its_reason(pause_s):
+    gate = AnswerGate()
+    passed = gate.sift([N], ASKED, 5)
+    if gate.deadline <= 5 + pause_s:
+        passed += gate.settle(ASKED, gate.deadline)
+    assert passed + gate.sift([ENTER], ASKED, 5 + pause_s) == [Chosen("1", NO)]
+    assert gate.sift([ENTER], None, 5.1 + pause_s) == [ENTER]
