@@ -88,6 +88,10 @@ def question(asked: QuestionAsked, columns: int) -> Iterator[Line]:
     detail = visible(asked.detail)
     if detail and asked.detail_syntax == "diff":
         yield from file_change(detail, columns, is_whole=True)
+    elif detail and all(choice.key != "y" for choice in asked.choices):
+        # Wrapping drops spaces, so it is only for a question that approves nothing.
+        for line in detail.split("\n"):
+            yield from wrap([Segment(line)], columns - 1, [Segment("  ")], [Segment("    ")])
     elif detail:
         yield from ([Segment("  "), *line] for line in highlight(detail, asked.detail_syntax))
 

@@ -10,7 +10,7 @@ from actors.renderer.calls import EndedCall, call_lines, read_lines
 from actors.renderer.standing import Standing
 from actors.renderer.tally import Tally
 from actors.renderer.traffic import Traffic
-from actors.renderer.wording import notice_of
+from actors.renderer.wording import notice_of, turn_changes, why_denied
 from actors.terminal.text import Line, Segment
 from actors.world.capture import SENT_LIMIT_BYTES, head_and_tail
 from events.base import Event, Transient
@@ -22,12 +22,12 @@ from events.questions import QuestionAnswered, QuestionAsked, QuestionEvent, tra
 from events.requests import AnswerRestarted, ChunkReceived, ReplyCompleted, RequestPrepared
 from events.rewind import ChatRewindUndone, ChatRewound, SessionBranched
 from events.sandbox import ConnectionEvent
-from events.session import AppendFailed, SessionOpened
+from events.session import AppendFailed, Level, SessionOpened
 from events.shell import ShellReturned
 from events.text import one_line
 from events.tools import CallInspected, Plan, ToolFinished, ToolReturned
 from events.turns import LineSubmitted, LineWithdrawn, SteeringTaken, TurnFinished, TurnStarted
-from events.workspace import TurnChangedFiles
+from events.workspace import CheckpointTaken, TurnChangedFiles
 from store.saved_format import prompt_among
 
 RECAP_TURNS = 3
@@ -60,6 +60,9 @@ class Transcript:
         self._plans: dict[str, Plan] = {}
         self._returned: dict[str, ToolReturned] = {}
         self._previewed: set[str] = set()
+        self._changes: dict[str, list[Line]] = {}
+        """What each open call has changed. It is shown under the call's line, which comes later."""
+        self._has_summed_up = False
         self._in_turn = False
         self._unechoed = 0
         self._senders: dict[int, str] = {}
@@ -113,14 +116,8 @@ class Transcript:
         if isinstance(event, ConnectionEvent):
             for text in self._traffic.notices(event):
                 self._add("tool", blocks.notice("info", text, self._columns))
-        # A withdrawn line goes back to the draft, where the user sees it.
-        if (notice := notice_of(event)) and not (
-            isinstance(event, LineWithdrawn) and event.to_draft
-        ):
-            if isinstance(event, TurnChangedFiles):
-                self._add("notice", blocks.facts(notice[1], self._columns))
-            else:
-                self._add("notice", blocks.notice(*notice, self._columns))
+        if notice := notice_of(event):
+            self._show_notice(event, *notice)
         if isinstance(event, AppendFailed) and event.error:
             self._add("notice", blocks.notice("info", _AFTER_FAILED_APPEND, self._columns))
         if isinstance(event, TurnFinished) and (line := self._tally.line()):
@@ -143,6 +140,20 @@ class Transcript:
         if reads := self._reads:
             self._reads = []
             self._add("tool", read_lines(reads, self._columns, ascii=self.ascii))
+
+    def _show_notice(self, event: Event | Transient, level: Level, text: str) -> None:
+        match event:
+            case LineWithdrawn(to_draft=True):
+                pass  # The user sees it in the draft.
+            case CheckpointTaken() if event.call in self._plans:
+                lines = blocks.paragraphs(text, "muted", self._columns, Segment("  "))
+                self._changes.setdefault(event.call, []).extend(lines)
+            case TurnChangedFiles():
+                is_first, self._has_summed_up = not self._has_summed_up, True
+                text = turn_changes(event, is_first=is_first, is_latest=not self._in_turn)
+                self._add("notice", blocks.facts(text, self._columns))
+            case _:
+                self._add("notice", blocks.notice(level, text, self._columns))
 
     def _show_lines(self, event: Event | Transient, seq: int) -> None:
         match event:
@@ -269,14 +280,17 @@ class Transcript:
             case ToolFinished():
                 plan = self._plans.pop(event.call, None)
                 returned = self._returned.pop(event.call, None)
-                shows_diff = event.call not in self._previewed
+                was_asked = event.call in self._previewed
                 self._previewed.discard(event.call)
-                call = EndedCall(event, plan, returned.summary if returned else "")
+                unasked_denial = "" if was_asked else why_denied(event)
+                call = EndedCall(event, plan, returned.summary if returned else unasked_denial)
                 if call.is_plain_read:
                     self._reads.append(call)
                 else:
-                    lines = call_lines(call, self._columns, ascii=self.ascii, shows_diff=shows_diff)
-                    self._add("tool", lines)
+                    lines = call_lines(
+                        call, self._columns, ascii=self.ascii, shows_diff=not was_asked
+                    )
+                    self._add("tool", [*lines, *self._changes.pop(event.call, ())])
                 if len(self._reads) == _READS_IN_A_BLOCK:
                     self._end_reads()
 

@@ -51,9 +51,7 @@ def notice_of(event: Event | Transient) -> tuple[Level, str] | None:
         case CheckpointTaken(by="command" | "shell") if event.files:
             return "info", f"changed {one_line(describe_files(event, _NAMED_FILES), 400)}"
         case TurnChangedFiles():
-            files = one_line(describe_files(event, _NAMED_FILES), 400)
-            advice = "/diff shows it, /rewind undoes it"
-            return "info", f"Turn {event.turn} changed {files} ({NOT_COUNTED}) · {advice}"
+            return "info", turn_changes(event)
         case LineWithdrawn():
             return "info", f"Not sent: {one_line(event.text, 200)}"
         case ModelSelected() if event.model.doubt:
@@ -80,6 +78,24 @@ def notice_of(event: Event | Transient) -> tuple[Level, str] | None:
                 f"The log cannot be written: {event.error}. Nothing is sent or run meanwhile.",
             )
     return None
+
+
+def turn_changes(
+    changed: TurnChangedFiles, *, is_first: bool = True, is_latest: bool = True
+) -> str:
+    """The caveat is given once. Once a waiting prompt has started, the advice would act on that."""
+    files = one_line(describe_files(changed, _NAMED_FILES), 400)
+    caveat = f" ({NOT_COUNTED})" * is_first
+    advice = " · /diff shows it, /rewind undoes it" * is_latest
+    return f"Turn {changed.turn} changed {files}{caveat}{advice}"
+
+
+def why_denied(finished: ToolFinished) -> str:
+    """The note's first sentence, as the rest advises the model. A hook's reason has a notice."""
+    if finished.outcome != "denied" or finished.blocked_by:
+        return ""
+    reason, stop, _ = finished.note.partition(". ")
+    return reason + stop.strip()
 
 
 def _shell_ending(returned: ShellReturned) -> str:

@@ -63,7 +63,10 @@ class BashExec(Tool[BashArguments]):
         context.resources.tasks.start(job, partial(job.run, partial(_run_bash, job, plan, context)))
         if arguments.background:
             _keep(job, jobs, context.resources)
-            return Output(f"[Started in the background as {job.id}.]")
+            return Output(
+                f"[Started in the background as {job.id}.]",
+                summary=f"goes on in the background as {job.id}",
+            )
         try:
             await _attend(job, jobs, context)
         except BaseException:

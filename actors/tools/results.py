@@ -34,6 +34,11 @@ def result_of(
     if output.text:
         whole += b"\n" * bool(whole) + mask(repair(output.text)).encode()
     text = head_and_tail(whole, limit_bytes, call.id if can_recall else "") or "(no output)"
+    # A tool's own error starts with its cause, whereas a command's output ends with it.
+    if outcome in ("error", "denied") and not (streamed or output.failed):
+        excerpt = _first_line(text)
+    else:
+        excerpt = _last_lines(text if outcome in ("ok", "error", "denied") else streamed)
     return ToolReturned(
         call.id,
         outcome,
@@ -42,8 +47,7 @@ def result_of(
         media=tuple(
             image.stored(blobs, Source("tool result", call.name)) for image in output.images
         ),
-        summary=mask(repair(output.summary))
-        or _last_lines(text if outcome in ("ok", "error", "denied") else streamed),
+        summary=mask(repair(output.summary)) or excerpt,
         seen=output.seen,
         unread=output.unread,
         instructions=running.instructions,
@@ -62,6 +66,11 @@ def failure(error: Exception) -> tuple[Outcome, Output]:
         case OSError():
             return "error", Output(explain(error))
     return "error", Output(f"The tool failed unexpectedly: {describe(error)}")
+
+
+def _first_line(text: str) -> str:
+    shown = text.partition("\n")[0][:SUMMARY_COLUMNS]
+    return shown if shown == text.rstrip() else f"{shown} …"
 
 
 def _last_lines(text: str) -> str:

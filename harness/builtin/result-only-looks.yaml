@@ -1,3 +1,3 @@
 kind: standalone
 body: |-
-  it can only look for now. Change nothing, and go on with what reading can tell you.
+  the agent can only look for now. Change nothing, and go on with what reading can tell you.

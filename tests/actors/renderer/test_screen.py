@@ -264,3 +264,37 @@ def test_a_long_call_shows_that_it_is_being_written(user, server, provider):
         terminal.wait_for("Cancelled.")
         leave(terminal)
         assert "writing a tool call" not in terminal.text()
+
+
+def test_a_call_s_line_is_followed_by_why_it_failed_and_by_what_it_changed(user, server):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    user.write("a.py", "x = 1\n" * 9)
+    ambiguous = Call("edit_file", {"file_path": "a.py", "old_string": "1", "new_string": "2"})
+    touch = Call("bash_exec", {"command": "touch b"})
+    server.script(Say(calls=[ambiguous, touch]), "Done.", Say(calls=[touch]), "A plan.")
+    with user.terminal(columns=140) as terminal:
+        run_turn(terminal, "go")
+        assert re.search(
+            r"failed\n  old_string is in a.py more than once.* …\n"
+            r"✓ touch b .*\n  \(no output\)\n  changed 1 file: b \(created\)\n",
+            terminal.text(),
+        )
+        terminal.send("/plan more\r")
+        terminal.wait_for("denied\n  Denied: the agent can only look for now.\n")
+
+
+def test_a_turn_s_changes_have_one_caveat_and_no_advice_that_is_out_of_date(user, server):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    first, second = (Say(calls=[Call("bash_exec", {"command": f"touch {n}"})]) for n in "ab")
+    server.script(first, Say("Working", hold_after_chars=7), second, "Done.")
+    with user.terminal(columns=100) as terminal:
+        terminal.wait_for("you>")
+        terminal.send("one\r")
+        terminal.wait_for("Working")
+        terminal.send("/queue two\r")
+        terminal.wait_for("queued: two")
+        server.release()
+        terminal.wait_for("Turn 2 changed 1 file: b (created) · /diff shows it")
+        assert terminal.text().count("not counting") == terminal.text().count("/diff shows") == 1
+        terminal.send("/rewind\r")
+        terminal.wait_for("files over\n    10 MB")

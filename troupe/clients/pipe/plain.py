@@ -7,7 +7,7 @@ from actors.renderer.answer import Prose
 from actors.renderer.retries import Retelling
 from actors.renderer.tally import Tally
 from actors.renderer.traffic import Traffic
-from actors.renderer.wording import notice_of, progress_line, tool_ending
+from actors.renderer.wording import notice_of, progress_line, tool_ending, why_denied
 from actors.terminal.text import Line
 from actors.terminal.theme import Theme
 from events.base import Event, Transient
@@ -22,7 +22,6 @@ from events.shell import ShellReturned
 from events.text import one_line, printable, visible
 from events.tools import CallInspected, ToolFinished, ToolReturned, ToolStarted
 from events.turns import CancelRequested, LineSubmitted, SessionIdled, TurnFinished
-from harness.loader import first_sentence
 
 Written = Iterator[tuple[int, str]]
 STDOUT, STDERR = 1, 2
@@ -189,9 +188,6 @@ class PlainView:
 
 
 def _refusal(finished: ToolFinished, subject: str) -> str:
-    """The note's first sentence gives the reason; the rest is advice for the model."""
     if finished.outcome != "denied":
         return ""
-    if finished.blocked_by:  # A notice has given the hook's reason.
-        return one_line(subject, 200)
-    return f"{one_line(subject, 200)}\n{first_sentence(finished.note)}".strip()
+    return f"{one_line(subject, 200)}\n{why_denied(finished)}".strip()
