@@ -61,7 +61,8 @@ def _new_pool(origin: str) -> "httpx2.AsyncHTTPTransport":
     import httpx2
     import socksio
 
-    if h11.__version__.startswith("0.16."):  # With any other, streaming is only slower.
+    # With any other version, streaming is only slower.
+    if h11.__version__.startswith("0.16."):  # type: ignore[attr-defined]
         from actors.world.http.chunked import join_chunks
 
         join_chunks()
