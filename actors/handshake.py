@@ -5,9 +5,9 @@ HandshakeWanted -> CodeWanted -> CodeDrawn -> ModelAsked -> ReplyCompleted -> Ha
 """
 
 import secrets
-from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 
 from actors.base import Actor, Host, answers
 from events.checks import CodeDrawn, CodeWanted, HandshakeFinished, HandshakeWanted
@@ -30,8 +30,7 @@ class _Arguments(msgspec.Struct):
     code: str
 
 
-@dataclass
-class _Challenge:
+class _Challenge(Struct):
     turn: int
     attempts: int = 0
     ask: str = ""

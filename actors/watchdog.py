@@ -4,7 +4,7 @@ Output does not touch the timer. When one fires, the silence is measured, and th
 again for the next threshold. So a command that keeps printing costs one timer in two minutes.
 """
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from actors.base import Actor
 from events.base import Event
@@ -30,8 +30,7 @@ _Ended = ToolStopWanted | ToolFinished | WorkFinished
 _CHOICES = (Choice("i", "(i)ncrease"), Choice("k", "(k)ill"))
 
 
-@dataclass
-class _Watch:
+class _Watch(Struct):
     call: str
     name: str
     quiet_since: float

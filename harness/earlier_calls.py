@@ -1,8 +1,9 @@
 """The short note that stands for a turn's calls once they are trimmed."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from events.content import CallPart, ResultPart, TextPart
 from events.regex import regex

@@ -6,6 +6,7 @@ from pathlib import Path
 from events.content import repair
 from events.harness import HarnessEntry
 from store.config.yamlfile import Document, YamlError, read_yaml
+from store.parse_cache import parsed_once
 
 BUILTIN = Path(__file__).parent / "builtin"
 _FIELDS = ("name", "kind", "order", "summary", "body")
@@ -21,6 +22,10 @@ def first_sentence(body: str) -> str:
 
 
 def load_builtins() -> dict[str, HarnessEntry]:
+    return parsed_once(BUILTIN, _parse_builtins, dict[str, HarnessEntry])
+
+
+def _parse_builtins() -> dict[str, HarnessEntry]:
     entries = (_entry(read_yaml(path), {}, "") for path in sorted(BUILTIN.glob("*.yaml")))
     return {entry.name: entry for entry in entries}
 

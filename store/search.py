@@ -4,14 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 
 from events.base import Event
 from events.commands import CommandFinished, CommandIssued
 from events.content import Content, Part, TextPart
 from events.history import TurnsImported
+from events.regex import regex
 from events.requests import ChunkReceived, ModelAsked, ReplyCompleted
 from events.turns import PromptResolved, SteeringTaken, TurnStarted
 from store.blobs import BlobError
@@ -23,14 +24,13 @@ _KINDS = (
     *(TurnStarted, SteeringTaken, PromptResolved, TurnsImported),
     *(ModelAsked, ChunkReceived, ReplyCompleted, CommandIssued, CommandFinished),
 )
-_WANTED = re.compile('"type":"({})"'.format("|".join(k.type_name() for k in _KINDS)).encode())
+_WANTED = regex('"type":"({})"'.format("|".join(k.type_name() for k in _KINDS)).encode())
 _CHUNK, _REPLY = ChunkReceived.type_name().encode(), ReplyCompleted.type_name().encode()
 _ENVELOPE_LIMIT_BYTES = 200
 _PREVIEW_BEFORE, _PREVIEW_AFTER = 20, 40
 
 
-@dataclass(frozen=True)
-class SearchHit:
+class SearchHit(Struct, frozen=True):
     preview: str
     saved_names: tuple[str, ...]
 

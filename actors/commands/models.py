@@ -1,6 +1,6 @@
 """Answers `/model` and `/cost`."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from actors.base import Actor, answers
 from events.commands import CommandFinished, CommandIssued
@@ -26,8 +26,7 @@ _LOOPBACK = regex(r"(?:https?://)?(?:localhost|127(?:\.\d+){3}|\[::1\])(?:[:/]|$
 """Narrower than `is_loopback`: it decides where a key may go, and old logs must replay alike."""
 
 
-@dataclass
-class _Spent:
+class _Spent(Struct):
     requests: int = 0
     input_tokens: int = 0
     cached_tokens: int = 0

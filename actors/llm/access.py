@@ -1,11 +1,11 @@
 """How each provider is reached: its address, and the key and headers that go there alone."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import trio
+from msgspec import Struct
 from msgspec.structs import replace
 
 from actors.llm.addresses import split_credentials
@@ -34,8 +34,7 @@ class Delivery(NamedTuple):
     key: str = ""
 
 
-@dataclass
-class _Printed:
+class _Printed(Struct):
     """A key that a `key-command` gave."""
 
     key: str

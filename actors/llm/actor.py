@@ -1,9 +1,9 @@
 """The one door to the model. An ask becomes one request, or more if it must be retried."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from actors.base import Actor, Host
@@ -55,8 +55,7 @@ if TYPE_CHECKING:
 _DOUBLINGS_LIMIT = 8
 
 
-@dataclass
-class _Ask:
+class _Ask(Struct):
     asked: ModelAsked
     attempts: int = 0
     retries: int = 0

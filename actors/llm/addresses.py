@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, unquote_plus, urlsplit
 
 from actors.llm.wire.base import ModelError
-from actors.world.http.addresses import basic_authorization
+from actors.world.http.addresses import Unprinted, basic_authorization
 from store.config.secrets import HIDDEN, SECRET_NAME
 
 _OLLAMA_PORT = 11434
@@ -16,8 +15,7 @@ _SHORTEST_SECRET_CHARS = 4
 """Hiding a shorter value, such as the 1 of `?v=1`, would only garble the message."""
 
 
-@dataclass(frozen=True, repr=False)
-class Credentials:
+class Credentials(Unprinted, frozen=True):
     userinfo: str = ""
     query: str = ""
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Awaitable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
 import trio
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from actors.llm import refusals
@@ -103,8 +103,7 @@ class _Chunks:
             await trio.sleep(JOIN_INTERVAL_S)
 
 
-@dataclass
-class Caller:
+class Caller(Struct):
     _blobs: Blobs
     _access: Access
     _requests: RequestHistory

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from actors.llm.providers import PROVIDERS, api_key
 from store.config.endpoints import BUILT_IN
 from store.config.keys import AUTH_TOKEN, stored_variable
 from store.config.yamlfile import read_yaml, update_yaml
@@ -12,6 +11,10 @@ from store.home import Home
 def stored_keys(home: Home, environment: Mapping[str, str]) -> dict[str, str]:
     """The keys as environment variables, so that they are masked and kept from child processes."""
     document, found = read_yaml(home.credentials), {}
+    if not document.values:
+        return {}
+    from actors.llm.providers import PROVIDERS, api_key
+
     without_token = {**environment, AUTH_TOKEN: ""}
     for name in document.values:
         if not isinstance(key := document.as_written(name), str):

@@ -7,10 +7,10 @@ The model comes first, since its window and media decide what may be sent. A tex
 nothing skips the reading.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import trio
+from msgspec import Struct
 
 from actors.base import Actor, Host
 from actors.references.limits import Refused, over_window
@@ -35,8 +35,7 @@ _ANY_WINDOW_TOKENS = 512
 """A plain text this short need not wait to learn which model it is for."""
 
 
-@dataclass
-class _Expansion:
+class _Expansion(Struct):
     number: int
     wanted: ExpansionWanted
     reading: bool = False

@@ -1,7 +1,8 @@
 """What is going on now, built from the events, and the live lines that show it."""
 
-from dataclasses import dataclass
 from math import ceil
+
+from msgspec import Struct
 
 from actors.renderer.wording import progress_line
 from actors.terminal.spinner import spinner_frame
@@ -31,8 +32,7 @@ _DETAIL_COLUMNS = 400
 _BACKGROUND_HINT_AFTER_S = 30
 
 
-@dataclass
-class _Monitor:
+class _Monitor(Struct):
     name: str
     started: float
     detail: str

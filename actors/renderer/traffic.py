@@ -1,7 +1,8 @@
 """What the screen says of confined commands' connections: a line for a host, not for each one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from events.sandbox import (
     ConnectionClosed,
@@ -13,8 +14,7 @@ from events.sandbox import (
 from events.units import counted, format_bytes
 
 
-@dataclass
-class _Total:
+class _Total(Struct):
     """Of one command and one host."""
 
     closed: list[ConnectionClosed] = field(default_factory=list)

@@ -1,9 +1,9 @@
 """Asks whether a repository's settings are trusted, and answers `/trust`."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 import trio
+from msgspec import Struct
 
 from actors.base import Host
 from events.base import Event, Transient
@@ -19,8 +19,7 @@ TRUST_QUESTION = "trust"
 _CHOICES = (Choice("y", "(y)es, trust them"), Choice("n", "(n)o, leave them out"))
 
 
-@dataclass
-class TrustDialogue:
+class TrustDialogue(Struct):
     """A yes holds for the settings that the user was shown, not for what the file says by then."""
 
     _port: Port

@@ -1,17 +1,18 @@
 """One file's unified diff, with line numbers, syntax colour and the changed words marked."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import accumulate, groupby
 
+from msgspec import Struct, field
+
 from actors.terminal.markdown.syntax import lex
 from actors.terminal.text import Line, Segment, cut_into_rows, plain, restyle
+from events.regex import regex
 from events.text import printable
 
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
-_WORD = re.compile(r"\w+|\s+|.")
+_HUNK = regex(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+_WORD = regex(r"\w+|\s+|.")
 _ROLES = {"+": "added", "-": "removed"}
 # Beyond these, colour and marks would hold up the screen. The text is shown all the same.
 _COLOURED_LINES = 1000
@@ -19,8 +20,7 @@ _COMPARED_CHARACTERS = 400
 _LEAST_LIKENESS = 0.5
 
 
-@dataclass
-class _Row:
+class _Row(Struct):
     sign: str
     """`+`, `-`, a space, or `@` for a line that is no part of the file."""
     number: int

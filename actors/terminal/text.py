@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 TAB_COLUMNS = 8
 
-# Latin, punctuation, arrows and box drawing take one cell each, so most text needs no tables.
-_NOT_ONE_CELL = re.compile("[^ -~\xa0-\xac\xae-\u02ff\u2010-\u2027\u2190-\u21ff\u2500-\u25fc✓✗❯]")
+# Latin, Greek, Cyrillic, punctuation, arrows and box drawing take one cell each, so most text
+# needs no tables.
+_NOT_ONE_CELL = re.compile(
+    "[^ -~\xa0-\xac\xae-\u02ff\u0370-\u0482\u2010-\u2027\u2190-\u21ff\u2500-\u25fc✓✗❯]"
+)
 _NEVER_STARTS_A_ROW = "、。，．！？：；）」』】》ー"
 _CHARACTERS_PER_CELL_LIMIT = 16
 

@@ -4,13 +4,15 @@ import difflib
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from actors.terminal.colour import NO_COLOUR, background_code, foreground_code
 from actors.terminal.text import Segment
+from events.regex import regex
 from events.text import printable
 from store.config.yamlfile import Document, read_yaml
 from store.errors import TroupeError
+from store.parse_cache import parsed_once
 
 BUILT_IN = Path(__file__).parent / "themes"
 # The root of every chain of `extends`. Its keys are the list of roles.
@@ -30,7 +32,7 @@ _NAMED_COLOURS = {
     **{name: str(30 + index) for index, name in enumerate(_ANSI_NAMES)},
     **{f"bright-{name}": str(90 + index) for index, name in enumerate(_ANSI_NAMES)},
 }
-_HEX = re.compile(r"#[0-9a-f]{6}")
+_HEX = regex(r"#[0-9a-f]{6}")
 
 
 class Style(NamedTuple):
@@ -93,7 +95,7 @@ def load_theme(name: str, themes_dir: Path, depth: int) -> Theme:
             f"There is no theme `{name}`. Pick one of {', '.join(files)}, "
             f"or create {themes_dir / f'{name}.yaml'}."
         )
-    chain = _with_ancestors(read_yaml(files[name]))
+    chain = _with_ancestors(_read(files[name]))
     roles = [key for key in chain[0].values if key != "ascii"]
     styles, ascii = {}, False
     for document in chain:
@@ -115,6 +117,18 @@ def _files(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted([*folder.glob("*.yml"), *folder.glob("*.yaml")])}
 
 
+def _read(path: Path) -> Document:
+    if path.parent != BUILT_IN:
+        return read_yaml(path)
+    document = Document(path, "")
+    document.values = parsed_once(BUILT_IN, _parse_built_in, dict[str, dict[str, Any]])[path.stem]
+    return document
+
+
+def _parse_built_in() -> dict[str, dict[str, Any]]:
+    return {name: read_yaml(path).values for name, path in _files(BUILT_IN).items()}
+
+
 def _with_ancestors(document: Document) -> list[Document]:
     """List a theme's ancestors, base first, then itself. Only built-in themes can be extended."""
     built_in = _files(BUILT_IN)
@@ -123,7 +137,7 @@ def _with_ancestors(document: Document) -> list[Document]:
     parent = str(document.values.get("extends", _DEFAULT))
     if parent not in built_in:
         raise document.error("extends", f"`extends` must be one of {', '.join(built_in)}")
-    return [*_with_ancestors(read_yaml(built_in[parent])), document]
+    return [*_with_ancestors(_read(built_in[parent])), document]
 
 
 def _style(document: Document, role: str, depth: int) -> Style:

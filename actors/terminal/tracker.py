@@ -1,10 +1,10 @@
 """Follows a child's output just far enough to know what state it leaves the screen in."""
 
-import re
+from events.regex import regex
 
-_ALTERNATE_SCREEN = re.compile(rb"\x1b\[\?(?:\d+;)*(?:47|1047|1049)(?:;\d+)*([hl])")
-_UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]{0,64})?\Z")
-_LEAVES_THE_ROW = re.compile(
+_ALTERNATE_SCREEN = regex(rb"\x1b\[\?(?:\d+;)*(?:47|1047|1049)(?:;\d+)*([hl])")
+_UNFINISHED = regex(rb"\x1b(?:\[[0-?]{0,64})?\Z")
+_LEAVES_THE_ROW = regex(
     rb"\x1b\[[0-9;]*[mK]|\x1b\[[<=>?][0-9;]*[a-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
     rb"|\x1b\(B|\x1b[=>]|[\r\x07\x0f]"
 )

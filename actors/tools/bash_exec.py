@@ -8,7 +8,6 @@ import msgspec
 import trio
 
 from actors.tools.base import Arguments, Output, SessionResources, Tool, ToolContext, ToolError
-from actors.tools.command_proxy import Caller
 from actors.tools.jobs import RUNNING_LIMIT, Job, Jobs, Stream
 from actors.world.process import run_process
 from events.screen import JobsCounted
@@ -140,6 +139,7 @@ async def _run_confined(
     environment: dict[str, str],
     on_output: Stream,
 ) -> int:
+    from actors.tools.command_proxy import Caller
     from actors.world.sandbox.session import SandboxError
 
     def tell(target: str, reason: str) -> None:

@@ -9,10 +9,10 @@ import secrets
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from functools import partial
 
 import trio
+from msgspec import Struct, field
 
 from actors.world.sandbox.passage import Admit, Passage, Refused
 from actors.world.tasks import Tasks
@@ -32,8 +32,7 @@ _PROXY_VARIABLE = regex(
 Serve = Callable[[Passage, Admit], Awaitable[None]]
 
 
-@dataclass
-class Caller:
+class Caller(Struct):
     """A running command that may use the proxy."""
 
     job: str
@@ -46,8 +45,7 @@ class Caller:
     """For each open one, what stops it and what is set once its end has been reported."""
 
 
-@dataclass
-class _Verdict:
+class _Verdict(Struct):
     given: trio.Event = field(default_factory=trio.Event)
     refusal: str = ""
 

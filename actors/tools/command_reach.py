@@ -10,12 +10,13 @@ from pathlib import Path, PurePosixPath
 from actors.tools.base import ToolContext
 from actors.tools.shell_syntax import Words
 from events.content import repair
+from events.regex import regex
 
 _READ_NO_FILE = ("echo", "printf", "tr", "which")
 _DEVICES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
-_RECURSES = re.compile(r"-\w*[rRd].*|--(rec|der|dir).*")
-_FOLLOWS_LINKS = re.compile(r"-\w*[RL].*|--(der|follow).*")
-_NAMES_LIST = re.compile(r"--files(0)?(-.*)?")
+_RECURSES = regex(r"-\w*[rRd].*|--(rec|der|dir).*")
+_FOLLOWS_LINKS = regex(r"-\w*[RL].*|--(der|follow).*")
+_NAMES_LIST = regex(r"--files(0)?(-.*)?")
 _WALK_LIMIT_ENTRIES = 50_000
 
 

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from actors.tools.shell_syntax import Words, split_command
 from actors.world.git import GitError, run_git
 from actors.world.sandbox.repositories import GitSettings, common_dir, git_dir_of
+from events.regex import regex
 from store.config.trust import repository_root
 
 _OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
@@ -29,12 +30,12 @@ _READING_FORMS = {
 }
 """By subcommand, the arguments with which it only reads. Each is followed by a space."""
 _LEAVE_REPOSITORY_ALONE = ("", "archive", "format-patch", "help", "ls-remote")
-_GIT_IN_TEXT = re.compile(
+_GIT_IN_TEXT = regex(
     r"(?:^|[;&|(`{]|\b(?:then|do|else|if|env|time|xargs)[ \t])[ \t]*(?:\w+=\S*[ \t]+)*"
     r"(?:[\w./-]*/)?git[ \t]+([^;&|)`<>\n]*)",
     re.MULTILINE,
 )
-_NAMES_PROGRAM = re.compile(
+_NAMES_PROGRAM = regex(
     r"filter\..+|diff\.(external|.+\.(command|textconv))|gpg\.(.+\.)?program|hook\..+"
     r"|extensions\.partialclone|remote\..+\.promisor"
 )

@@ -8,6 +8,7 @@ import re
 
 from actors.tools.git_commands import only_reads, split_git
 from actors.tools.shell_syntax import Words
+from events.regex import regex
 
 _PLAIN = (
     "basename cat cmp comm cut dirname echo head jq md5sum nl pwd readlink realpath sha256sum"
@@ -29,7 +30,7 @@ _BARRED_FLAGS = {
     "sort": r"-\w*o.*|--out.*|--compress.*",
     "tree": r"-\w*[lo].*",
 }
-_PRINTS_LINES = re.compile(r"([\d$]+(,[\d$]+)?p;?)+")
+_PRINTS_LINES = regex(r"([\d$]+(,[\d$]+)?p;?)+")
 
 
 def only_looks(words: Words) -> bool:

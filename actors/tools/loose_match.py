@@ -12,13 +12,14 @@ from fractions import Fraction
 from itertools import accumulate, pairwise
 
 from actors.world.lookalike import INVISIBLE, plain
+from events.regex import regex
 
 Span = tuple[int, int]
 
 _MARKS = f"[\u0300-\u036f\u3099\u309a{INVISIBLE}]*"
-_TOKEN = re.compile(rf"[\s{INVISIBLE}]+|\.\.\.|\w+(?:{_MARKS}\w+)*+{_MARKS}|.{_MARKS}")
-_CHARACTER = re.compile(rf"[\s{INVISIBLE}]+|.{_MARKS}")
-_LINE_END = re.compile(r"[ \t]*\n")
+_TOKEN = regex(rf"[\s{INVISIBLE}]+|\.\.\.|\w+(?:{_MARKS}\w+)*+{_MARKS}|.{_MARKS}")
+_CHARACTER = regex(rf"[\s{INVISIBLE}]+|.{_MARKS}")
+_LINE_END = regex(r"[ \t]*\n")
 _USUAL_STEP = 4
 _MOST_COMPARED_LINES = 50
 

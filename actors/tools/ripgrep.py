@@ -14,21 +14,22 @@ from pathlib import Path
 from actors.tools.base import ToolContext
 from actors.world.ignores import Ignores
 from actors.world.walk import Deadline
+from events.regex import regex
 from store.programs import find_program
 
 _OPTIONS = (
     *("--no-config", "--files-with-matches", "--null", "--no-messages", "--hidden"),
     *("--multiline", "--crlf", "--no-ignore", "--glob=!.git"),
 )
-_SHARED_SYNTAX = re.compile(
+_SHARED_SYNTAX = regex(
     r"(?:\\[dwsbDWSnt]|\\[^\w<>]|\(\?:|\((?![?*])|\{\d+(?:,\d*)?\}|[^\\(\[{]"
     r"|\[\^?(?:\\[dwsDWSnt]|\\[^\w<>]|(?!&&|--|~~)[^\\\[\]])++\])*+"
 )
 """The regular expressions that mean the same to ripgrep as to Python."""
 _NOT_UTF8 = r"(?-u:(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0-\xFF][\x00-\x7F\xC0-\xFF]|[\xF8-\xFF])"
 _NOTEBOOK = '"nbformat":'
-_PLAIN_NAME = re.compile(r"[\w.*-]+")
-_PLAIN_PATH = re.compile(r"[\w./@+-]+")
+_PLAIN_NAME = regex(r"[\w.*-]+")
+_PLAIN_PATH = regex(r"[\w./@+-]+")
 _MOST_EXCLUDED = 1000
 _POLL_S = 0.1
 

@@ -1,7 +1,8 @@
 """Where each call of an agent's open round stands, built from events."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from actors.tools.seen import Seen, learn
 from events.content import Content, ToolCall
@@ -32,8 +33,7 @@ _WhileRunning = ApprovalNeeded | StepJudged | ToolStopWanted | ToolFinished
 Stage = Literal["waiting", "inspecting", "hooked", "asking", "running", "stopping"]
 
 
-@dataclass
-class OpenCall:
+class OpenCall(Struct):
     call: ToolCall
     stage: Stage = "waiting"
     plan: Plan | None = None

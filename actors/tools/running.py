@@ -1,10 +1,10 @@
 """What the executor keeps about one call while it is inspected or run."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import trio
+from msgspec import Struct, field
 
 from actors.base import Views
 from actors.tools.seen import Seen
@@ -28,8 +28,7 @@ class Caller(NamedTuple):
     views: Views
 
 
-@dataclass
-class Running:
+class Running(Struct):
     caller: Caller
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
     capture: Capture = field(default_factory=Capture)

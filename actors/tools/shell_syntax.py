@@ -5,6 +5,8 @@ from string import digits
 
 from msgspec import Struct
 
+from events.regex import regex
+
 Words = tuple[str, ...]
 
 _QUOTED = r"""'[^']*' | "(?:[^"\\$`]|\\[^\n])*" | \\[^\n]"""
@@ -22,8 +24,8 @@ _TOKEN, _TOKEN_WITH_GLOBS = (
     )
     for wildcards in ("", "*?")
 )
-_QUOTED_PART = re.compile(_QUOTED, re.VERBOSE)
-_KEYWORDS = re.compile(
+_QUOTED_PART = regex(_QUOTED, re.VERBOSE)
+_KEYWORDS = regex(
     "case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while"
 )
 _UNSPLIT = (

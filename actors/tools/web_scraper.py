@@ -1,9 +1,9 @@
 """Reads a page's main text as markdown."""
 
 import warnings
-from dataclasses import replace
 
 import trio
+from msgspec.structs import replace
 
 from actors.tools import network
 from actors.tools.base import Arguments, Output, Tool, ToolContext, ToolError

@@ -1,11 +1,11 @@
 """Searches the web through DuckDuckGo, a page of the user's in its form, or SearXNG's JSON."""
 
 import os
-from dataclasses import replace
 from urllib.parse import parse_qs, urlencode
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
 from actors.tools import network
 from actors.tools.base import Output, Tool, ToolContext, ToolError

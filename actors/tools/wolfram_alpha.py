@@ -1,7 +1,8 @@
 """Asks Wolfram|Alpha through its LLM API, which answers in plain text."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from actors.tools import network
 from actors.tools.base import Output, Tool, ToolContext, ToolError

@@ -5,6 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
+from events.regex import regex
+
 _FORMS = (
     "A rule is one of: run COMMAND [*], sandboxed run COMMAND [*], unconfined COMMAND, edit .,"
     " edit FILE, read FILE, fetch HOST, send HOST, connect HOST, use TOOL"
@@ -15,7 +17,7 @@ _VERB_OF_TOOL = {
     **dict.fromkeys(("read_file", "list_files", "search_local"), "read"),
     **dict.fromkeys(("http_request", "web_scraper"), "fetch"),
 }
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\\.""")
+_QUOTED = regex(r"""'[^']*'|"[^"]*"|\\.""")
 
 
 def parse_rule(text: str, folder: Path) -> str:

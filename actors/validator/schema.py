@@ -12,10 +12,11 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from events.regex import regex
 from store.errors import UsageError, explain
 from store.textfile import NotText, read_small_file
 
-_FENCED = re.compile(r"```(?:json)?[ \t]*\r?\n(.*)```", re.DOTALL | re.IGNORECASE)
+_FENCED = regex(r"```(?:json)?[ \t]*\r?\n(.*)```", re.DOTALL | re.IGNORECASE)
 _TOLD_PROBLEMS = 5
 _PROBLEM_CHARS = 300
 

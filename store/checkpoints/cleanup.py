@@ -1,11 +1,11 @@
 """Deletes a session, and the checkpoints that only it held. Everything here blocks."""
 
-import re
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from events.regex import regex
 from events.rewind import SessionBranched
 from events.session import SessionOpened
 from store.checkpoints.git import CheckpointStore, one_per_line
@@ -16,7 +16,7 @@ from store.log import is_being_written
 from store.sessions import Session, delete_session, list_sessions
 
 # The logs are searched as text, so that a damaged one still keeps its checkpoints.
-_NAMED_OBJECT = re.compile(rb'(?:"tree|_oid)": ?"([0-9a-f]{40})"')
+_NAMED_OBJECT = regex(rb'(?:"tree|_oid)": ?"([0-9a-f]{40})"')
 _DELETION_MARK = "sessions-deleted"
 
 

@@ -1,15 +1,15 @@
 """A patch to look at: as `patch.py` makes it, with secrets masked. Everything here blocks."""
 
-import re
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
+from events.regex import regex
 from store.checkpoints.patch import patch_of
 from store.checkpoints.snapshots import Change, Snapshots
 from store.config.secrets import Secrets
 from store.textfile import NotText, decode
 
-_HUNK_HEADING = re.compile(rb"^(@@ [-+\d, ]+ @@).*")
+_HUNK_HEADING = regex(rb"^(@@ [-+\d, ]+ @@).*")
 
 
 def masked_patch(snapshots: Snapshots, changes: Sequence[Change], secrets: Secrets) -> bytes:

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 from urllib.parse import urlsplit
 
 import msgspec
-import yaml
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
 from events.regex import regex
@@ -18,6 +16,9 @@ from events.units import parse_size
 from store.config.secrets import HIDDEN, without_credentials
 from store.config.yamlfile import YamlError, read_yaml
 from store.errors import explain_invalid
+
+if TYPE_CHECKING:
+    import yaml
 
 ENDPOINTS_KEY = "endpoints"
 """It shares the settings' files, but holds secrets, and so is never a setting."""
@@ -115,8 +116,7 @@ class EndpointConfig(_Form, frozen=True):
             yield f"{name}: {' '.join(m[0] for m in VARIABLE.finditer(value)) or HIDDEN}"
 
 
-@dataclass
-class NamedEndpoints:
+class NamedEndpoints(Struct):
     by_name: dict[str, EndpointConfig] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     """Why each of the others cannot be used. No preset of the same name stands in for one."""
@@ -188,11 +188,13 @@ def _is_address(text: str) -> bool:
     return False
 
 
-def _as_meant(node: yaml.Node, key: str = "", parent: str = "") -> object:
+def _as_meant(node: "yaml.Node", key: str = "", parent: str = "") -> object:
     """Values stay as they were written, since YAML would read a header's `010` as 8.
 
     An empty field is an absent one, and `window: 128k` is a number.
     """
+    import yaml
+
     if isinstance(node, yaml.MappingNode):
         return {
             str(name.value): _as_meant(value, str(name.value), key)

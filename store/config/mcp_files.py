@@ -1,11 +1,11 @@
 """Reads lists of MCP servers, in the forms that troupe and other clients write."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from events.content import repair
@@ -25,8 +25,7 @@ _LENIENT_LIMIT_CHARACTERS = 100_000
 """The parser that takes comments is slow, and the file is read at each launch."""
 
 
-@dataclass
-class Servers:
+class Servers(Struct):
     """The servers read so far. A bad entry is left out, and described in `problems`."""
 
     by_name: dict[str, ServerConfig] = field(default_factory=dict)

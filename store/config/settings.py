@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 import msgspec
+from msgspec import Struct, field
 from msgspec.structs import FieldInfo
 
 from events.regex import regex
@@ -107,8 +107,7 @@ def format_setting(name: str, value: Any) -> str:
     return format_duration(value) if setting_fields()[name].name.endswith("_s") else str(value)
 
 
-@dataclass
-class Layer:
+class Layer(Struct):
     """The settings that one source gives. A bad one is left out, and told in `problems`."""
 
     origin: str

@@ -5,12 +5,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from events.settings import Permission, Settings
 from store.config.endpoints import NamedEndpoints, read_endpoints

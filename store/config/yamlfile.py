@@ -1,21 +1,23 @@
-"""Reading users' YAML within limits, and changing one key without disturbing the rest."""
+"""Reading users' YAML within limits, and changing one key without disturbing the rest.
+
+The yaml library is slow to import, so a launch that finds none of these files goes without it.
+"""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from textwrap import indent
-from typing import Any
-
-import yaml
+from typing import TYPE_CHECKING, Any
 
 from store.atomic import write_atomically
 from store.errors import TroupeError
 from store.home import locked_folder
 from store.textfile import NotText, read_small_file
 
+if TYPE_CHECKING:
+    import yaml
+
 DEPTH_LIMIT = 50
 NODE_LIMIT = 200_000
-
-_Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class YamlError(TroupeError):
@@ -30,9 +32,16 @@ class Document:
         self.path, self.text = path, text
         self.values: dict[str, Any] = {}
         self.nodes: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        if text:
+            self._parse(path, text)
+
+    def _parse(self, path: Path, text: str) -> None:
+        import yaml
+
+        loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         try:
-            _check_limits(path, text)
-            self._load(_Loader(text))
+            _check_limits(path, yaml.parse(text, loader))
+            self._load(loader(text))
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             problem = " ".join(filter(None, (error.context, error.problem)))
@@ -40,7 +49,9 @@ class Document:
         except (yaml.YAMLError, ValueError) as error:
             raise YamlError(path, str(error).splitlines()[0]) from None
 
-    def _load(self, loader: yaml.SafeLoader) -> None:
+    def _load(self, loader: "yaml.SafeLoader") -> None:
+        import yaml
+
         root = loader.get_single_node()
         if root is None or root.tag.endswith(":null"):
             return
@@ -59,7 +70,7 @@ class Document:
     def as_written(self, key: str) -> Any:
         """A scalar as its text: YAML 1.1 would read `off` as false and `010` as 8."""
         node = self.nodes[key][1] if key in self.nodes else None
-        if isinstance(node, yaml.ScalarNode) and self.values.get(key) is not None:
+        if node and isinstance(node.value, str) and self.values.get(key) is not None:
             return node.value
         return self.values.get(key)
 
@@ -117,6 +128,8 @@ def _write_first_faithful(path: Path, texts: Iterable[str], wanted: dict[str, An
 
 def _entry_spliced(document: Document, key: str, name: str, entry: Any) -> str:
     """Replaces the entry's own lines, or adds them after the last entry."""
+    import yaml
+
     text, mapping = document.text, document.nodes.get(key, (None, None))[1]
     if not isinstance(mapping, yaml.MappingNode) or mapping.flow_style:
         return text
@@ -133,6 +146,8 @@ def _entry_spliced(document: Document, key: str, name: str, entry: Any) -> str:
 
 
 def _dump(values: dict[str, Any]) -> str:
+    import yaml
+
     return yaml.safe_dump(values, allow_unicode=True, sort_keys=False, width=1000)
 
 
@@ -146,12 +161,14 @@ def _spliced(document: Document, key: str, value: Any) -> str:
     return text[:start] + (entry if text[:end].endswith("\n") else entry.rstrip("\n")) + text[end:]
 
 
-def _check_limits(path: Path, text: str) -> None:
+def _check_limits(path: Path, events: "Iterable[yaml.Event]") -> None:
     """Counts nodes as if aliases were expanded, before anything is built."""
+    import yaml
+
     nodes = 0
     opened: list[tuple[str | None, int]] = []
     anchored: dict[str | None, int] = {}
-    for event in yaml.parse(text, _Loader):
+    for event in events:
         if isinstance(event, yaml.AliasEvent):
             nodes += anchored.get(event.anchor, 1)
         elif isinstance(event, yaml.CollectionStartEvent):

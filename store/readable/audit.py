@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from events.base import Record
 from events.content import Content, Source, native_of

@@ -1,15 +1,15 @@
 """Says in words where each part of a request came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from events.content import Source
 
 _KINDS = {"typed": "typed text", "filler": "filler for an empty message"}
 
 
-@dataclass(frozen=True)
-class Origins:
+class Origins(Struct, frozen=True):
     """Where the harness's entries came from when a request was prepared."""
 
     overrides: Mapping[str, str] = field(default_factory=dict)

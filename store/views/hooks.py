@@ -1,6 +1,6 @@
 """Which hooks a moment calls for, and which of an agent's hooks are running."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from events.hooks import Hook, HookReturned, HooksFinished, HooksWanted, Moment
 from events.runtime.routing import Listener, applies
@@ -8,8 +8,7 @@ from events.turns import SteeringTaken, TurnFinished, TurnStarted
 from store.views.session import SessionStatus
 
 
-@dataclass
-class HookRun:
+class HookRun(Struct):
     wanted: HooksWanted
     hooks: dict[str, Hook]
     returned: dict[str, HookReturned] = field(default_factory=dict)

@@ -1,10 +1,9 @@
 """What a conversation is made of: turns, their numbered messages, and the cuts in them."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from events.content import (
     MediaPart,
@@ -23,8 +22,7 @@ _FRAMING_TOKENS = 10
 """An estimate of the syntax that a protocol puts around each part."""
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True, dict=True):
     """A message, with a number that stays its own through the session."""
 
     number: int
@@ -65,8 +63,7 @@ class Cuts(Struct, frozen=True):
         return self.summaries[-1].through if self.summaries else self.cleared_through
 
 
-@dataclass
-class CallSummary:
+class CallSummary(Struct):
     """What a call was to do and how it went, which its messages hold only as free text."""
 
     access: str = ""
@@ -77,14 +74,13 @@ class CallSummary:
     changed: tuple[str, ...] = ()
 
 
-@dataclass
-class Turn:
+class Turn(Struct):
     number: int
     cuts_before: Cuts
     entries: list[Entry] = field(default_factory=list)
     outcome: TurnOutcome | None = None
     call_summaries: dict[str, CallSummary] = field(default_factory=dict)
-    spoken_cache: "tuple[Cuts, Spoken] | None" = field(default=None, compare=False)
+    spoken_cache: "tuple[Cuts, Spoken] | None" = None
 
 
 class Spoken(NamedTuple):

@@ -20,6 +20,9 @@ def differences(first, second, path=""):
     elif isinstance(first, dict) and list(first) == list(second):
         for key in first:
             yield from differences(first[key], second[key], f"{path}[{key!r:.40}]")
+    elif isinstance(first, msgspec.Struct) and not first.__struct_config__.frozen:
+        for name in first.__struct_fields__:
+            yield from differences(getattr(first, name), getattr(second, name), f"{path}.{name}")
     elif hasattr(first, "__dict__") and not isinstance(first, msgspec.Struct):
         for name in sorted({*vars(first), *vars(second)} - {"record", "views", "peers"}):
             if not isinstance(getattr(type(first), name, None), cached_property):

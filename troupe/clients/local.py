@@ -1,6 +1,7 @@
 """The link of a client that runs in the session's own process. Nothing is encoded or copied."""
 
 from collections.abc import AsyncIterator, Iterable
+from typing import TYPE_CHECKING
 
 from actors.input.actor import Input
 from actors.renderer.actor import Renderer
@@ -13,7 +14,9 @@ from events.requests import CallArriving
 from events.screen import CompletionsOffered, JobsCounted
 from events.session import AppendFailed
 from events.settings import SettingsLoaded
-from troupe.clients.terminal.window import Window
+
+if TYPE_CHECKING:
+    from troupe.clients.terminal.window import Window
 
 _ITEMS_PER_PAINT = 256
 
@@ -43,7 +46,7 @@ class LocalLink:
             *self.views.questions.waiting.values(),
         )
 
-    async def feed(self, window: Window) -> None:
+    async def feed(self, window: "Window") -> None:
         port, recap = self.output, self.stage.actor(Renderer).recap
         selection, unpainted = recap.selection(), 0
         if recap.first_seq and port.seq < recap.opened_seq:

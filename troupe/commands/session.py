@@ -36,15 +36,14 @@ from store.sessions import (
 from troupe.clients.local import LocalLink
 from troupe.clients.pipe.client import Pipe, PipeOptions
 from troupe.clients.signals import watch_signals
-from troupe.clients.terminal.window import Window
 from troupe.commands.common import environment_with_keys, home, working_folder
 from troupe.commands.launch import has_window, launch_of
 from troupe.commands.menu import Menu
 from troupe.commands.offers import offers, ways_into
 from troupe.commands.own_folder import enter_own_folder
-from troupe.commands.picker import Picker
 
 if TYPE_CHECKING:
+    from troupe.clients.terminal.window import Window
     from troupe.clients.trial import Trial
 
 Start = Session | Path | Menu | None
@@ -75,6 +74,8 @@ async def _run_sessions(start: Start, launch: Launch, options: PipeOptions) -> i
         terminal.taken() if terminal else nullcontext(),
     ):
         if isinstance(start, Menu):
+            from troupe.commands.picker import Picker
+
             assert terminal
             offer = await Picker(start, terminal, _theme(os.environ)).pick(signals)
             if isinstance(offer, int):
@@ -115,9 +116,7 @@ async def _run_here(
     folder, environment = working_folder(), environment_with_keys()
     if options.result:
         options.result.session = session
-    client = Window(terminal, home(), folder, session, environment) if terminal else Pipe(options)
-    if isinstance(client, Window):
-        client.first_prompt = options.first_prompt
+    client = _window(terminal, session, environment, options) if terminal else Pipe(options)
     host = Host(home(), folder, session, environment, launch, client.abilities)
     with closing(LogWriter(session.log)) as log:
         stage = Stage(CAST, log, host)
@@ -129,6 +128,16 @@ async def _run_here(
         gap = "\r\n" if standing.switch else ""
         await terminal.say_parting(_theme(environment).paint(line) + gap)
     return status, standing
+
+
+def _window(
+    terminal: Terminal, session: Session, environment: Mapping[str, str], options: PipeOptions
+) -> "Window":
+    from troupe.clients.terminal.window import Window
+
+    window = Window(terminal, home(), working_folder(), session, environment)
+    window.first_prompt = options.first_prompt
+    return window
 
 
 async def _detach(
@@ -155,7 +164,7 @@ async def run_client(
     signals: AsyncIterator[int],
 ) -> int:
     link = LocalLink(stage)
-    redraw = client.resize if isinstance(client, Window) else lambda: None
+    redraw = getattr(client, "resize", lambda: None)
     watch = partial(watch_signals, signals, link.post, terminal, redraw, client.abilities.prompts)
     async with open_tasks() as tasks:
         tasks.start("signals", watch)

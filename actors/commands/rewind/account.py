@@ -1,7 +1,8 @@
 """What the user and the model are told before and after a rewind."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from actors.base import Component
 from actors.commands.rewind.history import History
@@ -22,8 +23,7 @@ _LISTED_FILES = 20
 _LISTED_CONFLICTS = 200
 
 
-@dataclass
-class _Command:
+class _Command(Struct):
     turn: int
     text: str
     is_seen: bool = False

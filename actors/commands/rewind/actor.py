@@ -4,7 +4,7 @@ CommandIssued -> RewindPreviewed -> (question) -> (branch summary) -> RewindStar
                                                                    -> FilesRestored
 """
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from actors.base import Actor, Host
 from actors.commands.rewind.account import Account
@@ -36,8 +36,7 @@ _SCOPES = {"c": "chat", "f": "files", "b": "both", "s": "both"}
 _Step = CommandIssued | RewindPreviewed | QuestionAnswered | CommandFinished
 
 
-@dataclass
-class _Open:
+class _Open(Struct):
     command: CommandIssued
     turns: list[int]
     preview: RewindPreviewed | None = None
@@ -51,8 +50,7 @@ class _Open:
         return f"rewind-{self.command.command}"
 
 
-@dataclass
-class _Done:
+class _Done(Struct):
     """What is left to undo of a rewind."""
 
     turn: int

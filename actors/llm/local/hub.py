@@ -1,7 +1,6 @@
 """Lists and downloads a Hugging Face repository. Imported by the child process only."""
 
 import io
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,12 +14,13 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 from actors.llm.local.messages import Download, Fetch
 from actors.llm.local.model import LocalModelError, Progress
 from actors.llm.local.names import CONVERTED_QUANT, HubName, is_model
+from events.regex import regex
 from store.atomic import sync_to_disk
 
 MAX_LISTED_FILES = 12
 _NEEDED_SETTINGS = ("config.json", "tokenizer.json")
 _OPTIONAL_SETTINGS = ("tokenizer_config.json", "chat_template.jinja")
-_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
+_WEIGHTS = regex(r"model(-\d+-of-\d+)?\.safetensors")
 
 
 def look_up(name: HubName) -> Download:

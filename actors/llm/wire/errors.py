@@ -17,7 +17,7 @@ _KEY_CHARS = string.ascii_letters + string.digits + "-_.~+/=%"
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+    return regex("|".join(patterns), re.IGNORECASE)
 
 
 _BILLING = _any_of(

@@ -3,10 +3,10 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 import msgspec
+from msgspec import Struct, field
 
 from actors.llm.wire.base import Delta, ModelError, Reply
 from actors.llm.wire.errors import excerpt
@@ -62,8 +62,7 @@ class _Prose:
         return "".join(self._chunks) + repair(self._high_surrogate)
 
 
-@dataclass
-class CallDraft:
+class CallDraft(Struct):
     id: str = ""
     name: str = ""
     fragments: list[str] = field(default_factory=list)

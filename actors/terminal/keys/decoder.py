@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from actors.terminal.keys.names import Key, Typed, character_key, sequence_key, terminfo_keys
 from events.content import TEXT_LIMIT_BYTES
+from events.regex import regex
 from store.textfile import with_lf
 
 _BURST_GAP_S = 0.025
@@ -23,14 +24,14 @@ _MOST_TYPED_CHARS = 240
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 # With extended keys on, tmux sends a paste's line ends and tabs as keys: Enter, Ctrl+J and so on.
 _ENCODED_CONTROL = r"\x1b\[(?:(9|10|13)(?:;1)?u|(10[569]);5u|27;1;(9|10|13)~|27;5;(10[569])~)"
-_TEXT = re.compile(r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]+")
+_TEXT = regex(r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]+")
 _REPORT = r"(?:\][0-9]|P[0-9>!]|_G)[^\x07\x1b]{0,4096}"
 _RXVT_SHIFTED = r"\[[0-9]{1,2}\$"  # In any other sequence, more would follow the `$`.
-_SEQUENCE = re.compile(
+_SEQUENCE = regex(
     rf"(\x1b?)(\x1b(?:{_RXVT_SHIFTED}|\[\[?+[0-?]{{0,256}}[ -/]{{0,8}}[@-~]|O[0-9;]{{0,8}}[@-~]))"
 )
-_WHOLE_REPORT = re.compile(rf"\x1b{_REPORT}(?:\x07|\x1b\\)")
-_UNFINISHED = re.compile(
+_WHOLE_REPORT = regex(rf"\x1b{_REPORT}(?:\x07|\x1b\\)")
+_UNFINISHED = regex(
     rf"\x1b\x1b?(?:\[\[?[0-?]{{0,256}}[ -/]{{0,8}}|O[0-9;]{{0,8}})?"
     rf"|\x1b(?:[\]P_]|{_REPORT}\x1b?)"
 )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from events.regex import regex
 from events.screen import DraftChanged
 from events.units import counted, format_bytes
 from store.textfile import with_lf
@@ -14,7 +15,7 @@ MARK = "\0"
 """The placeholder for a saved paste. As a control character, it is a grapheme by itself."""
 
 _SMALL_CHARS, _SMALL_WORDS, _SMALL_LINES = 240, 20, 4
-_REFERENCE = re.compile(r"(?<!\\)@(paste:[0-9a-f]{8})")
+_REFERENCE = regex(r"(?<!\\)@(paste:[0-9a-f]{8})")
 
 
 def is_ordinary(pasted: str) -> bool:

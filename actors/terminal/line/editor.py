@@ -11,13 +11,14 @@ from actors.terminal.line.buffer import MARK, Buffer, Paste
 from actors.terminal.line.layout import grapheme_after, grapheme_before, index_on_next_row
 from actors.terminal.line.recall import HistoryBrowser
 from events.commands import parse_line
+from events.regex import regex
 from events.screen import DraftChanged
 
 _UNDO_STEPS = 200
 _UNDO_CHARS = 64_000_000
 _WORD_CHARS = 4096
-_WORD = re.compile(r"[^\w\0]*(?:\0|\w+)?")
-_SPACED_WORD = re.compile(r"\s*(?:\0|[^\s\0]+)?")
+_WORD = regex(r"[^\w\0]*(?:\0|\w+)?")
+_SPACED_WORD = regex(r"\s*(?:\0|[^\s\0]+)?")
 
 Motion = Callable[[str, int], int]
 

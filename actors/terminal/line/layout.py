@@ -1,6 +1,5 @@
 """Where each character of the draft goes on the screen. Only rows near the cursor are wrapped."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby, islice
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from actors.terminal.text import Line, Segment
 from actors.terminal.text import width as text_width
+from events.regex import regex
 from events.screen import DraftChanged
 
 # A longer line is wrapped in blocks of this size, so that one key never wraps all of it.
@@ -16,7 +16,7 @@ _GRAPHEME_CHARS = 256
 _MENU_ROWS = 8
 _HINT_ROWS = 3
 _TAB = "    "
-_MAY_JOIN = re.compile("[^\0-\u02ff\u2010-\u2027]")
+_MAY_JOIN = regex("[^\0-\u02ff\u0370-\u0482\u2010-\u2027]")
 
 
 class _CharRange(NamedTuple):

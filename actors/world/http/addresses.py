@@ -7,12 +7,21 @@ from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import unquote, urlsplit
 
+from msgspec import Struct
+
 from events.regex import regex
 from store.config.secrets import HIDDEN, SECRET_NAME, without_credentials
 
 _PARAMETER = regex(r"([^&;=]+)=[^&;]*")
 _CARRY_IPV4 = tuple(map(ip_network, ("::ffff:0:0/96", "::/96", "64:ff9b::/96")))
 """Mapped, compatible and NAT64 addresses, whose last 32 bits say where they lead."""
+
+
+class Unprinted(Struct, frozen=True):
+    """It may hold a credential, so an error that quotes it must show none of its fields."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
 
 
 def literal_address(host: str) -> IPv4Address | IPv6Address | None:

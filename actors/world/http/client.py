@@ -8,10 +8,10 @@ looks names up itself, escapes that.
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import trio
+from msgspec.structs import replace
 
 from actors.world.http.addresses import is_private, literal_address
 from actors.world.http.connections import BASE_HEADERS, Pools, WebError, connection_error, proxy_for

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import trio
+from msgspec import field
+from msgspec.structs import replace
 
-from actors.world.http.addresses import basic_authorization, origin_of, shown_url
+from actors.world.http.addresses import Unprinted, basic_authorization, origin_of, shown_url
 from actors.world.http.connections import WebError
 from events.content import repair
 from events.regex import regex
@@ -32,8 +33,7 @@ class TooLarge(WebError):
         self.size_bytes = size_bytes
 
 
-@dataclass(frozen=True, repr=False)
-class Request:
+class Request(Unprinted, frozen=True):
     url: "httpx2.URL"
     """It holds no user or password: those have been moved into `headers`."""
     method: str = "GET"
@@ -65,8 +65,7 @@ class Request:
         return replace(following, headers=headers)
 
 
-@dataclass(frozen=True, repr=False)
-class Response:
+class Response(Unprinted, frozen=True):
     request: Request
     """The request that got this answer, which is the last one if there were redirects."""
     status: int

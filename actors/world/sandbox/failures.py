@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from actors.world.sandbox.layout import Rule, rule_above
+from events.regex import regex
 from events.sandbox import Confinement
 
-_READ_ONLY = re.compile(r"read-only file system|EROFS|resource busy|EBUSY", re.IGNORECASE)
-_NO_NETWORK = re.compile(
+_READ_ONLY = regex(r"read-only file system|EROFS|resource busy|EBUSY", re.IGNORECASE)
+_NO_NETWORK = regex(
     r"network is unreachable|could not resolve|name resolution|ENETUNREACH|EAI_AGAIN"
     r"|name or service not known|connection refused|couldn't connect to server",
     re.IGNORECASE,
 )
-_REFUSED_CALL = re.compile(r"operation not permitted|EPERM", re.IGNORECASE)
-_UNREADABLE = re.compile(
+_REFUSED_CALL = regex(r"operation not permitted|EPERM", re.IGNORECASE)
+_UNREADABLE = regex(
     r".*(no such file|not found|permission denied|ENOENT|EACCES|does not exist).*", re.IGNORECASE
 )
-_PATH = re.compile(r"""[^\s'"`‘’:,()\[\]]+""")
+_PATH = regex(r"""[^\s'"`‘’:,()\[\]]+""")
 _LOOKED_AT_CHARACTERS = 20_000
 _WRITES: dict[Confinement, str] = {
     "read-only": "a write: this command was run where nothing can be written",

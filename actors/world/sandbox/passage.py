@@ -1,7 +1,8 @@
 """One connection through the proxy, as both its protocol and its judge see it."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
 class Refused(Exception):
@@ -12,8 +13,7 @@ class Refused(Exception):
         self.status = status
 
 
-@dataclass
-class Passage:
+class Passage(Struct):
     """What a client asked for, and what has come of it so far."""
 
     host: str = ""

@@ -20,11 +20,12 @@ from actors.world.http.client import resolve
 from actors.world.http.connections import WebError, proxy_for
 from actors.world.sandbox.passage import Admit, Passage, Refused
 from actors.world.sandbox.upstream import is_socks, open_direct, open_proxy
+from events.regex import regex
 
 _HEAD_TIMEOUT_S = 30
 _LINGER_S = 1
 _READ_BYTES = 2**16
-_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
+_NAME = regex(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _NAME_LIMIT = 253
 _FOR_ONE_HOP = b"connection keep-alive proxy-authorization proxy-connection upgrade host".split()
 _BROKEN = (OSError, trio.BrokenResourceError, trio.ClosedResourceError, h11.ProtocolError)

@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from actors.world.git import GitError, run_git
+from events.regex import regex
 
 _STEERING = ("config", "config.worktree", "hooks", "commondir", "gitdir")
 _MORE_GIT_DIRS = ("modules", "worktrees")
 _NAMES_PATH = r"^(include\.path|includeif\..*\.path|core\.hookspath|core\.worktree)$"
-_CARRIED_OVER = re.compile(
+_CARRIED_OVER = regex(
     r"(user|author|committer)\.(name|email)|init\.defaultbranch|safe\.directory|pull\.(ff|rebase)"
     r"|core\.(autocrlf|eol|quotepath)|(commit|tag)\.gpgsign|filter\.lfs\.\w+"
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from events.regex import regex
 from store.programs import is_beyond_commands, search_path
 
 _VERSION_MANAGERS = """
@@ -20,9 +21,9 @@ _CACHES = """
     .gradle/wrapper .local/share/pnpm/store .m2/repository .npm/_cacache .nuget/packages go/pkg/mod
 """
 _CARGO_SETTINGS = ".cargo/config.toml"
-_CREDENTIAL = re.compile(rb"token|password|secret|://[^/\s]*@", re.IGNORECASE)
+_CREDENTIAL = regex(rb"token|password|secret|://[^/\s]*@", re.IGNORECASE)
 _BESIDE_PROGRAMS = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
-_PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
+_PYTHON = regex(r"(python|pypy)[\d.]*t?")
 
 
 def caches(home: Path) -> list[Path]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from urllib.parse import unquote
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
 from actors.world.http.client import fetch
 from actors.world.http.connections import NetworkError, WebError

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
+from events.regex import regex
+
 SHORTEST_CHARACTERS = 8
 """Masking a shorter value wherever it stands would mangle ordinary text."""
-_STAND_IN = re.compile(
+_STAND_IN = regex(
     r"example|placeholder|change[-_ ]?(?:me|this)|replace[-_ ]?(?:me|this|with)|redacted"
     r"|(?<![a-z0-9])your[-_ ]|[-_ ]here$|x{5}|\*{3}|\.{3}|…|^<.*>$|\[masked:",
     re.IGNORECASE,

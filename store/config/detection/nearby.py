@@ -1,13 +1,13 @@
 """The secrets in the folder's dotenv and key files, which a command can print without a name."""
 
 import os
-import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from events.regex import regex
 from store.config.detection.find import find_secrets
 from store.config.detection.finding import KnownValue, looks_random
 from store.config.detection.variables import is_dotenv
@@ -21,8 +21,8 @@ _MOST_VALUES = 500
 _LEAD_CHARACTERS = 200
 _LONG_CHARACTERS = 20
 _SKIPPED_FOLDERS = ("node_modules", "venv", "vendor", "target", "__pycache__")
-_KEY_FILE = re.compile(r".*\.(?:pem|key|p8)|id_(?:rsa|dsa|ecdsa|ed25519)")
-_SAMPLE_FILE = re.compile(r"example|sample|template|\.dist$")
+_KEY_FILE = regex(r".*\.(?:pem|key|p8)|id_(?:rsa|dsa|ecdsa|ed25519)")
+_SAMPLE_FILE = regex(r"example|sample|template|\.dist$")
 
 
 def values_near(folder: Path) -> list[KnownValue]:

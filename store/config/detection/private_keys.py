@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from events.regex import regex
 from store.config.detection.finding import Finding
 
-_ARMOUR = re.compile(r"-{4}[- ](BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?[- ]-{4}")
+_ARMOUR = regex(r"-{4}[- ](BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?[- ]-{4}")
 _LARGEST_KEY_CHARACTERS = 32_000
 _FULL_LINE_CHARACTERS = 40
 _HEADER_LINES = 6
-_PIECE = re.compile(r"(?:[^\n\\]|\\(?!\\*n))+|\\+n|\n")
+_PIECE = regex(r"(?:[^\n\\]|\\(?!\\*n))+|\\+n|\n")
 """A line, or a line's end. In JSON and in source code that is a backslash and an `n`."""
-_LONG_RUN = re.compile(rf"[A-Za-z0-9+/]{{{_FULL_LINE_CHARACTERS},}}=*")
-_SHORT_RUN = re.compile(
+_LONG_RUN = regex(rf"[A-Za-z0-9+/]{{{_FULL_LINE_CHARACTERS},}}=*")
+_SHORT_RUN = regex(
     r"(?:(?<![A-Za-z0-9+/=])|(?<=\\n))[A-Za-z0-9+/=]{4,}(?=(?:\\+r|[\s\"',$]){0,9}$)"
 )
-_HEADER = re.compile(r"[A-Za-z]: |^[^A-Za-z]*$|^\S*[-:]\d+[-:]\s*$|^[\s\"'br\\+]*$")
+_HEADER = regex(r"[A-Za-z]: |^[^A-Za-z]*$|^\S*[-:]\d+[-:]\s*$|^[\s\"'br\\+]*$")
 """What can come before the body: a line such as `Proc-Type: …`, or one that is empty."""
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from events.regex import regex
 from store.config.detection.finding import Finding
 
 _ALNUM, _URL_SAFE = "[A-Za-z0-9]", "[A-Za-z0-9_-]"
@@ -40,7 +41,7 @@ _SHAPES = (
 )
 """Each has a kind, a literal prefix, which is quick to search for, and a pattern for the rest."""
 _PREFIXES = tuple(dict.fromkeys(prefix for _, prefix, _ in _SHAPES))
-_ESCAPE = re.compile(r"(?:\\[nrt]|%[0-9A-F]{2})$")
+_ESCAPE = regex(r"(?:\\[nrt]|%[0-9A-F]{2})$")
 _LAST_WORD_CHARACTERS = 2000
 _SHORTEST_PART_CHARACTERS = 12
 _LONGEST_REST_CHARACTERS = 65

@@ -3,41 +3,40 @@
 import re
 from collections.abc import Iterator
 
+from events.regex import regex
 from store.config.detection.finding import SHORTEST_CHARACTERS, Finding, is_stand_in, looks_random
 
-_DOTENV_NAME = re.compile(r"\.env(?:rc)?(?:[._-].*)?|.*\.env|\.flaskenv|\.dev\.vars", re.IGNORECASE)
+_DOTENV_NAME = regex(r"\.env(?:rc)?(?:[._-].*)?|.*\.env|\.flaskenv|\.dev\.vars", re.IGNORECASE)
 _SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts")
-_SECRET_NAME = re.compile(
+_SECRET_NAME = regex(
     r"(?:^|_|API|APP|ACCESS|PRIVATE|MASTER|SIGNING)KEYS?(?:_|$)|TOKEN(?!S|IZ)|SECRET(?!AR)"
     r"|PASS(?:WORD|WD|PHRASE)|(?:^|_|DB)PASS(?:_|$)|CREDENTIAL|_(?:PWD|PAT|SALT|AUTH)$"
 )
-_HARMLESS_NAME = re.compile(
+_HARMLESS_NAME = regex(
     r"_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|PORT|NAME|USER|USERNAME|TYPE|HEADER|PREFIX|FIELD"
     r"|ALGORITHM|ISSUER|AUDIENCE|REGION|LENGTH|SIZE|LIMIT|TTL|TIMEOUT|LIFETIME|EXPIRY|EXPIRATION"
     r"|EXPIRES(?:_IN)?|SECONDS|MINUTES|HOURS|DAYS|ENABLED|KEY_ID)$"
     r"|(?:PUBLIC|PUBLISHABLE|PRIMARY|FOREIGN|SORT|PARTITION|CACHE)_KEY"
 )
-_NO_SECRET = re.compile(
+_NO_SECRET = regex(
     r"true|false|yes|no|on|off|none|null|\d{0,3}|\$[A-Z_][A-Z0-9_]*|\$\w+/.*|.*\$[({].*|\{\{.*"
     r"|(?:~|\.\.?)/.*|(?:/[a-z0-9._-]+){2,}|-----[A-Z0-9 ]+-----"
 )
 """Switches, counts, references to other variables, paths and a key's armour."""
 _QUOTED = r""""(?P<double>(?:[^"\\NEWLINE]|\\.){0,32000})"|'(?P<single>[^'NEWLINE]{0,32000})'"""
-_ENTRY = re.compile(
+_ENTRY = regex(
     r"^[ \t\ufeff]*+(?:#+[ \t]*+)?(?:export[ \t]+)?"
     r"(?P<name>[A-Za-z_][\w.-]*+)[ \t]*+(?:=|: )[ \t]*+"
     rf"(?:(?:{_QUOTED.replace('NEWLINE', '')})(?=[ \t\r;]*(?:#|$))"
     r"|(?P<bare>(?:[^\s#]|(?<==)#)(?:\S|[ \t]++(?=[^\s#]))*+))",
     re.MULTILINE,
 )
-_VALUE = re.compile(_QUOTED.replace("NEWLINE", r"\n") + r"""|(?P<bare>[^\s"'`\\]{1,32000})""")
+_VALUE = regex(_QUOTED.replace("NEWLINE", r"\n") + r"""|(?P<bare>[^\s"'`\\]{1,32000})""")
 _NAME_PARTS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "_PWD", "_PAT", "_SALT", "_AUTH")
-_NAME_BEFORE = re.compile(r"(?<![A-Z0-9_])[A-Z][A-Z0-9_]*+\Z")
+_NAME_BEFORE = regex(r"(?<![A-Z0-9_])[A-Z][A-Z0-9_]*+\Z")
 _LONGEST_NAME_CHARACTERS = 100
-_CODE = re.compile(
-    r"[(){}\[\]<>]|^[$%=]|^[A-Za-z_]\w*(?:\.[A-Za-z_]+\d?)+$|^[a-z]+(?:_[a-z]+\d?)+$"
-)
-_URL_PASSWORD = re.compile(r"://[^/:@\s\"']{0,200}:([^/\s\"']{1,200})@[\w\[]")
+_CODE = regex(r"[(){}\[\]<>]|^[$%=]|^[A-Za-z_]\w*(?:\.[A-Za-z_]+\d?)+$|^[a-z]+(?:_[a-z]+\d?)+$")
+_URL_PASSWORD = regex(r"://[^/:@\s\"']{0,200}:([^/\s\"']{1,200})@[\w\[]")
 
 
 def is_dotenv(path: str) -> bool:

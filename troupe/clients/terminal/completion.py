@@ -4,17 +4,18 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from heapq import nsmallest
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import trio
+from msgspec import Struct
 
 from actors.terminal.line.buffer import Buffer
 from actors.world.walk import Deadline, walk
 from events.commands import COMMANDS, DAILY_COMMANDS
+from events.regex import regex
 from events.screen import SERVER_PROMPTS, SERVER_RESOURCES
 from events.units import format_bytes
 from store.errors import TroupeError
@@ -26,9 +27,9 @@ _WALK_LIMIT_S = 1
 _LISTING_FRESH_S = 5
 _NAME_CHARS = 1024
 _CUT_SHORT = "The search was cut short, as there are so many files. Start with a folder and /."
-_REFERENCE = re.compile(r'(?<![^\s(\[])@(?:"([^"\n\0]*)|([^\s"\0]*))\Z')
-_COMMAND = re.compile(r"/([\w-]*)(?: +([^\n\0]*))?")
-_BARE_NAME = re.compile(r"""[^\s"'()\[\],;]*""")
+_REFERENCE = regex(r'(?<![^\s(\[])@(?:"([^"\n\0]*)|([^\s"\0]*))\Z')
+_COMMAND = regex(r"/([\w-]*)(?: +([^\n\0]*))?")
+_BARE_NAME = regex(r"""[^\s"'()\[\],;]*""")
 
 
 class Candidate(NamedTuple):
@@ -37,8 +38,7 @@ class Candidate(NamedTuple):
     about: str = ""
 
 
-@dataclass
-class Menu:
+class Menu(Struct):
     buffer: Buffer
     """The candidates replace its text from `start` to the cursor."""
     start: int

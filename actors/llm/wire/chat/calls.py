@@ -7,9 +7,8 @@ So fragments are only sorted into runs as they arrive, and the runs are read onc
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from actors.llm.wire.bodies import is_json_object
 from actors.llm.wire.parsing import CallDraft, arguments_text
@@ -28,8 +27,7 @@ class CallFragment(Struct):
     """Gemini's signature, which must go back on its call."""
 
 
-@dataclass
-class _Run:
+class _Run(Struct):
     """Fragments that surely belong together."""
 
     follows: "_Run | None"

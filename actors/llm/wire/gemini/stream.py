@@ -1,7 +1,6 @@
 """Reads a generateContent stream. It has no last event, so a finish reason marks it as whole."""
 
 import json
-from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -61,8 +60,7 @@ class _Chunk(Struct, rename="camel"):
     error: object = None
 
 
-@dataclass
-class _Passage:
+class _Passage(Struct):
     kind: Literal["reasoning", "text"]
     chunks: list[str]
     native: str

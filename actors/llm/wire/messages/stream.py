@@ -1,9 +1,8 @@
 """The events of a Messages response."""
 
 import json
-from dataclasses import dataclass, field
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
@@ -78,8 +77,7 @@ class _Event(Struct):
     error: object = None
 
 
-@dataclass
-class _Draft:
+class _Draft(Struct):
     start: _Fragment
     fragments: list[_Fragment] = field(default_factory=list)
 

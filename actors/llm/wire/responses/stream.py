@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
@@ -99,8 +98,7 @@ class _Event(Struct):
     error: object = None
 
 
-@dataclass
-class _Draft:
+class _Draft(Struct):
     item: _Item
     chunks: list[str] = field(default_factory=list)
     summary_index: int | None = None
