@@ -1,7 +1,7 @@
 """Emphasis, inline code and links."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from actors.terminal.markdown.spans import CJK, LITERAL, STARS_IN_A_WORD, scan
@@ -107,13 +107,19 @@ def _chat_rule(state: "StateInline", silent: bool) -> bool:
         return True
     literal = _LITERAL.match(source, start, state.posMax)
     stars = STARS_IN_A_WORD.match(source, start, state.posMax)
-    if stars and scan(source[:start]).closers[-1:] != [stars[0]]:
+    if stars and start not in _closed_at(source):
         literal = stars
     if literal:
         state.pending += literal[0]
         state.pos = literal.end()
         return True
     return _cjk_emphasis(state)
+
+
+@lru_cache(maxsize=2)
+def _closed_at(source: str) -> set[int]:
+    """Cached, since a scan for each star would be quadratic."""
+    return scan(source).closed_at
 
 
 def _cjk_emphasis(state: "StateInline") -> bool:

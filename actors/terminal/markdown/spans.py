@@ -19,20 +19,25 @@ class Spans(NamedTuple):
     """The marker that would close each open span, the outermost first."""
     last_break: int
     """The index of the last word break that is outside every span, or 0."""
+    closed_at: set[int]
+    """The index of each marker that is exactly what the innermost span was waiting for."""
 
 
 def scan(text: str) -> Spans:
     closers: list[str] = []
+    closed_at = set()
     last_break = outside_since = 0
     for token in _TOKEN.finditer(text):
         if not closers and (found := _LAST_BREAK.match(text, outside_since, token.start())):
             last_break = found.end()
         if token[1]:
+            if closers[-1:] == [token[1]]:
+                closed_at.add(token.start())
             _apply(token, closers)
         outside_since = token.end()
     if not closers and (found := _LAST_BREAK.match(text, outside_since)):
         last_break = found.end()
-    return Spans(closers, last_break)
+    return Spans(closers, last_break, closed_at)
 
 
 def healed(text: str) -> str:

@@ -104,3 +104,17 @@ def test_work_is_linear_and_lines_flow_inside_one_block(block):
     long, finished, held = work_to_stream(start + unit * 750)
     assert long < short * 5 * 1.4
     assert held < 20 < finished
+
+
+def test_calls_are_linear_in_the_stars_of_a_line_that_may_be_a_table_row():
+    def calls_for(count):
+        events = []
+        sys.setprofile(lambda frame, event, _: events.append(event))
+        try:
+            render("|x| = " + "2*x*y + " * count, 80)
+        finally:
+            sys.setprofile(None)
+        return events.count("call")
+
+    render("*a*", 80)  # Imports are not a part of the work.
+    assert calls_for(200) < calls_for(40) * 5 * 1.4
