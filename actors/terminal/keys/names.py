@@ -42,7 +42,8 @@ _KITTY_KEYPAD_MOVES = {
     **{57423: "home", 57424: "end", 57426: "delete"},
 }
 _SHIFT, _ALT, _CTRL, _LOCKS = 1, 2, 4, 64 | 128
-_MODIFIERS = ((_CTRL, "ctrl+"), (_ALT, "alt+"), (_SHIFT, "shift+"))
+# Alt comes first, as it does in the name of a key that follows ESC.
+_MODIFIERS = ((_ALT, "alt+"), (_CTRL, "ctrl+"), (_SHIFT, "shift+"))
 _MODIFY_OTHER_KEYS = 27
 # The line has no selection, so a key with Shift does what it does without.
 _CAPABILITIES = {

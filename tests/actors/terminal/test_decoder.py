@@ -29,6 +29,7 @@ def decode(*reads):
         ("alt+enter", "\x1b\r \x1b[13;3u"),
         ("shift+tab", "\x1b[Z \x1b[9;2u \x1b[27;2;9~"),
         ("alt+b", "\x1bb \x1b[98;3u"),
+        ("alt+ctrl+h", "\x1b\x08 \x1b[104;7u \x1b[27;7;104~"),
         ("alt+backspace", "\x1b\x7f \x1b[127;3u"),
         ("up", "\x1b[A \x1bOA \x1b[1;129A"),
         ("alt+left", "\x1b[1;3D \x1b\x1b[D"),
