@@ -15,7 +15,7 @@ from actors.terminal.colour import detect_depth
 from actors.terminal.device import Frame, Live, Row
 from actors.terminal.line.layout import lay_out
 from actors.terminal.text import Line, Segment, clip, line_width
-from actors.terminal.theme import Theme, load_theme
+from actors.terminal.theme import BUILT_IN, Theme, load_theme
 from events.agents import PlanningChanged, Todo, TodosShown
 from events.base import Record, Transient
 from events.screen import AlertRaised, DraftChanged, JobsCounted
@@ -44,12 +44,12 @@ def alert_sequence(text: str, environment: Mapping[str, str]) -> str:
 
 
 def theme_or_default(name: str, themes: Path, environment: Mapping[str, str]) -> tuple[Theme, str]:
-    """The theme, and what was wrong if it had to be the default."""
+    """The named theme, or else the built-in `plain` with the reason why."""
     depth = detect_depth(environment)
     try:
         return load_theme(name, themes, depth), ""
     except TroupeError as error:
-        return load_theme("plain", themes, depth), str(error)
+        return load_theme("plain", BUILT_IN, depth), str(error)
 
 
 class Screen:

@@ -302,7 +302,7 @@ class Transcript:
         track_open_questions(self._questions, event)
         if isinstance(event, QuestionAnswered) and before and before.question == event.question:
             labels = (choice.label for choice in before.choices if choice.key == event.key)
-            answer = next(labels, event.key).replace("(", "").replace(")", "")
+            answer = next(labels, event.key).replace(f"({event.key})", event.key, 1)
             said = f"{answer}: {event.text}" if event.text else answer
             said += f" (from {event.by})" if event.by else ""
             self._add(

@@ -11,17 +11,19 @@ from actors.renderer import blocks
 from actors.renderer.answer import Prose
 from actors.renderer.banner import Banner
 from actors.renderer.overview import footer_line
+from actors.renderer.screen import theme_or_default
 from actors.renderer.standing import Standing
+from actors.renderer.transcript import Transcript
 from actors.terminal.diff import FileDiff
 from actors.terminal.text import Segment, line_width, plain
 from actors.terminal.theme import load_theme
 from events.base import Record
 from events.model import Model, Prices
-from events.questions import QuestionAnswered
+from events.questions import Choice, QuestionAnswered, QuestionAsked
 from events.requests import ReplyCompleted, RequestPrepared, Usage
 from events.sandbox import SandboxProbed
 from events.settings import Settings
-from events.turns import SessionIdled, TurnStarted
+from events.turns import SessionIdled, TurnFinished, TurnStarted
 from tests.kit.server import Call, Say
 
 DIFF = (
@@ -32,6 +34,13 @@ DIFF = (
 
 def read(name):
     return Call("read_file", {"file_path": name})
+
+
+def shown(*events):
+    transcript = Transcript(100, lambda content: content.text)
+    for seq, event in enumerate(events, 1):
+        transcript.show(event, seq)
+    return [plain(line) for line in transcript.take()]
 
 
 def test_a_working_session_and_its_resume(user, server):
@@ -161,3 +170,21 @@ def test_a_sandbox_that_is_found_late_is_named_but_never_in_mid_turn():
 
     assert told(probed, SessionIdled()) == ["sandbox: bubblewrap", ""]
     assert told(TurnStarted(1, "hi", 1), probed, SessionIdled()) == ["", "", "sandbox: bubblewrap"]
+
+
+def test_an_answer_is_echoed_with_the_brackets_of_its_rule():
+    always = Choice("a", "(a)lways for this folder: edit app/(a)/page.tsx")
+    lines = shown(QuestionAsked("q", "Allow it?", (always,), "a"), QuestionAnswered("q", "a"))
+    assert lines[-1] == "> always for this folder: edit app/(a)/page.tsx"
+
+
+def test_a_turn_s_usage_is_shown_whatever_counts_the_server_gave():
+    request = RequestPrepared(1, "ask", 1, "turn", Model("compat", "m", "chat", "", 1000), "")
+    reply = ReplyCompleted(1, "ask", usage=Usage(1, cached_tokens=10**400, output_tokens=10**400))
+    assert shown(request, reply, TurnFinished(1, "answered"))[-1].endswith("% of context")
+
+
+def test_a_broken_theme_that_is_named_plain_gives_way_to_the_built_in_one(tmp_path):
+    (tmp_path / "plain.yaml").write_text("eror: red\n")
+    theme, problem = theme_or_default("plain", tmp_path, {})
+    assert theme.ascii and "`eror` is not a role" in problem
