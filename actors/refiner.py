@@ -165,13 +165,19 @@ class Refiner(Actor):
         room_tokens = min(_RECENT_TOKENS, model.window_tokens // 4)
         parts: list[TextPart] = []
         for entry in reversed(entries[-_RECENT_MESSAGES:]):
-            said = [
-                p for p in entry.message.parts if isinstance(p, TextPart) and p.source.kind in _SAID
-            ]
+            said = self._said_in(entry.message)
             if said and (tokens := sum(part.content.tokens for part in said)) <= room_tokens:
                 room_tokens -= tokens
                 parts[:0] = separator(f"\n[{entry.message.role}]\n"), *said
         return (separator("<recent>"), *parts, separator("\n</recent>\n\n")) if parts else ()
+
+    def _said_in(self, message: Message) -> list[TextPart]:
+        """A review's findings count, since "fix that" means them. Older logs lack their label."""
+        texts = [part for part in message.parts if isinstance(part, TextPart)]
+        findings = [part for part in texts if part.source == Source("agent", "review")]
+        if findings and "refine-review" in self._harness.entries:
+            return [self._harness.part("refine-review"), separator("\n"), *findings]
+        return [part for part in texts if part.source.kind in _SAID]
 
     @answers("refine")
     def _command(self, command: CommandIssued) -> Decisions:

@@ -9,7 +9,7 @@ from actors.base import Actor, Host, answers
 from actors.world.capture import head_and_tail
 from actors.world.tasks import open_tasks
 from events.commands import CommandFinished, CommandIssued
-from events.content import Source, TextPart, repair
+from events.content import Source, TextPart, repair, separator
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions
 from events.session import NoticeRaised
@@ -80,7 +80,8 @@ class Reviewer(Actor):
             return command.fail(f"The review did not finish. {report.problem}")
         content = await trio.to_thread.run_sync(host.session.blobs.put_text, report.answer)
         preface = self._harness.part("review-preface", what=what)
-        port.post(NoteAdded(0, (preface, TextPart(Source("agent", "review"), content))))
+        findings = TextPart(Source("agent", "review"), content)
+        port.post(NoteAdded(0, (preface, separator("\n"), findings)))
         return CommandFinished(command.command, content=content, is_markdown=True)
 
 

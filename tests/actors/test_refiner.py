@@ -6,6 +6,7 @@ from actors.llm.providers import PROVIDERS
 from events.requests import ModelAsked, RequestPrepared
 from events.session import NoticeRaised
 from events.turns import CancelRequested, PromptRefined
+from tests.kit.files import git
 from tests.kit.server import Fail, Say
 
 
@@ -102,3 +103,13 @@ async def test_its_switch_and_model_persist(user, server):
     assert "Unknown provider" in user.events(NoticeRaised)[0].text
     assert len(user.events(ModelAsked)) == 7
     assert user.saved_settings() == {"refine-model": "nope/x", "refine": False}
+
+
+async def test_the_refiner_and_the_model_both_get_a_review_s_findings(user, server):
+    git(user.folder, "init")
+    user.write("a.py", "")
+    server.script("1. a.py is empty.", "Fill a.py.", "Done.")
+    async with user.live() as live:
+        await live.say("/review", "fix that")
+    assert "its findings:]\n1. a.py is empty.\n</recent>" in user.sent(1)[0][1]
+    assert user.sent()[0][1].endswith("findings follow.]\n1. a.py is empty.\n\nFill a.py.")

@@ -1,0 +1,3 @@
+kind: standalone
+body: |-
+  [The user ran /review, and may refer to its findings:]
