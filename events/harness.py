@@ -48,6 +48,8 @@ class SituationSeen(SessionEvent, frozen=True):
     """Empty outside a repository."""
     mode: str = ""
     """The permission mode. As it is logged, a what-if in another mode keeps the same prompt."""
+    virtualenv: str = ""
+    """The name of a Python environment in the folder that the user has not activated."""
 
 
 class Skill(Value, frozen=True):

@@ -25,7 +25,7 @@ class Situations(Listener):
     def present(self) -> Facts:
         if not (seen := self._session.situation):
             return {}
-        return {
+        facts = {
             "date": seen.date,
             "system": seen.system,
             "user's shell": seen.shell,
@@ -33,6 +33,7 @@ class Situations(Listener):
             "permission mode": (seen.mode or self._session.settings.permission)
             + ", planning" * self._session.is_planning,
         }
+        return facts | ({"virtualenv, not activated": seen.virtualenv} if seen.virtualenv else {})
 
     @applies
     def _note_turn(self, started: TurnStarted) -> None:

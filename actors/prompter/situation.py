@@ -15,13 +15,23 @@ from store.config.trust import repository_root
 
 _HEAD = regex(rb"ref: refs/heads/([^\s.]\S{0,99})|([0-9a-f]{10})[0-9a-f]{30,}")
 _READ_BYTES = 4096
+_VIRTUALENVS = (".venv", "venv")
 
 
 def situation_of(host: Host, mode: str) -> SituationSeen:
     shell = Path(host.environment.get("SHELL") or "unknown").name
-    return SituationSeen(
-        time.strftime("%Y-%m-%d"), _system(), repair(shell), _branch(host.folder), mode
-    )
+    date, branch = time.strftime("%Y-%m-%d"), _branch(host.folder)
+    return SituationSeen(date, _system(), repair(shell), branch, mode, _inactive_virtualenv(host))
+
+
+def _inactive_virtualenv(host: Host) -> str:
+    """Git ignores it, so no listing shows it, and the model would run the system's Python."""
+    for name in _VIRTUALENVS:
+        if os.path.lexists(host.folder / name / "pyvenv.cfg"):
+            active = host.environment.get("VIRTUAL_ENV")
+            is_active = active and os.path.realpath(active) == os.path.realpath(host.folder / name)
+            return "" if is_active else name
+    return ""
 
 
 @cache

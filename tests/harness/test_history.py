@@ -3,6 +3,8 @@
 import re
 import subprocess
 
+import pytest
+
 from events.session import NoticeRaised
 from tests.kit.server import Call, Say
 
@@ -87,6 +89,15 @@ async def test_a_change_of_branch_or_mode_is_a_note_and_leaves_the_prefix_alone(
         "[From troupe: now git branch: fix/login; permission mode: read-only.]\n\ntwo",
         "three",
     ]
+
+
+@pytest.mark.parametrize("is_active", [False, True])
+async def test_the_model_is_told_of_a_virtualenv_unless_it_is_active(user, server, is_active):
+    virtualenv = user.write(".venv/pyvenv.cfg", "").parent
+    user.env["VIRTUAL_ENV"] = str(virtualenv) * is_active
+    async with user.live() as live:
+        await live.say("run the tests")
+    assert (b"virtualenv, not activated: .venv" in server.requests[0].body) != is_active
 
 
 async def test_a_change_that_a_rewind_took_out_of_the_conversation_is_told_again(user):
