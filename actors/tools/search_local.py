@@ -62,6 +62,8 @@ class _Search:
         found, note = gather(self._results(), arguments.skip, _MOST_MATCHES, room_bytes, advice)
         count = counted(len(found), *(("file",) if arguments.files_only else ("match", "matches")))
         text = ("\n".join(found) or "No matches.") + (note if found or note else self._why())
+        if found and arguments.context > _MOST_CONTEXT_LINES and not arguments.files_only:
+            text += f"\n[context is at most {_MOST_CONTEXT_LINES}. Use read_file for more.]"
         return Output(text, summary=f"{count} for {one_line(arguments.query, 60)}")
 
     def _results(self) -> Iterator[str]:

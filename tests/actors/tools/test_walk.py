@@ -96,6 +96,7 @@ async def test_an_empty_result_says_what_was_not_looked_at(bench):
 async def test_context_shows_each_line_once(bench):
     bench.put("a", "1\n2\nneedle\nneedle\n5\nneedle\n")
     assert await search(bench, context=1) == "a-2- 2\na:3: needle\na:4: needle\na-5- 5\na:6: needle"
+    assert "context is at most 20" in await search(bench, context=80)
 
 
 async def test_a_search_tells_nothing_of_denied_files_or_secrets(bench):
