@@ -43,6 +43,8 @@ class AuditedRequest:
     record: Record
     """The record that holds `prepared`."""
     origins: Origins
+    turn: int
+    """As the user counts turns. A sub-agent's request belongs to the main agent's latest."""
     sent: RequestSent | None = None
     usage: Usage | None = None
     ending: str = ""
@@ -89,6 +91,7 @@ class Audit:
         self._joiner = Joiner(self.read_blob)
         self._latest_of_ask: dict[str, AuditedRequest] = {}
         self._origins = Origins()
+        self._main_turn = 0
         self._whole_bytes: dict[str, int] = {}
         """The original size of each truncated tool result, by the blob or text that was sent."""
         self._first_signed: dict[tuple[int, str], int] = {}
@@ -122,7 +125,10 @@ class Audit:
             case RequestPrepared():
                 if self._with_pieces:
                     self.pieces.add(event, record.agent)
-                request = AuditedRequest(event, record, self._origins)
+                if not record.agent:
+                    self._main_turn = max(self._main_turn, event.turn)
+                turn = self._main_turn if record.agent else event.turn
+                request = AuditedRequest(event, record, self._origins, turn)
                 self.requests[event.request] = self._latest_of_ask[event.ask] = request
             case RequestSent() | ReplyCompleted() | RequestFailed():
                 if not (request := self.requests.get(event.request)):

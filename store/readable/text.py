@@ -44,7 +44,7 @@ def text_lines(part: RequestPart) -> list[str]:
 def _lines(labelled: LabelledRequest, briefly: bool) -> Iterator[str]:
     request, parts, left_out = labelled
     prepared, sent = request.prepared, request.sent
-    yield f"request {prepared.request}, turn {prepared.turn}, purpose {request.purpose_label}"
+    yield f"request {prepared.request}, turn {request.turn}, purpose {request.purpose_label}"
     yield f"to {prepared.model.label} at {prepared.url}"
     yield f"{format_bytes(sent.size_bytes)}, sha256 {sent.sha256}" if sent else "never sent"
     for place, group in groupby(parts, place_of):

@@ -87,7 +87,7 @@ async def test_the_audit_lists_and_rebuilds_every_agent_s_requests(user, server,
     rows = user.json("audit")
     assert [row["agent"] for row in rows] == [0, 0, 1, 1]
     assert [row["sha256"] for row in rows] == [sha256(r.body).hexdigest() for r in server.requests]
-    assert "purpose turn (agent 1)" in user.run("audit", "--request", 4).out
+    assert "turn 2, purpose turn (agent 1)" in user.run("audit", "--request", 4).out
     audit = Audit.of(user.session)
     assert broken_prefix(audit, 3, 4) is None
     assert broken_prefix(audit, 2, 3).causes == ("they belong to different agents: 0 and 1",)

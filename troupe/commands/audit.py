@@ -192,7 +192,7 @@ def _row(request: AuditedRequest, *target: str) -> list[str]:
     return [
         str(prepared.request),
         local_time(request.record.time, "%H:%M:%S"),
-        str(prepared.turn),
+        str(request.turn),
         safe_line(request.purpose_label),
         *target,
         format_bytes(sent.size_bytes) if sent else "-",

@@ -87,7 +87,7 @@ def _sighting_lines(session: str, sighting: Sighting) -> Iterator[str]:
     if sighting.unanswered:
         yield f"  no reply  {_ranges(sighting.unanswered)}, which may not have arrived"
     when = local_time(first.record.time, "%Y-%m-%d %H:%M:%S")
-    yield f"  first     {when}, turn {first.prepared.turn}"
+    yield f"  first     {when}, turn {first.turn}"
     yield from (f"  source    {label}" for label in sighting.sources)
 
 
