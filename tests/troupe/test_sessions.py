@@ -101,3 +101,11 @@ def test_the_table_leaves_out_sessions_without_a_turn(user):
     listed = user.run("sessions")
     assert len(listed.out.splitlines()) == 2 and "1 session without a turn" in listed.err
     assert len(user.json("sessions")) == 2
+
+
+def test_a_row_fits_the_window(user):
+    user.run("-p", "a long prompt " * 9)
+    with user.terminal("sessions", columns=80) as terminal:
+        assert terminal.wait_exit() == 0
+        _, row = terminal.text().strip().splitlines()
+    assert row.startswith(user.session.id) and row.endswith("…")

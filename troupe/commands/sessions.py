@@ -1,5 +1,6 @@
 """`troupe sessions`."""
 
+import shutil
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -22,6 +23,8 @@ from troupe.commands.common import (
     working_folder,
 )
 from troupe.commands.progress import progress
+
+_LEAST_TEXT_COLUMNS = 20
 
 
 def run(arguments: Namespace) -> int:
@@ -56,7 +59,12 @@ def _print_rows(listed: list[tuple[Overview, SearchHit | None]], *, with_folder:
     shown = [each for each in listed if each[0].turns] or listed
     rows = [_row(*each, with_folder=with_folder) for each in shown]
     header = [name for name in rows[0] if any(row[name] for row in rows)]
-    print_table(header, [[row[name] for name in header] for row in rows])
+    cells = [[row[name] for name in header] for row in rows]
+    if sys.stdout.isatty():  # The last column is free text, so it gives way to a narrow window.
+        widths = [max(map(len, column)) + 2 for column in zip(header, *cells, strict=True)]
+        room = max(shutil.get_terminal_size().columns - sum(widths[:-1]) - 1, _LEAST_TEXT_COLUMNS)
+        cells = [[*row[:-1], one_line(row[-1], room)] for row in cells]
+    print_table(header, cells)
     if hidden := len(listed) - len(shown):
         print(f"--json also lists {counted(hidden, 'session')} without a turn.", file=sys.stderr)
 
