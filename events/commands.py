@@ -130,6 +130,9 @@ COMMAND_GROUPS: dict[str, dict[str, Command]] = {
         "review": Command(
             "[REF]", "Review the uncommitted changes, or those since REF", is_later=True
         ),
+        "jobs": Command(
+            "[kill ID]", "List the background jobs, or end one", True, ("kill",), is_later=True
+        ),
         "init": Command("", "Draft an AGENTS.md for this project", is_later=True),
     },
     "The last turn": {

@@ -168,7 +168,7 @@ class Screen:
         if self._is_planning:
             yield "planning: the model can only look (/plan off)"
         if self._jobs:
-            yield f"{counted(self._jobs, 'job')} in the background, until you leave"
+            yield f"{counted(self._jobs, 'job')} in the background, until you leave (/jobs)"
 
     def _waiting_lines(self, columns: int) -> list[Line]:
         waiting = list(self.transcript.waiting.items())

@@ -25,8 +25,7 @@ class BashJobList(InternalTool[Arguments]):
     read_only = True
 
     async def run(self, arguments: Arguments, plan: Plan, context: ToolContext) -> Output:
-        jobs = context.resources.of(Jobs).by_id.values()
-        return Output("\n".join(job.describe() for job in jobs) or "There are no jobs.")
+        return Output(context.resources.of(Jobs).describe())
 
 
 class BashJobWait(InternalTool[WaitArguments]):

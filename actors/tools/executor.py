@@ -22,6 +22,8 @@ from actors.tools.base import (
 )
 from actors.tools.confiner import Confiner
 from actors.tools.hooked import arguments_as_read
+from actors.tools.jobs import Jobs
+from actors.tools.jobs_command import answer_jobs
 from actors.tools.nearby_rules import instructions_near
 from actors.tools.results import failure, result_of
 from actors.tools.running import ON_JOBS, Caller, Running
@@ -30,6 +32,7 @@ from actors.world.capture import sent_limit_bytes
 from actors.world.delegation import Delegation
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
+from events.commands import CommandIssued
 from events.content import ToolCall, repair
 from events.hooks import AROUND_CALLS
 from events.runtime.bus import Port, Sender
@@ -110,6 +113,9 @@ class Executor:
         elif running := self._running.get(event.call):
             running.refusal = event.refusal
             running.judged.set()
+
+    async def answer_jobs(self, command: CommandIssued, port: Sender) -> None:
+        port.post(await answer_jobs(command, self._resources.of(Jobs)))
 
     def _require_folder(self, port: Sender) -> None:
         """Without this, a write would make the old path again."""

@@ -123,6 +123,9 @@ class Jobs:
             if agent and job.agent == agent:
                 job.kill()
 
+    def describe(self) -> str:
+        return "\n".join(job.describe() for job in self.by_id.values()) or "There are no jobs."
+
     def find(self, job_id: str) -> Job:
         if job := self.by_id.get(job_id.strip()):
             return job

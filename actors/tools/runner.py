@@ -32,6 +32,7 @@ from actors.tools.round import OpenCall, Round
 from actors.tools.table import ALIASES, offered_tools, spec_of
 from actors.world.tasks import import_aside, open_tasks
 from events.base import Event
+from events.commands import CommandIssued
 from events.content import Content
 from events.hooks import HooksFinished, HooksWanted, Moment
 from events.permissions import RuleRemoved, RulesAdded
@@ -249,6 +250,9 @@ class ToolRunner(Actor):
                         executor.stop(event)
                     case StepJudged() | BackgroundWanted():
                         executor.hear(event)
+                    case CommandIssued(name="jobs") if self.views.is_built_in("jobs"):
+                        answer = partial(executor.answer_jobs, event, caller.port)
+                        tasks.start(("jobs", event.command), answer)
                     case ConnectionJudged():
                         executor.confiner.proxy.hear(event)
                     case ToolFinished():

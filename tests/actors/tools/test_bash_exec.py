@@ -10,7 +10,9 @@ from actors.tools.base import ToolError
 from actors.tools.jobs import KEPT_LIMIT, RUNNING_LIMIT, Jobs
 from actors.world.tasks import Tasks
 from tests.actors.tools.bench import Bench
+from tests.actors.tools.sessions import shell
 from tests.kit.processes import is_running
+from tests.kit.server import Call, Say
 
 
 @pytest.fixture
@@ -160,3 +162,19 @@ async def test_jobs_are_bounded_in_number(bench):
         await start_job(bench, "sleep 90")
     with pytest.raises(ToolError, match="limit"):
         await start_job(bench, "sleep 90")
+
+
+async def test_the_user_lists_and_ends_a_job_and_the_model_learns_of_it(user, server):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    server.script(Say(calls=[shell("sleep 600", background=True)]), "Started.")
+    async with user.live() as live:
+        assert await live.command("/jobs") == "There are no jobs."
+        await live.say("go")
+        job, state, _, command = (await live.command("/jobs")).split(" · ")
+        assert state.startswith("Running") and command == "sleep 600"
+        assert "No running job matches" in await live.command("/jobs kill x")
+        assert "Usage" in await live.command("/jobs kill")
+        assert await live.command(f"/jobs kill {job[4:7]}") == f"Ended {job}."
+        server.script(Say(calls=[Call("bash_job_wait", {"job_id": job})]), "Gone.")
+        await live.say("is it up?")
+    assert user.sent()[-1][1] == "[The user ended this job.]\n[Killed.]"
