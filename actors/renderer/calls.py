@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from actors.renderer.blocks import file_change, paragraphs, verbatim
-from actors.renderer.wording import tool_ending
+from actors.renderer.wording import tool_ending, why_denied
 from actors.terminal.text import Line, Segment, clip, line_width, wrap
 from events.text import one_line, printable
-from events.tools import Plan, ToolFinished
+from events.tools import Plan, ToolFinished, ToolReturned
 from events.units import counted
 
 _READS = {
@@ -24,10 +24,13 @@ class EndedCall(NamedTuple):
     finished: ToolFinished
     plan: Plan | None
     summary: str
+    was_asked: bool
+    """If so, the question has already shown its diff."""
+    changes: Sequence[str]
 
     @property
     def is_plain_read(self) -> bool:
-        """One that failed or left the working folder is never folded into a run."""
+        """One that failed or left the working folder never joins a run of reads."""
         is_inside = self.plan is not None and self.plan.inside
         return self.finished.tool in _READS and self.finished.outcome == "ok" and is_inside
 
@@ -39,10 +42,36 @@ class EndedCall(NamedTuple):
         return "./" if subject == "." else subject, self.summary
 
 
-def call_lines(call: EndedCall, columns: int, *, ascii: bool, shows_diff: bool) -> Iterator[Line]:
+class OpenCalls:
+    """Gathers what is known of each call, by its id, since nothing is shown until it ends."""
+
+    def __init__(self) -> None:
+        self.plans: dict[str, Plan] = {}
+        self.asked: set[str] = set()
+        self._summaries: dict[str, str] = {}
+        self._changes: dict[str, list[str]] = {}
+
+    def note_result(self, returned: ToolReturned) -> None:
+        if returned.call in self.plans or returned.outcome != "ok":
+            self._summaries[returned.call] = returned.summary
+
+    def note_change(self, call: str, text: str) -> None:
+        self._changes.setdefault(call, []).append(text)
+
+    def end(self, finished: ToolFinished) -> EndedCall:
+        call = finished.call
+        was_asked = call in self.asked
+        self.asked.discard(call)
+        summary = self._summaries.pop(call, "" if was_asked else why_denied(finished))
+        plan, changes = self.plans.pop(call, None), self._changes.pop(call, ())
+        return EndedCall(finished, plan, summary, was_asked, changes)
+
+
+def call_lines(call: EndedCall, columns: int, *, ascii: bool) -> Iterator[Line]:
     finished, plan = call.finished, call.plan
     subject, summary = call.subject_and_summary()
     is_ok, is_command = finished.outcome == "ok", bool(plan and plan.access == "command")
+    diff = plan.diff if plan and is_ok and not call.was_asked else ""
     facts = [Segment(one_line(finished.tool, 80), "muted" if subject else "tool")]
     # Success goes without saying, unless the user has watched the call run.
     was_watched = is_command or finished.elapsed_s >= 1
@@ -50,7 +79,7 @@ def call_lines(call: EndedCall, columns: int, *, ascii: bool, shows_diff: bool) 
         ending = printable(tool_ending(finished)).removeprefix(finished.tool)
         ending = ending if was_watched else ending.removesuffix(" (0s)")
         facts.append(Segment(ending, "muted" if is_ok else "error"))
-    if is_ok and plan and shows_diff and plan.diff.startswith("--- /dev/null\n"):
+    if diff.startswith("--- /dev/null\n"):
         summary = ""  # Its size follows.
     if is_ok and not is_command and summary and "\n" not in summary:
         facts.append(Segment(f" · {one_line(summary, columns)}", "muted"))
@@ -60,14 +89,16 @@ def call_lines(call: EndedCall, columns: int, *, ascii: bool, shows_diff: bool) 
         yield from paragraphs(summary, "muted", columns, _INDENT)
     elif summary:
         yield from (clip([_INDENT, *row], columns - 1) for row in verbatim(summary, "muted"))
-    if is_ok and plan and plan.diff and shows_diff:
-        yield from file_change(plan.diff, columns, is_whole=False)
+    if diff:
+        yield from file_change(diff, columns, is_whole=False)
+    for change in call.changes:
+        yield from paragraphs(change, "muted", columns, _INDENT)
 
 
 def read_lines(reads: Sequence[EndedCall], columns: int, *, ascii: bool) -> Iterator[Line]:
     if len(reads) < 2:
         for call in reads:
-            yield from call_lines(call, columns, ascii=ascii, shows_diff=False)
+            yield from call_lines(call, columns, ascii=ascii)
         return
     counts = Counter(call.finished.tool for call in reads)
     done = ", ".join(
@@ -87,8 +118,9 @@ def read_lines(reads: Sequence[EndedCall], columns: int, *, ascii: bool) -> Iter
 
 def _name_in_run(call: EndedCall) -> str:
     subject, summary = call.subject_and_summary()
-    is_telling = call.finished.tool == "search_local" or "," in summary  # Such as an encoding.
-    return one_line(f"{subject} ({summary})" if is_telling else subject, 200)
+    # A read's summary has a comma only if it notes something unusual, such as an encoding.
+    shows_summary = call.finished.tool == "search_local" or "," in summary
+    return one_line(f"{subject} ({summary})" if shows_summary else subject, 200)
 
 
 def _mark(*, is_ok: bool, ascii: bool) -> Segment:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from actors.renderer import blocks
 from actors.renderer.answer import Prose
 from actors.renderer.banner import Banner
-from actors.renderer.calls import EndedCall, call_lines, read_lines
+from actors.renderer.calls import EndedCall, OpenCalls, call_lines, read_lines
 from actors.renderer.standing import Standing
 from actors.renderer.tally import Tally
 from actors.renderer.traffic import Traffic
-from actors.renderer.wording import notice_of, turn_changes, why_denied
+from actors.renderer.wording import notice_of, turn_changes
 from actors.terminal.text import Line, Segment
 from actors.world.capture import SENT_LIMIT_BYTES, head_and_tail
 from events.base import Event, Transient
@@ -25,7 +25,7 @@ from events.sandbox import ConnectionEvent
 from events.session import AppendFailed, Level, SessionOpened
 from events.shell import ShellReturned
 from events.text import one_line
-from events.tools import CallInspected, Plan, ToolFinished, ToolReturned
+from events.tools import CallInspected, ToolFinished, ToolReturned
 from events.turns import LineSubmitted, LineWithdrawn, SteeringTaken, TurnFinished, TurnStarted
 from events.workspace import CheckpointTaken, TurnChangedFiles
 from store.saved_format import prompt_among
@@ -42,7 +42,7 @@ class Transcript:
         self.ascii = False
         self.has_picker = True
         self.standing = Standing()
-        """Whoever shows the events keeps this up to date."""
+        """The caller keeps this up to date, as it must also hear records that are not shown."""
         self.waiting: dict[int, str] = {}
         """Submitted lines that have not started. Each is echoed when it does."""
         self.relayed: set[int] = set()
@@ -57,18 +57,15 @@ class Transcript:
         self._request = 0
         self._prose: Prose | None = None
         self._questions: dict[str, QuestionAsked] = {}
-        self._plans: dict[str, Plan] = {}
-        self._returned: dict[str, ToolReturned] = {}
-        self._previewed: set[str] = set()
-        self._changes: dict[str, list[Line]] = {}
-        """What each open call has changed. It is shown under the call's line, which comes later."""
-        self._has_summed_up = False
+        self._calls = OpenCalls()
+        self._has_shown_turn_changes = False
         self._in_turn = False
         self._unechoed = 0
+        """The latest prompt that a command made. The command's own line stands for it."""
         self._senders: dict[int, str] = {}
         self._banner = Banner()
         self._reads: list[EndedCall] = []
-        """They wait in the tail until something else is shown."""
+        """The latest run of reads. It stays in the live region until something else is shown."""
         self._is_imported = False
         self._was_rewound = False
         """Whether the command that is running has rewound the chat."""
@@ -93,7 +90,7 @@ class Transcript:
 
     def finish(self) -> None:
         """Moves what waits in the tail to the finished lines."""
-        self.end_prose()
+        self._end_prose()
         self._end_reads()
 
     def show(self, event: Event | Transient, seq: int) -> None:
@@ -115,18 +112,18 @@ class Transcript:
         self._show_branches(event)
         if isinstance(event, ConnectionEvent):
             for text in self._traffic.notices(event):
-                self._add("tool", blocks.notice("info", text, self._columns))
+                self._say("tool", "info", text)
         if notice := notice_of(event):
             self._show_notice(event, *notice)
         if isinstance(event, AppendFailed) and event.error:
-            self._add("notice", blocks.notice("info", _AFTER_FAILED_APPEND, self._columns))
+            self._say("notice", "info", _AFTER_FAILED_APPEND)
         if isinstance(event, TurnFinished) and (line := self._tally.line()):
             self._add("notice", blocks.facts(line, self._columns))
 
     def divide(self, label: str) -> None:
-        """Marks where what follows does not go on from what is above."""
+        """Adds a labelled rule, for a break in the conversation such as a rewind."""
         rule = "--" if self.ascii else "──"
-        self._add("divider", blocks.notice("info", f"{rule} {label} {rule}", self._columns))
+        self._say("divider", "info", f"{rule} {label} {rule}")
 
     def _add(self, kind: str, lines: Iterable[Line]) -> None:
         for line in lines:
@@ -135,6 +132,9 @@ class Transcript:
                 self._lines.append([])
             self._block = kind
             self._lines.append(line)
+
+    def _say(self, kind: str, level: Level, text: str) -> None:
+        self._add(kind, blocks.notice(level, text, self._columns))
 
     def _end_reads(self) -> None:
         if reads := self._reads:
@@ -145,20 +145,19 @@ class Transcript:
         match event:
             case LineWithdrawn(to_draft=True):
                 pass  # The user sees it in the draft.
-            case CheckpointTaken() if event.call in self._plans:
-                lines = blocks.paragraphs(text, "muted", self._columns, Segment("  "))
-                self._changes.setdefault(event.call, []).extend(lines)
+            case CheckpointTaken() if event.call in self._calls.plans:
+                self._calls.note_change(event.call, text)
             case TurnChangedFiles():
-                is_first, self._has_summed_up = not self._has_summed_up, True
+                is_first, self._has_shown_turn_changes = not self._has_shown_turn_changes, True
                 text = turn_changes(event, is_first=is_first, is_latest=not self._in_turn)
                 self._add("notice", blocks.facts(text, self._columns))
             case _:
-                self._add("notice", blocks.notice(level, text, self._columns))
+                self._say("notice", level, text)
 
     def _show_lines(self, event: Event | Transient, seq: int) -> None:
         match event:
             case SessionOpened():
-                self.end_prose()  # An answer that a crash cut off.
+                self._end_prose()  # An answer that a crash cut off.
                 is_resumed = event.resumed or self._is_imported
                 state = " · resumed" if is_resumed else " · /help for commands and keys"
                 self._add("banner", [[Segment("troupe", "accent"), Segment(state, "muted")]])
@@ -185,7 +184,7 @@ class Transcript:
                 output = head_and_tail(self._read_text(event.content), SENT_LIMIT_BYTES)
                 self._add(self._block, blocks.verbatim(output))
             case CommandFinished(failed=True):
-                self._add(self._block, blocks.notice("error", event.text, self._columns))
+                self._say(self._block, "error", event.text)
             case CommandFinished() if self._was_rewound:
                 heading, _, details = event.text.partition("\n")
                 self.divide(heading)
@@ -196,13 +195,13 @@ class Transcript:
                     self._add(self._block, blocks.report(text, self._columns))
                 if event.content and event.is_markdown:
                     self._stream(self._read_text(event.content), is_reasoning=False)
-                    self.end_prose()
+                    self._end_prose()
                 elif event.content:
                     show = blocks.patch if event.is_patch else blocks.verbatim
                     self._add("source", show(self._read_text(event.content)))
 
     def _recap(self, message: Message) -> None:
-        """An imported message has no events to show it by."""
+        """Shows a message from a saved file, which has no events of its own."""
         texts = [
             (part.source.kind, self._read_text(part.content))
             for part in message.parts
@@ -211,10 +210,10 @@ class Transcript:
         for part in message.parts:
             if isinstance(part, ResultPart):
                 line = f"{part.tool} ... {'failed' if part.failed else 'done'}"
-                self._add("tool", blocks.notice("info", line, self._columns))
+                self._say("tool", "info", line)
         if message.role == "assistant":
             self._stream("".join(text for _, text in texts), is_reasoning=False)
-            self.end_prose()
+            self._end_prose()
         elif prompt := prompt_among(texts):
             self._echo(0, head_and_tail(prompt, _RECAP_PROMPT_BYTES))
 
@@ -235,15 +234,15 @@ class Transcript:
                 if self._prose:
                     self._prose.retelling.start_attempt()
             case ReplyCompleted() if event.request == self._request:
-                self.end_prose()
+                self._end_prose()
             case AnswerRestarted() if event.request == self._request:
-                self.end_prose()
+                self._end_prose()
                 self.divide("that was reasoning; the answer follows")
             case TurnFinished():
                 self.finish()
                 self._request, self._in_turn = 0, False
             case ModelUnavailable() if not self._in_turn:
-                self._add("notice", blocks.notice("warning", event.reason, self._columns))
+                self._say("notice", "warning", event.reason)
 
     def _stream(self, text: str, *, is_reasoning: bool) -> None:
         if not text:
@@ -251,12 +250,12 @@ class Transcript:
         if self._prose and self._prose.is_reasoning != is_reasoning:
             if is_reasoning and self._prose.retelling.is_repeating:
                 return  # A retry thinks again, but the answer has begun.
-            self.end_prose()
+            self._end_prose()
         if self._prose is None:
             self._prose = Prose(self._columns, ascii=self.ascii, is_reasoning=is_reasoning)
         self._add(self._prose.kind, self._prose.feed(text))
 
-    def end_prose(self) -> None:
+    def _end_prose(self) -> None:
         if self._prose:
             self._add(self._prose.kind, self._prose.finish())
             self._prose = None
@@ -274,23 +273,15 @@ class Transcript:
     def _show_tools(self, event: Event | Transient) -> None:
         match event:
             case CallInspected():
-                self._plans[event.call] = event.plan
-            case ToolReturned() if event.call in self._plans or event.outcome != "ok":
-                self._returned[event.call] = event
+                self._calls.plans[event.call] = event.plan
+            case ToolReturned():
+                self._calls.note_result(event)
             case ToolFinished():
-                plan = self._plans.pop(event.call, None)
-                returned = self._returned.pop(event.call, None)
-                was_asked = event.call in self._previewed
-                self._previewed.discard(event.call)
-                unasked_denial = "" if was_asked else why_denied(event)
-                call = EndedCall(event, plan, returned.summary if returned else unasked_denial)
+                call = self._calls.end(event)
                 if call.is_plain_read:
                     self._reads.append(call)
                 else:
-                    lines = call_lines(
-                        call, self._columns, ascii=self.ascii, shows_diff=not was_asked
-                    )
-                    self._add("tool", [*lines, *self._changes.pop(event.call, ())])
+                    self._add("tool", call_lines(call, self._columns, ascii=self.ascii))
                 if len(self._reads) == _READS_IN_A_BLOCK:
                     self._end_reads()
 
@@ -310,5 +301,5 @@ class Transcript:
                 blocks.paragraphs(said, "muted", self._columns, Segment("> ", "question")),
             )
         if (first := next(iter(self._questions.values()), None)) and first is not before:
-            self._previewed.add(first.question)
+            self._calls.asked.add(first.question)
             self._add(f"question {first.question}", blocks.question(first, self._columns))
