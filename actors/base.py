@@ -11,7 +11,7 @@ from actors.terminal.relay import PtyCommand
 from events.agents import AgentKind
 from events.base import Event, Transient
 from events.commands import COMMANDS, CommandIssued
-from events.logic import LATER_COMMANDS
+from events.logic import JOBS_COMMAND, LATER_COMMANDS
 from events.mcp import PROMPT_PREFIX
 from events.questions import QuestionAsked
 from events.runs import Terms
@@ -188,7 +188,8 @@ class Views:
 
     def is_built_in(self, command: str) -> bool:
         if command in COMMANDS and COMMANDS[command].is_later:
-            return self.session.has_passed(LATER_COMMANDS) and command not in self.harness.templates
+            gate = JOBS_COMMAND if command == "jobs" else LATER_COMMANDS
+            return self.session.has_passed(gate) and command not in self.harness.templates
         return command in COMMANDS
 
     def is_server_prompt(self, command: str) -> bool:

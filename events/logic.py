@@ -4,7 +4,7 @@ Each opening of a session records `LOGIC`; the first release's logs have 0. A ga
 from which its behaviour applies. Prefer an observation or a harness entry that old logs lack.
 """
 
-LOGIC = 1
+LOGIC = 2
 
 PERMISSION_WORDS = 1
 """`/permission` takes `sandbox` and `rules`."""
@@ -23,3 +23,6 @@ EARLY_STEERING = 1
 
 UNSIGNED_DOSSIER = 1
 """What a judge is shown of the model's words lacks the provider's signatures for them."""
+
+JOBS_COMMAND = 2
+"""`/jobs` exists, unless a template has the same name."""

@@ -90,7 +90,8 @@ class Commands(Actor):
                 or self.views.is_server_prompt(name)
                 or name in (*SHELL_COMMANDS, *templates)
             ):
-                close = get_close_matches(name, [*COMMANDS, *templates], n=1)
+                known = [*filter(self.views.is_built_in, COMMANDS), *templates]
+                close = get_close_matches(name, known, n=1)
                 advice = f"Did you mean /{close[0]}?" if close else "/help lists them."
                 yield event.fail(f"There is no command /{name}. {advice}")
 

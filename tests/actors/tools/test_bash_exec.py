@@ -178,3 +178,9 @@ async def test_the_user_lists_and_ends_a_job_and_the_model_learns_of_it(user, se
         server.script(Say(calls=[Call("bash_job_wait", {"job_id": job})]), "Gone.")
         await live.say("is it up?")
     assert user.sent()[-1][1] == "[The user ended this job.]\n[Killed.]"
+
+
+async def test_a_log_from_before_the_jobs_command_replays_with_its_refusal(user, monkeypatch):
+    monkeypatch.setattr("actors.stage.LOGIC", 1)
+    async with user.live() as live:
+        assert "There is no command /jobs" in await live.command("/jobs")
