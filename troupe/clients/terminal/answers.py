@@ -8,7 +8,9 @@ from actors.terminal.keys.names import Key, Typed
 from events.questions import Choice, QuestionAsked
 
 QUIET_BEFORE_S = 1.0
+"""A key can answer a question only if nothing was typed for this long before it."""
 QUIET_AFTER_S = 0.3
+"""A key that needs no Enter answers once nothing has followed it for this long."""
 _ENTER, _DOWN = Key("enter"), Key("down")
 _STEPS: dict[Stroke, int] = {_DOWN: 1, Key("up"): -1}
 
@@ -16,6 +18,13 @@ _STEPS: dict[Stroke, int] = {_DOWN: 1, Key("up"): -1}
 class Chosen(NamedTuple):
     question: str
     choice: Choice
+
+
+class _HeldKey(NamedTuple):
+    """A key that may yet turn out to be an answer, or the first letter of a message."""
+
+    as_answer: Chosen
+    as_text: Typed
 
 
 def choice_for(question: QuestionAsked | None, text: str) -> Chosen | None:
@@ -39,7 +48,7 @@ class AnswerGate:
     def __init__(self) -> None:
         self.deadline = math.inf
         """When to call `settle`, if no key has come."""
-        self._held: tuple[Chosen, Typed] | None = None
+        self._held: _HeldKey | None = None
         self.offered: Chosen | None = None
         """The approval whose key is in the draft, and which Enter would give."""
         self.pointed: Chosen | None = None
@@ -49,7 +58,7 @@ class AnswerGate:
     def sift(
         self, strokes: list[Stroke], question: QuestionAsked | None, now: float, draft: str = ""
     ) -> list[Stroke | Chosen]:
-        """Takes the strokes of one read, and gives those that can be handled now."""
+        """Takes the strokes of one read, and returns the answers and strokes to handle now."""
         if not strokes:
             return []
         if (chosen_by_arrows := self._follow_arrows(strokes, question, now, draft)) is not None:
@@ -59,10 +68,10 @@ class AnswerGate:
             # The key answers only the question that it was pressed for.
             return [offered] if offered == choice_for(question, draft) else []
         if self._held and strokes == [_ENTER]:
-            return self.settle(question, confirmed_at=-math.inf)
+            return self._release_held(question)
         answered_at, self._answered_at = self._answered_at, -math.inf
         if strokes == [_ENTER] and now - answered_at < QUIET_BEFORE_S:
-            return []  # It was meant for the answer, and must not send the draft.
+            return []  # It belongs to the key that has just answered, so it sends nothing.
         first = strokes[0]
         is_alone = not self._held and strokes[1:] in ([], [_ENTER])
         is_fresh = is_alone and now - self._typed_at >= QUIET_BEFORE_S
@@ -74,20 +83,22 @@ class AnswerGate:
             if needs_enter:
                 self.offered = chosen
                 return [first]
-            self._held, self.deadline = (chosen, first), now + QUIET_AFTER_S
+            self._held, self.deadline = _HeldKey(chosen, first), now + QUIET_AFTER_S
             return []
-        held = [self._held[1]] if self._held else []
+        held = [self._held.as_text] if self._held else []
         self._held, self.deadline = None, math.inf
-        if held or any(
-            stroke != _DOWN for stroke in strokes
-        ):  # Down may be pressed until it works.
+        # Down is not typing, or pressing it again and again would keep the choices out of reach.
+        if held or any(stroke != _DOWN for stroke in strokes):
             self._typed_at = now
         return [*held, *strokes]
 
     def _follow_arrows(
         self, strokes: list[Stroke], question: QuestionAsked | None, now: float, draft: str
     ) -> list[Chosen] | None:
-        """None if the strokes are not for the list. Up never enters it, as Up recalls a line."""
+        """Moves among the choices, and returns the one that Enter picks. None for other strokes.
+
+        Only Down enters the list, because Up recalls the last line.
+        """
         pointed, self.pointed = self.pointed, None
         confirms = strokes[-1] == _ENTER
         arrows = strokes[: len(strokes) - confirms]
@@ -104,17 +115,21 @@ class AnswerGate:
         self.pointed = None if confirms else chosen
         return [chosen] if confirms else []
 
-    def settle(self, question: QuestionAsked | None, confirmed_at: float) -> list[Stroke | Chosen]:
-        """The held key answers only the question that it was pressed for."""
+    def settle(self, question: QuestionAsked | None, now: float) -> list[Stroke | Chosen]:
+        """Releases the held key, as no other has followed it by the deadline."""
+        released = self._release_held(question)
+        if released and isinstance(released[0], Chosen):
+            self._answered_at = now
+        return released
+
+    def _release_held(self, question: QuestionAsked | None) -> list[Stroke | Chosen]:
+        """The key becomes text if the question that it was pressed for has gone."""
         held, self._held, self.deadline = self._held, None, math.inf
         if held is None:
             return []
-        chosen, typed = held
-        if question is None or question.question != chosen.question:
-            return [typed]
-        self._answered_at = confirmed_at
-        return [chosen]
+        is_open = question is not None and question.question == held.as_answer.question
+        return [held.as_answer if is_open else held.as_text]
 
     def forget_typing(self) -> None:
-        """The keys so far led to the question, so they were not typed over it."""
+        """Lets the next key answer at once, where the user has finished typing on purpose."""
         self._typed_at = -math.inf

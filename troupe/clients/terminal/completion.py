@@ -34,7 +34,7 @@ _BARE_NAME = regex(r"""[^\s"'()\[\],;]*""")
 
 class Candidate(NamedTuple):
     text: str
-    """It ends in a space unless there is more to type."""
+    """It ends in a space, unless it is only the start of something, as a folder is."""
     about: str = ""
 
 
@@ -110,7 +110,7 @@ class Completer:
             # Only to the end of the word that is being typed, which keeps the menu short.
             reached = phrase.lower().index(typed.lower()) + len(typed)
             starts[phrase[:reached] + phrase[reached:].partition(" ")[0]] = None
-        # A provider's name is only the start of a word.
+        # No space follows `provider/`, as the model's name comes next.
         return [Candidate(start + " " * (not start.endswith("/"))) for start in starts]
 
     async def _references(self, typed: str) -> list[Candidate]:

@@ -20,7 +20,7 @@ _MOST_CHARS = 8192
 
 
 def references_to_dropped(pasted: str, folder: Path) -> str:
-    """Empty unless the text is nothing but whole paths of files, as terminals paste them."""
+    """The `@` references for a paste of nothing but files' full paths, or else an empty text."""
     text = pasted.strip()
     if len(text) > _MOST_CHARS or not text.lstrip("'\"").startswith(("/", "file://")):
         return ""
@@ -56,15 +56,18 @@ def _with_references(buffer: Buffer, references: str) -> Buffer:
 
 
 class Attacher:
-    """An image is a file until the window closes. Once it is sent, the log has its own copy."""
+    """Puts `@` references to dropped files and clipboard images on the line.
+
+    An image is kept in a temporary file until the window closes. The log has its own copy.
+    """
 
     def __init__(self, editor: Editor, folder: Path, environment: Mapping[str, str]) -> None:
         self._editor, self._folder, self._environment = editor, folder, environment
-        self._place: tempfile.TemporaryDirectory[str] | None = None
+        self._images: tempfile.TemporaryDirectory[str] | None = None
         self._count = 0
 
     def drop(self, pasted: str) -> bool:
-        """False if it is no dropped file, or if a command or a quotation wants the bare path."""
+        """Says whether the paste became references. In a command or a quotation it stays a path."""
         buffer = self._editor.buffer
         if parse_line(buffer.text).command or buffer.text.endswith((*"@\"'`",), 0, buffer.cursor):
             return False
@@ -74,12 +77,12 @@ class Attacher:
         return bool(references)
 
     async def paste_image(self) -> str:
-        """Gives what went wrong, if anything."""
+        """Returns what went wrong, or an empty text."""
         try:
             data = await read_image(self._folder, self._environment)
-            self._place = self._place or tempfile.TemporaryDirectory(prefix="troupe-")
+            self._images = self._images or tempfile.TemporaryDirectory(prefix="troupe-")
             self._count += 1
-            path = Path(self._place.name, f"image-{self._count}.png")
+            path = Path(self._images.name, f"image-{self._count}.png")
             await trio.Path(path).write_bytes(data)
         except (TroupeError, OSError) as error:
             return explain(error)
@@ -87,6 +90,6 @@ class Attacher:
         return ""
 
     def close(self) -> None:
-        if self._place:
-            self._place.cleanup()
-            self._place = None
+        if self._images:
+            self._images.cleanup()
+            self._images = None

@@ -26,16 +26,13 @@ from events.session import AppendFailed, ExitRequested
 from events.settings import SettingChanged
 from events.text import one_line
 from events.tools import BackgroundWanted
-from events.turns import (
-    CancelRequested,
-    LineSubmitted,
-)
+from events.turns import CancelRequested, LineSubmitted
 from events.units import format_bytes
 from store.config.secrets import Secrets
 from store.errors import TroupeError
 from store.memory.folder import Memory
 from troupe.clients.terminal.answers import AnswerGate, Chosen, choice_for
-from troupe.clients.terminal.chooser import Chooser, Row
+from troupe.clients.terminal.chooser import Chooser
 from troupe.clients.terminal.completion import Completer
 from troupe.clients.terminal.dropped import Attacher
 from troupe.clients.terminal.prompt_line import PasteNotSaved
@@ -57,7 +54,7 @@ class Keyboard:
         project_dir: Path,
         environment: Mapping[str, str],
         secrets: Callable[[], Secrets],
-        prompts: Callable[[], Sequence[Prompt]] = tuple,
+        prompts: Callable[[], Sequence[Prompt]],
     ) -> None:
         self._link, self._show_draft, self._terminal = link, show_draft, terminal
         self._folder, self._environment = folder, environment
@@ -69,8 +66,9 @@ class Keyboard:
         self._draft = self._sender.draft
         self._attacher = Attacher(self._draft.editor, folder, environment)
         self._chooser = Chooser(prompts)
-        self._has_typed = trio.Event()
+        self._suggestions_wanted = trio.Event()
         self._editing = trio.Lock()
+        """Held while keys change the draft, which may take as long as a visit to $EDITOR."""
         self._after_ctrl_x = False
 
     async def run(self, first_prompt: str = "") -> None:
@@ -81,8 +79,8 @@ class Keyboard:
             await self._follow_session(first_prompt)
 
     async def _follow_session(self, first_prompt: str) -> None:
-        for fact in self._link.state_events():
-            self._observe(fact)
+        for earlier in self._link.state_events():
+            self._observe(earlier)
         self._show()
         async with open_tasks() as tasks:
             tasks.start("keys", lambda: self._read_keys(first_prompt))
@@ -92,7 +90,7 @@ class Keyboard:
                 self._observe(event)
                 if isinstance(event, LineSubmitted):
                     self._sender.unlogged = ""
-                if self._state.returned:
+                if self._state.unsent:
                     tasks.start("give back", self._give_back)
                 has_changed = self._state.question is not question or self._chooser.rows is not rows
                 if has_changed or isinstance(event, AppendFailed):
@@ -108,15 +106,15 @@ class Keyboard:
             case CommandFinished() if event.options:
                 self._chooser.offer(event.options)
             case ChatRewound() if prompt := self._chooser.prompt_to_edit(event.turn):
-                self._state.returned.append(prompt)
+                self._state.unsent.append(prompt)
 
     @property
     def _is_choosing(self) -> bool:
-        """A list waits behind a draft or a question, so that it never takes an Enter of theirs."""
-        is_taken = (
+        """A list is hidden while there is a draft or a question, or it would take their Enter."""
+        is_line_in_use = (
             self._state.questions or self._sender.about_secret or self._draft.editor.buffer.text
         )
-        return bool(self._chooser.rows) and not is_taken
+        return bool(self._chooser.rows) and not is_line_in_use
 
     def _note_sent(self, text: str) -> None:
         self._chooser.note_sent(text)
@@ -126,9 +124,9 @@ class Keyboard:
         sender, question = self._sender, self._state.question
         view = sender.line.view()
         if self._is_choosing:
-            view = self._chooser.under(view)
+            view = self._chooser.shown_under(view)
         gate = self._gate
-        marked = sender.follow_up[0] if sender.follow_up else gate.pointed or gate.offered
+        marked = sender.follow_up.chosen if sender.follow_up else gate.pointed or gate.offered
         is_open = marked and question and marked.question == question.question
         pointed = marked.choice.key if marked and is_open else ""
         hint = sender.hint or view.hint or self._usual_hint(view.text)
@@ -137,7 +135,7 @@ class Keyboard:
     def _usual_hint(self, text: str) -> str:
         sender, offered = self._sender, self._gate.offered
         if sender.about_secret:
-            return sender.about_secret[0].text
+            return sender.about_secret.question.text
         if sender.follow_up:
             return "Enter answers, Escape goes back"
         if self._state.has_log_failed and sender.unlogged:
@@ -147,10 +145,12 @@ class Keyboard:
         return _CLEAR_TO_ANSWER if self._state.questions and text else ""
 
     async def _give_back(self) -> None:
-        async with self._editing:  # The draft may be away in $EDITOR.
-            lines, self._state.returned = self._state.returned, []
+        """Returns lines that were not sent to the draft."""
+        async with self._editing:
+            lines, self._state.unsent = self._state.unsent, []
             if parse_line(self._draft.editor.buffer.text).command:
-                for line in lines:  # Joined, the command would go to the model.
+                # With text put before it, the command in the draft would become a prompt.
+                for line in lines:
                     self._sender.warn(f"Not sent: {one_line(line, _HINT_COLUMNS)} (Up recalls it)")
             elif lines:
                 self._draft.give_back(lines)
@@ -160,8 +160,8 @@ class Keyboard:
     async def _suggest(self) -> None:
         """A task of its own, as no key may wait for a search of the folder."""
         while True:
-            await self._has_typed.wait()
-            self._has_typed = trio.Event()
+            await self._suggestions_wanted.wait()
+            self._suggestions_wanted = trio.Event()
             before = self._draft.view()
             await self._draft.suggest()
             if self._draft.view() != before:
@@ -188,20 +188,22 @@ class Keyboard:
                         await self._draft.look_up_pastes()
                     self._show()
                 if self._draft.wants_suggestions:
-                    self._has_typed.set()
+                    self._suggestions_wanted.set()
         self._link.post(ExitRequested("hung up"))
 
     async def _handle(self, stroke: Stroke | Chosen) -> None:
+        """Offers the stroke to each part in turn. A `pass` means that the part has used it."""
         after_ctrl_x, self._after_ctrl_x = self._after_ctrl_x, stroke == Key("ctrl+x")
         if stroke != Key("escape"):
             self._chooser.forget_escape()
         is_draft = self._sender.line is self._draft
         if isinstance(stroke, Chosen):
             self._sender.choose(stroke)
-        elif self._is_choosing and (taken := self._chooser.take(stroke)):
-            if isinstance(taken, Row):
-                self._draft.editor.change(Buffer.of_text(taken.command))
-                await self._sender.submit()
+        elif self._is_choosing and stroke == Key("enter"):
+            self._draft.editor.change(Buffer.of_text(self._chooser.pick()))
+            await self._sender.submit()
+        elif self._is_choosing and self._chooser.intercept(stroke):
+            pass
         elif isinstance(stroke, PasteRefused):
             size = format_bytes(stroke.size_bytes)
             self._sender.warn(
@@ -258,7 +260,7 @@ class Keyboard:
             case "ctrl+l":
                 await self._terminal.paint((), Live(), _CLEAR_SCREEN)
             case "shift+tab":
-                self._sender.tell(SettingChanged("permission", self._state.next_mode))
+                self._sender.post_and_apply(SettingChanged("permission", self._state.next_mode))
             case _:
                 return False
         return True

@@ -43,8 +43,9 @@ class PromptLine:
         self._completer, self._memory = completer, memory
         self._secrets = secrets
         self._unsaved: dict[str, str] = {}
-        """Pastes with a secret, by id. The model can search memory, so they wait here."""
+        """Pastes with a secret, by id. The model can search memory, so saving them waits."""
         self._menu: Menu | None = None
+        """The menu that Tab or an arrow opened, in which keys choose a candidate."""
         self._suggested: Menu | None = None
         """The menu that typing opened. It takes no key but the arrows and Escape."""
         self.wants_suggestions = False
@@ -54,7 +55,7 @@ class PromptLine:
     def view(self) -> DraftChanged:
         if self._search:
             return self._search.view()
-        view = replace(self.editor.view(), hint=self._about_pastes())
+        view = replace(self.editor.view(), hint=self._paste_hint())
         if menu := self._menu or self._suggested:
             names = tuple((text.rstrip(), about) for text, about in menu.candidates)
             hint = menu.note or view.hint
@@ -62,7 +63,7 @@ class PromptLine:
         return view
 
     async def suggest(self) -> None:
-        """Looks for what is being typed. Keys go on meanwhile, so the draft may have moved on."""
+        """Finds completions for the draft, and drops them if it has changed meanwhile."""
         buffer = self.editor.buffer
         menu = await self._completer.menu(buffer)
         if self.wants_suggestions and self.editor.buffer == buffer:
@@ -105,6 +106,7 @@ class PromptLine:
         self.editor.change(buffer.splice(0, 0, returned).at(cursor))
 
     async def look_up_pastes(self) -> None:
+        """Loads the text of each paste that the line only names, as a recalled line does."""
         for id in {paste.id for paste in self.editor.buffer.pastes if not paste.about}:
             text = self._unsaved.get(id)
             if self._memory and text is None:
@@ -133,7 +135,7 @@ class PromptLine:
         self.editor.change(Buffer(text, tuple(pastes), len(text)))
 
     async def save_pastes(self) -> None:
-        """Saves those that waited, now that the line is to be sent."""
+        """Saves the pastes that hold a secret, now that the user has agreed to send the line."""
         for paste in self.editor.buffer.pastes:
             if self._memory and paste.id in self._unsaved:
                 try:
@@ -149,7 +151,7 @@ class PromptLine:
         self._unsaved[id := paste_id(text)] = text
         return Paste.of(id, text)
 
-    def _about_pastes(self) -> str:
+    def _paste_hint(self) -> str:
         buffer, index = self.editor.buffer, self.editor.nearest_paste()
         if index is None:
             return ""
@@ -196,7 +198,7 @@ class PromptLine:
                 command = COMMANDS.get(text[1:].strip()) if text.startswith("/") else None
                 return not (command and command.usage[:1] in ("", "["))
             case Typed() | Key("backspace") if menu.selected is None:
-                self._suggested = menu  # It stays up until it has been narrowed.
+                self._suggested = menu  # So that it does not blink while the next is found.
                 return False
             case _:
                 return False

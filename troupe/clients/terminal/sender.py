@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import trio
 
@@ -14,9 +15,7 @@ from events.commands import parse_line
 from events.questions import QuestionAnswered
 from events.session import NoticeRaised
 from events.shell import SHELL_COMMANDS
-from events.turns import (
-    LineSubmitted,
-)
+from events.turns import LineSubmitted
 from store.config.secret_question import LABEL, SecretQuestion
 from store.config.secrets import Secrets
 from store.errors import explain
@@ -28,6 +27,20 @@ from troupe.clients.terminal.prompt_line import PasteNotSaved, PromptLine
 from troupe.clients.terminal.state import KeyboardLink, KeyboardState
 
 _HOW_TO_ANSWER = "To answer, stop typing for a second, then press the key and Enter."
+
+
+class SecretPrompt(NamedTuple):
+    """The question whether to send a line that holds a secret, and the line for its answer."""
+
+    question: SecretQuestion
+    line: PromptLine
+
+
+class FollowUp(NamedTuple):
+    """A choice that asks for some text, such as a reason, and the line for that text."""
+
+    chosen: Chosen
+    line: PromptLine
 
 
 class LineSender:
@@ -46,10 +59,10 @@ class LineSender:
         self._history = History(project_dir)
         self._history_failed = False
         self.draft = PromptLine(Editor(), completer, Memory(project_dir), self._secrets)
-        self.about_secret: tuple[SecretQuestion, PromptLine] | None = None
-        self.follow_up: tuple[Chosen, PromptLine] | None = None
+        self.about_secret: SecretPrompt | None = None
+        self.follow_up: FollowUp | None = None
         self.hint = ""
-        """It shows until the next key."""
+        """A note under the line, which the next key removes."""
         self.unlogged = ""
         """The last line that was sent, until its record comes back from the log."""
 
@@ -57,13 +70,13 @@ class LineSender:
     def line(self) -> PromptLine:
         """The line that keys go to."""
         asking = self.about_secret or self.follow_up
-        return asking[1] if asking else self.draft
+        return asking.line if asking else self.draft
 
     def observe(self, event: Event | Transient) -> None:
         self._state.apply(event)
-        if self.follow_up and self.follow_up[0].question not in self._state.questions:
-            if reason := self.follow_up[1].editor.buffer.text:
-                self._state.returned.append(reason)
+        if self.follow_up and self.follow_up.chosen.question not in self._state.questions:
+            if reason := self.follow_up.line.editor.buffer.text:
+                self._state.unsent.append(reason)
             self.follow_up = self.about_secret = None
 
     async def load_history(self) -> None:
@@ -75,22 +88,26 @@ class LineSender:
         return self._find_secrets() if self._state.settings.secrets else None
 
     async def enter(self) -> None:
+        """Sends the line, unless it holds a secret that the user must first be asked about."""
         line = self.line
         if self.about_secret:
-            await self._answer_about_secret(self.about_secret[0])
+            await self._answer_about_secret(self.about_secret.question)
             return
         question = await line.secret_question()
         if line is not self.line:  # The question that it answered was withdrawn meanwhile.
             return
         if question:
-            self.about_secret = question, PromptLine(Editor(LABEL), self._completer, None)
+            self.about_secret = SecretPrompt(
+                question, PromptLine(Editor(LABEL), self._completer, None)
+            )
         else:
             await self._send()
 
     async def _answer_about_secret(self, question: SecretQuestion) -> None:
         editor = self.line.editor
         if not (answer := question.answer(editor.buffer.text)):
-            if len(editor.buffer.text.split()) < 2:  # More may be the next message, typed ahead.
+            # One word is a mistyped answer. Several may be the next message, so they are kept.
+            if len(editor.buffer.text.split()) < 2:
                 editor.change(Buffer())
             return
         self.about_secret = None
@@ -105,16 +122,18 @@ class LineSender:
     async def _send(self) -> None:
         editor = self.line.editor
         if self.follow_up:
-            (question, choice), self.follow_up = self.follow_up[0], None
-            self.tell(QuestionAnswered(question, choice.key, editor.buffer.text.strip()))
+            (question, choice), self.follow_up = self.follow_up.chosen, None
+            self.post_and_apply(QuestionAnswered(question, choice.key, editor.buffer.text.strip()))
             self._gate.forget_typing()
         elif choice_for(self._state.question, editor.buffer.text):
-            editor.change(Buffer())  # A hasty answer is neither an answer nor a message.
+            # The key came too soon to count as an answer, and was hardly meant for the model.
+            editor.change(Buffer())
             self.hint = _HOW_TO_ANSWER
         elif editor.buffer.text.strip():
             await self.submit()
 
     async def submit(self) -> None:
+        """Posts the draft as a prompt or a command, and adds it to the history."""
         await self.draft.look_up_pastes()
         is_shell = parse_line(self.draft.editor.buffer.text).command in SHELL_COMMANDS
         try:
@@ -130,7 +149,7 @@ class LineSender:
             self._gate.forget_typing()
         self.unlogged = shown
         self._before_sending(text)
-        self.tell(LineSubmitted(text, "" if shown == text else shown, by=self._link.name))
+        self.post_and_apply(LineSubmitted(text, "" if shown == text else shown, by=self._link.name))
         # Shielded, as the line may be the one that ends the session.
         with trio.CancelScope(shield=True), self._using_history():
             await trio.to_thread.run_sync(self._history.append, line)
@@ -140,9 +159,11 @@ class LineSender:
             self.draft.editor.change(Buffer())
         if label := chosen.choice.follow_up:
             editor = Editor(f"{label.rstrip(':> ')}> ")
-            self.follow_up = chosen, PromptLine(editor, self._completer, None, self._secrets)
+            self.follow_up = FollowUp(
+                chosen, PromptLine(editor, self._completer, None, self._secrets)
+            )
         else:
-            self.tell(QuestionAnswered(chosen.question, chosen.choice.key))
+            self.post_and_apply(QuestionAnswered(chosen.question, chosen.choice.key))
 
     @contextmanager
     def _using_history(self) -> Iterator[None]:
@@ -154,8 +175,8 @@ class LineSender:
                 self._history_failed = True
                 self.warn(f"History holds only for this session: {explain(error)}")
 
-    def tell(self, event: Event) -> None:
-        """Applies the event here too, as the next key may come before the log returns it."""
+    def post_and_apply(self, event: Event) -> None:
+        """The next key may come before the event returns from the log, so it applies at once."""
         self._link.post(event)
         self.observe(event)
 

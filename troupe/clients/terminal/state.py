@@ -19,7 +19,7 @@ from events.turns import (
 )
 
 _NEXT_MODE = {"read-only": "ask", "ask": "workspace-write"}
-_OTHERS_LINES = 64
+_REMEMBERED_LINES = 64
 
 
 class KeyboardLink(Protocol):
@@ -40,13 +40,14 @@ class KeyboardState:
         self.settings = Settings()
         self.is_busy = False
         self.bash_calls: set[str] = set()
+        """The model's running commands, which Ctrl+B would move to the background."""
         self.has_log_failed = False
-        self.returned: list[str] = []
-        """Text that was not sent after all, and has yet to go back to the draft."""
+        self.unsent: list[str] = []
+        """Lines that were withdrawn or refused, and have yet to go back to the draft."""
         self._name = name
         self._next_mode = dict(_NEXT_MODE)
-        self._from_others: deque[int] = deque(maxlen=_OTHERS_LINES)
-        """Hashes of lines from other windows. A withdrawn line goes back to its own."""
+        self._lines_of_other_windows: deque[int] = deque(maxlen=_REMEMBERED_LINES)
+        """Their hashes. A withdrawn line returns to the draft only in the window that sent it."""
 
     @property
     def question(self) -> QuestionAsked | None:
@@ -66,8 +67,8 @@ class KeyboardState:
             case TurnStarted() | CommandIssued() | SessionIdled():
                 self.is_busy = not isinstance(event, SessionIdled)
             case LineWithdrawn(to_draft=True) | PromptRefused():
-                if hash(event.text) not in self._from_others:
-                    self.returned.append(event.text)
+                if hash(event.text) not in self._lines_of_other_windows:
+                    self.unsent.append(event.text)
             case ToolStarted(tool="bash_exec"):
                 self.bash_calls.add(event.call)
             case ToolFinished():
@@ -75,13 +76,13 @@ class KeyboardState:
             case Event():
                 self.settings = apply_setting(self.settings, event)
                 if self.settings.permission == "sandbox":
-                    # One key too many never frees commands in a session that did not have them.
+                    # `sandbox` runs commands unasked, so Shift+Tab offers it only once it was used.
                     self._next_mode["workspace-write"] = "sandbox"
                 track_open_questions(self.questions, event)
 
     def _note_sender(self, line: LineSubmitted) -> None:
         key = hash(parse_line(line.text).text)
-        if key in self._from_others:
-            self._from_others.remove(key)
+        if key in self._lines_of_other_windows:
+            self._lines_of_other_windows.remove(key)
         if line.by != self._name:
-            self._from_others.append(key)
+            self._lines_of_other_windows.append(key)

@@ -55,7 +55,7 @@ class Window:
         self._new_screen = partial(Screen, session, lambda: terminal.size, home.themes, environment)
         self.screen = self._new_screen()
         self.first_prompt = ""
-        """It is sent as if it had been typed."""
+        """A prompt from the command line, which is sent as if it had been typed."""
         self.abilities = Abilities(
             answers=True,
             prompts=True,
@@ -67,8 +67,7 @@ class Window:
         self._changed, self._painted = trio.Event(), trio.Event()
         self._is_closing = False
         self._relay: Relay | None = None
-        self._echoed = 0
-        """The latest command whose line has been shown."""
+        self._last_echoed_command = 0
 
     async def read(self, link: Link) -> None:
         """Turns keys into lines and answers, until the link ends."""
@@ -96,7 +95,7 @@ class Window:
 
     async def display(self, link: Link) -> None:
         """Paints the session until the link ends, and then leaves only the scrollback."""
-        if self._is_closing:  # It is starting again, and the failure may have damaged the screen.
+        if self._is_closing:  # This is a restart after a failure, which may have broken the screen.
             self._is_closing, self.screen = False, self._new_screen()
         async with open_tasks() as tasks:
             tasks.start("paint", self._keep_painting)
@@ -108,7 +107,7 @@ class Window:
 
     def show(self, item: Record | Transient, *, alerts: bool = True) -> None:
         if isinstance(item, Record) and isinstance(item.event, CommandIssued):
-            self._echoed = max(self._echoed, item.event.command)
+            self._last_echoed_command = max(self._last_echoed_command, item.event.command)
         self.screen.show(item, alerts=alerts)
         self._changed.set()
 
@@ -118,7 +117,7 @@ class Window:
             self._relay.resize()
 
     async def paint(self) -> None:
-        """Waits until all that was shown is on the screen, so a stuck screen stops its link."""
+        """Waits until the screen is up to date, so that a slow terminal holds its link back."""
         self._changed.set()
         await self._painted.wait()
 
@@ -134,7 +133,7 @@ class Window:
     async def _run_on_pty(self, command: PtyCommand) -> int | None:
         # The command's output must come under its line. If the screen has failed, it runs anyway.
         with trio.move_on_after(_ECHO_TIMEOUT_S):
-            while self._echoed < command.id:
+            while self._last_echoed_command < command.id:
                 await self._painted.wait()
             await self.paint()
         self.screen.transcript.relayed.add(command.id)

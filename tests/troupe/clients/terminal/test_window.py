@@ -57,6 +57,7 @@ async def open_window(folder, project):
                         project,
                         {},
                         lambda: Secrets({}, detects=True),
+                        lambda: (),
                     ).run
                 )
                 await window.next(DraftChanged)
