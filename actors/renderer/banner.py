@@ -26,7 +26,10 @@ class Banner:
     def news(
         self, event: Event | Transient, standing: Standing, columns: int, *, is_last: bool
     ) -> Iterator[tuple[str, list[Line]]]:
-        """Each with its kind of block. `is_last` says that nothing follows the banner yet."""
+        """The lines that an event adds, each group with its kind of block.
+
+        `is_last` means that nothing has been shown below the banner, so it can still grow.
+        """
         if isinstance(event, SessionOpened):
             self._shown, self._is_in_turn, self._unsaid = facts_of(standing), False, ""
             for label, value in self._shown.items():

@@ -57,7 +57,7 @@ def notice(level: Level, text: str, columns: int) -> Iterator[Line]:
 
 
 def facts(text: str, columns: int) -> Iterator[Line]:
-    """A dim line that breaks only between its facts."""
+    """A dim line of facts joined by ` · `. It breaks between them where it can."""
     row = ""
     for fact in text.split(" · "):
         if row and len(f"{row} · {fact}") >= columns:

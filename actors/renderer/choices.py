@@ -48,6 +48,7 @@ def choice_lines(question: QuestionAsked, pointed: str, columns: int, *, ascii: 
 
 
 def _words(choice: Choice, question: QuestionAsked) -> tuple[str, str]:
+    """A choice's label and meaning. The rules on offer follow a colon in the "always" label."""
     label, _, rules = _spelt_out(choice.label).partition(": ")
     if rules:
         return label, f"from now on: {rules}"

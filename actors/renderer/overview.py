@@ -21,7 +21,7 @@ _MODE_STYLES = {"ask": "muted", "full-access": "warning"}
 
 
 def facts_of(standing: Standing) -> dict[str, str]:
-    """By label. One that is absent, or not known yet, is left out."""
+    """The facts by their labels. One that is empty, or not known yet, is left out."""
     mode, listed = standing.settings.permission, standing.servers
     servers = (
         f"{name} ({counted(sum(tool.server == name for tool in listed.tools), 'tool')})"

@@ -28,7 +28,7 @@ class _Span(Struct, frozen=True):
 
     turn: int
     line: int
-    """Its prompt, which may have been typed during an earlier turn."""
+    """The `seq` of its prompt, which may have been typed during an earlier turn."""
     first: int
     last: int
 
@@ -92,6 +92,8 @@ class Recap(Listener):
 
 
 class Selection(Struct, frozen=True):
+    """Filters earlier records, leaving out rewound turns, old banners and slash commands."""
+
     abandoned: list[_Span]
     opened_seq: int
 
@@ -107,11 +109,10 @@ class Selection(Struct, frozen=True):
         if isinstance(event, TurnsImported):
             turns = (turn for number, turn in enumerate(event.turns, 1) if number not in gone)
             return record._replace(event=replace(event, turns=tuple(turns)))
-        return None if gone or _is_chore(event) else record
+        return None if gone or _is_of_slash_command(event) else record
 
 
-def _is_chore(event: Event) -> bool:
-    """A slash command, or what belongs to one."""
+def _is_of_slash_command(event: Event) -> bool:
     match event:
         case LineSubmitted():
             return parse_line(event.text).command not in ("", *SHELL_COMMANDS)

@@ -6,8 +6,11 @@ class Retelling:
 
     def __init__(self) -> None:
         self._shown = ""
+        """What earlier attempts have put on the screen."""
         self._told: list[str] = []
+        """The chunks of this attempt."""
         self._repeated = 0
+        """How many characters of `_shown` this attempt has repeated."""
 
     @property
     def text(self) -> str:

@@ -1,4 +1,4 @@
-"""Where a session stands, for the first lines, the footer and `/status`."""
+"""A session's standing: its model, mode, cost and so on, for the banner, footer and `/status`."""
 
 from msgspec import Struct, field
 from msgspec.structs import replace

@@ -1,4 +1,4 @@
-"""What a screen shows of a sub-agent, beside its live line: all that does more than look."""
+"""What the scrollback shows of a sub-agent: its warnings, and the calls that do more than read."""
 
 from msgspec.structs import replace
 

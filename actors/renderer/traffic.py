@@ -15,7 +15,7 @@ from events.units import counted, format_bytes
 
 
 class _Total(Struct):
-    """Of one command and one host."""
+    """The connections that one command made to one host."""
 
     closed: list[ConnectionClosed] = field(default_factory=list)
     open: set[str] = field(default_factory=set)

@@ -14,6 +14,7 @@ from events.units import counted, format_bytes, format_duration
 from events.workspace import NOT_COUNTED, CheckpointTaken, TurnChangedFiles, describe_files
 
 _NAMED_FILES = 5
+_BAR_COLUMNS = 20
 
 
 def notice_of(event: Event | Transient) -> tuple[Level, str] | None:
@@ -116,11 +117,11 @@ def tool_ending(finished: ToolFinished) -> str:
     return f"{finished.tool} ... {word}{elapsed}"
 
 
-def progress_line(progress: ProgressMade, bar_columns: int = 20) -> str:
+def progress_line(progress: ProgressMade) -> str:
     if not progress.total:
         return progress.label
-    filled = bar_columns * min(progress.done, progress.total) // progress.total
-    bar = "█" * filled + "░" * (bar_columns - filled)
+    filled = _BAR_COLUMNS * min(progress.done, progress.total) // progress.total
+    bar = "█" * filled + "░" * (_BAR_COLUMNS - filled)
     return (
         f"{bar} {format_bytes(progress.done)} of {format_bytes(progress.total)} · {progress.label}"
     )

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from actors.terminal.line.buffer import MARK, Buffer, Paste
+from actors.terminal.line.history import HistoryBrowser
 from actors.terminal.line.layout import grapheme_after, grapheme_before, index_on_next_row
-from actors.terminal.line.recall import HistoryBrowser
 from events.commands import parse_line
 from events.regex import regex
 from events.screen import DraftChanged
@@ -81,7 +81,7 @@ class Editor:
     def __init__(self, label: str = "you> ", history: Iterable[str] = ()) -> None:
         self.label = label
         self.buffer = Buffer()
-        self.recall = HistoryBrowser(history)
+        self.history = HistoryBrowser(history)
         self._undo: deque[Buffer] = deque(maxlen=_UNDO_STEPS)
         self._cut = Buffer()
         self._run = ""
@@ -123,7 +123,7 @@ class Editor:
         taken, self.buffer = self.buffer, Buffer()
         self._undo.clear()
         self._run = ""
-        self.recall.add(taken.line())
+        self.history.add(taken.line())
         return taken
 
     def press(self, key: str, columns: int) -> None:
@@ -190,7 +190,7 @@ class Editor:
     def _move_by_row(self, step: int, columns: int) -> None:
         shown = index_on_next_row(self.view(), columns, step)
         if shown is None:
-            self.change(self.recall.step(self.buffer, step))
+            self.change(self.history.step(self.buffer, step))
             return
         # A position inside a paste moves to the paste's edge in the direction of travel.
         places, key = range(len(self.buffer.text) + 1), self.buffer.shown_index

@@ -195,7 +195,7 @@ class BlockParser:
             self._emit([*block.flush(), clip(end, self.columns, "")], with_margin=False)
         elif block:
             self._emit(block.close(self._room()))
-        if block and not (isinstance(block, Paragraph) and not block.heading_level):
+        if block and (not isinstance(block, Paragraph) or block.heading_level):
             self._wants_gap = True
 
     def _enter(self, outer: Containers, new: Containers) -> None:

@@ -5,8 +5,8 @@ from wcwidth import wcswidth
 
 from actors.terminal.line.buffer import MARK, Buffer, Paste
 from actors.terminal.line.editor import Editor
+from actors.terminal.line.history import Search
 from actors.terminal.line.layout import lay_out
-from actors.terminal.line.recall import Search
 from events.screen import DraftChanged
 
 SCIENTIST = "\U0001f469\u200d\U0001f52c"

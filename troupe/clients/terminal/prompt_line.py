@@ -10,7 +10,7 @@ from actors.terminal.keys.decoder import Pasted
 from actors.terminal.keys.names import Key, Typed
 from actors.terminal.line.buffer import MARK, Buffer, Paste, is_ordinary
 from actors.terminal.line.editor import Editor
-from actors.terminal.line.recall import Search
+from actors.terminal.line.history import Search
 from events.commands import COMMANDS
 from events.screen import DraftChanged
 from store.config.secret_question import SecretQuestion, question_about
@@ -93,8 +93,8 @@ class PromptLine:
             case Key("tab"):
                 await self._complete()
             case Key(name) if name in _SEARCH_STEPS:
-                recall, step = self.editor.recall, _SEARCH_STEPS[name]
-                self._search = Search(recall.lines, recall.position, step, self._last_query)
+                history, step = self.editor.history, _SEARCH_STEPS[name]
+                self._search = Search(history.lines, history.position, step, self._last_query)
             case Key(name):
                 self.editor.press(name, columns)
 
@@ -216,6 +216,6 @@ class PromptLine:
                 self._search, self._last_query = None, search.query or self._last_query
                 if name in (*_BACKING_OUT, "ctrl+c") or search.match is None:
                     return True
-                self.editor.change(self.editor.recall.leave(self.editor.buffer, search.match))
+                self.editor.change(self.editor.history.leave(self.editor.buffer, search.match))
                 return name == "tab"
         return True

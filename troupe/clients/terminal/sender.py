@@ -9,7 +9,7 @@ import trio
 
 from actors.terminal.line.buffer import Buffer
 from actors.terminal.line.editor import Editor
-from actors.terminal.line.recall import HistoryBrowser
+from actors.terminal.line.history import HistoryBrowser
 from events.base import Event, Transient
 from events.commands import parse_line
 from events.questions import QuestionAnswered
@@ -82,7 +82,7 @@ class LineSender:
     async def load_history(self) -> None:
         with self._using_history():
             lines = await trio.to_thread.run_sync(self._history.load)
-            self.draft.editor.recall = HistoryBrowser(lines)
+            self.draft.editor.history = HistoryBrowser(lines)
 
     def _secrets(self) -> Secrets | None:
         return self._find_secrets() if self._state.settings.secrets else None

@@ -69,8 +69,8 @@ class Search:
     @property
     def match(self) -> int | None:
         """The index of the found line, or None if it no longer matches the query."""
-        is_held = self.found is not None and self._pattern().search(self._lines[self.found])
-        return self.found if is_held else None
+        still_matches = self.found is not None and self._pattern().search(self._lines[self.found])
+        return self.found if still_matches else None
 
     def view(self) -> DraftChanged:
         text = "" if self.found is None else self._lines[self.found]
