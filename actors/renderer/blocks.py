@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from actors.terminal.markdown.syntax import highlight, highlight_diff
+from actors.terminal.markdown.syntax import highlight
 from actors.terminal.text import Line, Segment, wrap
 from events.agents import TODO_MARKS, Todo
 from events.questions import QuestionAsked
@@ -25,6 +25,8 @@ def verbatim(text: str, style: str = "") -> list[Line]:
 
 def patch(text: str) -> list[Line]:
     """In colour, and with every header, so that what is copied still applies."""
+    from actors.terminal.diff import highlight_diff  # The prompt need not wait.
+
     lines: list[Line] = []
     for section in filter(None, re.split(r"(?m)^(?=diff --git )", text)):
         headers, start, hunks = section.partition("\n@@ ")

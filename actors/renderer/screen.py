@@ -12,7 +12,7 @@ from actors.renderer.overview import footer_line
 from actors.renderer.sub_agents import as_shown
 from actors.renderer.transcript import Transcript
 from actors.terminal.colour import detect_depth
-from actors.terminal.device import Frame, Live, Row
+from actors.terminal.device import Frame, Live, Row, through_tmux
 from actors.terminal.line.layout import lay_out
 from actors.terminal.text import Line, Segment, clip, line_width
 from actors.terminal.theme import BUILT_IN, Theme, load_theme
@@ -38,9 +38,7 @@ _NARROWEST_COLUMNS = 10
 def alert_sequence(text: str, environment: Mapping[str, str]) -> str:
     """The bell, and OSC 9 for a desktop notification."""
     notification = f"\x1b]9;troupe: {one_line(text, 80)}\a"
-    if "TMUX" in environment:
-        notification = f"\x1bPtmux;\x1b{notification}\x1b\\"
-    return "\a" + notification
+    return "\a" + (through_tmux(notification) if "TMUX" in environment else notification)
 
 
 def theme_or_default(name: str, themes: Path, environment: Mapping[str, str]) -> tuple[Theme, str]:

@@ -1,20 +1,20 @@
-"""The user's clipboard, by every way there is: no terminal says whether it took OSC 52."""
+"""The user's clipboard. A copy uses both OSC 52 and a program, as no terminal confirms OSC 52."""
 
 import subprocess
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import trio
 
-from actors.terminal.device import Terminal
+from actors.terminal.device import Terminal, through_tmux
 from store.config.secrets import child_environment
 from store.errors import TroupeError
 from store.programs import find_program
 
-# Each with the variable that says that its display is there.
-_PROGRAMS = (
+# Each command has beside it the variable that must be set for it to have a display.
+_TEXT_WRITERS = (
     (("pbcopy",), ""),
     (("wl-copy",), "WAYLAND_DISPLAY"),
     (("xclip", "-selection", "clipboard"), "DISPLAY"),
@@ -31,7 +31,7 @@ _SEQUENCE_LIMIT_BYTES = 700_000
 
 
 async def copy(text: str, terminal: Terminal | None, environment: Mapping[str, str]) -> str:
-    """Gives what to tell the user."""
+    """Returns the message for the user, or raises `TroupeError` if nothing was copied."""
     data = text.encode()
     obstacle = ""
     if terminal is None or environment.get("TERM") == "linux":
@@ -53,17 +53,14 @@ async def copy(text: str, terminal: Terminal | None, environment: Mapping[str, s
 async def read_image(folder: Path, environment: Mapping[str, str]) -> bytes:
     """The PNG on the clipboard. No terminal hands one over, so only a program can."""
     problem = "Reading an image needs wl-paste or xclip, and a display. Name its file with @."
-    for (name, *options), display in _IMAGE_READERS:
-        path = find_program(name, folder, environment)
-        if not path or (display and not environment.get(display)):
-            continue
+    for name, command in _usable(_IMAGE_READERS, folder, environment):
         problem = f"{name} found no image on the clipboard."
         with (
             trio.move_on_after(_PROGRAM_TIMEOUT_S),
             suppress(OSError, ValueError, subprocess.CalledProcessError),
         ):
             done = await trio.run_process(
-                [path, *options],
+                command,
                 capture_stdout=True,
                 stderr=subprocess.DEVNULL,
                 env=child_environment(environment),
@@ -76,24 +73,31 @@ async def read_image(folder: Path, environment: Mapping[str, str]) -> bytes:
     raise TroupeError(problem)
 
 
+def _usable(
+    programs: Sequence[tuple[Sequence[str], str]], folder: Path, environment: Mapping[str, str]
+) -> Iterator[tuple[str, list[str]]]:
+    """The name and command of each program that is installed and has its display."""
+    for (name, *options), display in programs:
+        path = find_program(name, folder, environment)
+        if path and (not display or environment.get(display)):
+            yield name, [path, *options]
+
+
 def _sequence(data: bytes, environment: Mapping[str, str]) -> str:
     sequence = f"\x1b]52;c;{b64encode(data).decode()}\a"
     # tmux takes the first with `set-clipboard on`, and the second with `allow-passthrough on`.
-    return f"{sequence}\x1bPtmux;\x1b{sequence}\x1b\\" if "TMUX" in environment else sequence
+    return sequence + through_tmux(sequence) if "TMUX" in environment else sequence
 
 
 async def _copy_by_program(data: bytes, environment: Mapping[str, str]) -> str:
-    for (name, *options), display in _PROGRAMS:
-        path = find_program(name, Path.cwd(), environment)
-        if not path or (display and not environment.get(display)):
-            continue
+    for name, command in _usable(_TEXT_WRITERS, Path.cwd(), environment):
         with (
             trio.move_on_after(_PROGRAM_TIMEOUT_S),
             suppress(OSError, subprocess.CalledProcessError),
         ):
             # Two of them leave a child to hold the selection, and it must outlive this terminal.
             await trio.run_process(
-                [path, *options],
+                command,
                 stdin=data,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

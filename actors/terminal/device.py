@@ -21,6 +21,8 @@ _MODES_OFF = b"\x1b[<u\x1b[>4m\x1b[?2004l\x1b[?7h\x1b[?25h"
 _PASTE_ON = "\x1b[?2004h"
 # Synchronised output, with the cursor hidden while it moves.
 _BEGIN, _END = "\x1b[?2026h\x1b[?25l", "\x1b[?25h\x1b[?2026l"
+# From the top left corner, tmux takes "erase below" for a clear, and saves the screen to history.
+_ERASE_BELOW = "\x1b[K\x1b[C\x1b[J\r"
 _PARTING_TIMEOUT_S = 2
 
 Modes = list[int | list[bytes | int]]
@@ -28,6 +30,11 @@ Modes = list[int | list[bytes | int]]
 
 def has_terminal(environment: Mapping[str, str]) -> bool:
     return os.isatty(0) and os.isatty(1) and environment.get("TERM") != "dumb"
+
+
+def through_tmux(sequence: str) -> str:
+    """Wraps an escape sequence so that tmux passes it on to the outer terminal."""
+    return f"\x1bPtmux;\x1b{sequence}\x1b\\"
 
 
 class Row(NamedTuple):
@@ -48,7 +55,8 @@ class Frame(NamedTuple):
 
     finished: Sequence[str]
     live: Live
-    signals: str = ""
+    controls: str = ""
+    """Output that draws nothing, such as the bell."""
 
 
 class Painter:
@@ -61,15 +69,15 @@ class Painter:
 
     def draw(self, frame: Frame, columns: int) -> str:
         """Empty if the screen would stay as it is."""
-        (finished, live, signals), over = frame, self.live
+        (finished, live, controls), previous = frame, self.live
         same = 0
         if not finished and columns == self._columns:
-            if live == over:
-                return signals
-            limit = min(len(over.rows), len(live.rows)) - 1
-            while same < limit and over.rows[same] == live.rows[same]:
+            if live == previous:
+                return controls
+            limit = min(len(previous.rows), len(live.rows)) - 1
+            while same < limit and previous.rows[same] == live.rows[same]:
                 same += 1
-        parts = [signals, _BEGIN, _move(same - self._cursor_depth(columns), 0), _ERASE_BELOW]
+        parts = [controls, _BEGIN, _move(same - self._cursor_depth(columns), 0), _ERASE_BELOW]
         parts += (f"{line}\r\n" for line in finished)
         # Without wrapping, a terminal that draws some emoji wider than we count adds no row.
         parts += "\x1b[?7l", "\r\n".join(row.painted for row in live.rows[same:]), "\x1b[?7h"
@@ -192,12 +200,12 @@ class Terminal:
         # During start-up, the terminal still turned Enter into LF.
         return self._decoder.feed(data.replace(b"\n", b"\r") if is_first else data)
 
-    async def paint(self, finished: Sequence[str], live: Live, signals: str = "") -> None:
+    async def paint(self, finished: Sequence[str], live: Live, controls: str = "") -> None:
         """Adds lines to the scrollback, once, and puts a new live region under them."""
         async with self._lock:
             if finished and self._raw:
-                signals += _PASTE_ON  # A child may have switched it off.
-            output = self._painter.draw(Frame(finished, live, signals), self.size.columns)
+                controls += _PASTE_ON  # A child may have switched it off.
+            output = self._painter.draw(Frame(finished, live, controls), self.size.columns)
             await write_patiently(self.screen_fd, output.encode())
 
     async def say_parting(self, line: str) -> None:
@@ -232,10 +240,6 @@ class Terminal:
     def _write(self, data: bytes) -> None:
         with suppress(OSError):
             write_all(self.screen_fd, data)
-
-
-# From the top left corner, tmux takes "erase below" for a clear, and saves the screen to history.
-_ERASE_BELOW = "\x1b[K\x1b[C\x1b[J\r"
 
 
 def _move(rows: int, column: int) -> str:

@@ -1,4 +1,4 @@
-"""One file's unified diff, with line numbers, syntax colour and the changed words marked."""
+"""Unified diffs in colour. The `+` and `-` stay, so that colour is never the only sign."""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -6,18 +6,34 @@ from itertools import accumulate, groupby
 
 from msgspec import Struct, field
 
-from actors.terminal.markdown.syntax import lex
+from actors.terminal.markdown.syntax import lex, printable_lines
 from actors.terminal.text import Line, Segment, cut_into_rows, plain, restyle
 from events.regex import regex
-from events.text import printable
 
-_HUNK = regex(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+_HUNK = regex(r"@@ -(\d{1,12})(?:,(\d{1,12}))? \+(\d{1,12})(?:,(\d{1,12}))? @@")
+_FILE_HEADERS = ("--- ", "+++ ", "diff ", "index ")
 _WORD = regex(r"\w+|\s+|.")
 _ROLES = {"+": "added", "-": "removed"}
 # Beyond these, colour and marks would hold up the screen. The text is shown all the same.
 _COLOURED_LINES = 1000
 _COMPARED_CHARACTERS = 400
 _LEAST_LIKENESS = 0.5
+"""The share of the shorter line that must be unchanged, for two lines to count as a pair."""
+
+
+def highlight_diff(diff: str) -> list[Line]:
+    """Without file headers. Hunks are counted, as a removed `-- comment` looks like a header."""
+    lines, roles = [], _ROLES | {"\\": "muted"}
+    old_left = new_left = 0
+    for text in printable_lines(diff):
+        if hunk := _HUNK.match(text):
+            old_left, new_left = int(hunk[2] or 1), int(hunk[4] or 1)
+            lines.append([Segment(text, "hunk")])
+        elif old_left > 0 or new_left > 0 or not text.startswith(_FILE_HEADERS):
+            old_left -= not text.startswith(("+", "\\"))
+            new_left -= not text.startswith(("-", "\\"))
+            lines.append([Segment(text, roles.get(text[:1], ""))])
+    return lines
 
 
 class _Row(Struct):
@@ -29,8 +45,10 @@ class _Row(Struct):
 
 
 class FileDiff:
+    """One file's diff, with line numbers, syntax colour and the changed words marked."""
+
     def __init__(self, diff: str) -> None:
-        lines = printable(diff).removesuffix("\n").split("\n") if diff else []
+        lines = printable_lines(diff)
         has_headers = diff.startswith("--- ") and lines[1:] and lines[1].startswith("+++ ")
         self.is_new = diff.startswith("--- /dev/null\n")
         self._name = lines[1][4:] if has_headers else ""
@@ -40,7 +58,6 @@ class FileDiff:
         return len(self._rows)
 
     def lines(self, columns: int, limit: int | None = None) -> Iterator[Line]:
-        """The `+` and `-` stay, so that colour is never the only sign."""
         rows = self._rows[:limit]
         for row in rows:
             row.code = [Segment(row.text, "muted" if row.sign == "@" else "")]
@@ -66,7 +83,7 @@ def _numbered(lines: list[str]) -> Iterator[_Row]:
     for index, text in enumerate(lines):
         sign = text[:1]
         if hunk := _HUNK.match(text):
-            old, new = int(hunk[1][:12]), int(hunk[2][:12])
+            old, new = int(hunk[1]), int(hunk[3])
             if index:
                 yield _Row("@", 0, "…")
         elif sign in ("+", "-", " "):

@@ -1,6 +1,5 @@
 """Syntax highlighting: pygments' tokens as theme roles."""
 
-import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,9 +39,6 @@ _ROLES = {
     "Name.Variable": "builtin",
     "Operator.Word": "keyword",
 }
-_HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
-_FILE_HEADERS = ("--- ", "+++ ", "diff ", "index ")
-_DIFF_ROLES = {"+": "added", "-": "removed", "\\": "muted"}
 
 
 class Lexed(NamedTuple):
@@ -53,24 +49,11 @@ class Lexed(NamedTuple):
 
 def highlight(code: str, language: str) -> list[Line]:
     """`language` is a name such as `python`, or a file name. An unknown one gives no colour."""
-    lines = printable(code).removesuffix("\n").split("\n") if code else []
-    return [each.line for each in lex(lines, language)]
+    return [each.line for each in lex(printable_lines(code), language)]
 
 
-def highlight_diff(diff: str) -> list[Line]:
-    """Without file headers. Hunks are counted, as a removed `-- comment` looks like a header."""
-    # The `+` and `-` stay, so that colour is never the only sign.
-    lines = []
-    old_left = new_left = 0
-    for text in printable(diff).removesuffix("\n").split("\n") if diff else []:
-        if hunk := _HUNK.match(text):
-            old_left, new_left = int(hunk[1] or 1), int(hunk[2] or 1)
-            lines.append([Segment(text, "hunk")])
-        elif old_left > 0 or new_left > 0 or not text.startswith(_FILE_HEADERS):
-            old_left -= not text.startswith(("+", "\\"))
-            new_left -= not text.startswith(("-", "\\"))
-            lines.append([Segment(text, _DIFF_ROLES.get(text[:1], ""))])
-    return lines
+def printable_lines(text: str) -> list[str]:
+    return printable(text).removesuffix("\n").split("\n") if text else []
 
 
 def lex(lines: list[str], language: str, suffix: str = "") -> list[Lexed]:

@@ -1,6 +1,7 @@
 import pytest
 
-from actors.terminal.markdown.syntax import highlight, highlight_diff
+from actors.terminal.diff import highlight_diff
+from actors.terminal.markdown.syntax import highlight
 from actors.terminal.text import Segment, plain, width
 from tests.kit.markdown import render
 
