@@ -38,6 +38,10 @@ def capped(count: int) -> int:
     return max(-(10**18), min(count, 10**18))
 
 
+def format_share(part: int, whole: int) -> str:
+    return f"{capped(part) / max(capped(whole), 1):.0%}"
+
+
 def format_count(count: int) -> str:
     for factor, suffix in ((1_000_000, "M"), (1000, "k")):
         if count >= factor:

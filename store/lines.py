@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import cache, reduce
 from hashlib import sha256
 from operator import or_
+from typing import Annotated
 
 import msgspec
 
@@ -18,13 +19,15 @@ from events.regex import regex
 from events.vocabulary import EVENT_TYPES
 
 _TRAILER_BYTES = len(b',"hash":""}\n') + 64
+_LATEST_TIME_S = 2**63 / 1e9
+"""No system clock goes past 2262. A stranger's log that does would break every reader of dates."""
 STARTS_A_WRITE = regex(rb'\n\{"seq":\d+,"time":[^,]+,"actor":"[^"]*"(?:,"agent":\d+)?,"type"')
 """Such a line proves that all before it had been synced."""
 
 
 class Envelope(msgspec.Struct, omit_defaults=True):
     seq: int
-    time: float
+    time: Annotated[float, msgspec.Meta(ge=0, le=_LATEST_TIME_S)]
     actor: str
     cause: int | None = None
     agent: int = 0

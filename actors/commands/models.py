@@ -17,7 +17,7 @@ from events.requests import ReplyCompleted, RequestPrepared, Usage
 from events.runtime.routing import Decisions, applies, decides
 from events.session import SessionOpened
 from events.settings import SettingChanged, SettingsLoaded
-from events.units import counted, format_cost, format_count
+from events.units import counted, format_cost, format_count, format_share
 from store.config.endpoints import BUILT_IN
 from store.config.presets import PRESETS
 from store.config.secrets import without_credentials
@@ -140,7 +140,7 @@ class Models(Actor):
     def _cost(self, command: CommandIssued) -> Decisions:
         rows = [
             f"{label}: {counted(spent.requests, 'request')}, {format_count(spent.input_tokens)} in"
-            f" ({spent.cached_tokens / max(spent.input_tokens, 1):.0%} cached),"
+            f" ({format_share(spent.cached_tokens, spent.input_tokens)} cached),"
             f" {format_count(spent.output_tokens)} out, cost {format_cost(spent.cost_usd)}"
             for label, spent in self._spent.items()
         ]

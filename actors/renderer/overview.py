@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from actors.renderer.standing import Standing
 from actors.terminal.text import Line, Segment, clip, line_width, wrap
 from events.text import one_line
-from events.units import capped, counted, format_cost, format_count
+from events.units import counted, format_cost, format_count, format_share
 
 _LABEL_COLUMNS = 9
 _VALUE_CHARS = 1000
@@ -98,7 +98,7 @@ def _footer_facts(standing: Standing) -> Iterator[Segment]:
 def _share(standing: Standing) -> str:
     if not (standing.model and standing.context_tokens):
         return ""
-    return f"{capped(standing.context_tokens) / max(standing.model.window_tokens, 1):.0%}"
+    return format_share(standing.context_tokens, standing.model.window_tokens)
 
 
 def _cost(standing: Standing) -> str:

@@ -4,7 +4,7 @@ from events.base import Event, Transient
 from events.model import Model
 from events.requests import ReplyCompleted, RequestPrepared, Usage
 from events.turns import TurnStarted
-from events.units import capped, format_cost, format_count
+from events.units import format_cost, format_count, format_share
 
 
 class Tally:
@@ -40,8 +40,8 @@ class Tally:
         facts = [
             model.label,
             f"{format_count(taken)} in, {format_count(given)} out",
-            f"{capped(cached) / max(taken, 1):.0%} cached",
+            f"{format_share(cached, taken)} cached",
             *([format_cost(cost_usd)] if cost_usd else []),
-            f"{capped(self._context_tokens) / max(model.window_tokens, 1):.0%} of context",
+            f"{format_share(self._context_tokens, model.window_tokens)} of context",
         ]
         return " · ".join(facts)

@@ -18,6 +18,7 @@ from events.tools import ToolFinished, ToolStarted
 from events.turns import LineSubmitted
 from replay.check import replay_engine
 from store.lines import encode_batch
+from tests.fuzz.stored import chained
 from tests.kit.server import Call, Say
 
 LONG = "A long answer. " * 300
@@ -187,3 +188,42 @@ def test_a_private_blob_may_not_be_missing_from_ones_own_session(user):
     user.run(input="!! printf hush\n")
     (user.session.blobs.folder / sha256(b"hush").hexdigest()).unlink()
     assert "cannot be read" in user.run("verify", status=1).err
+
+
+READERS = (
+    "log",
+    "audit",
+    "audit --files",
+    "verify",
+    "replay --speed 1000",
+    "export -o out.md",
+    "export -o out.html",
+    "export -o out.cast",
+    "export --format otlp -o out.json",
+    "export --format parquet -o out",
+)
+
+
+def forged(user, kind, **fields):
+    """A bundle of one turn, in which the events of one type have these fields."""
+    user.run("-p", "hi")
+    path = export(user)
+    events = [json.loads(line) for line in members(path)["events.jsonl"].splitlines()]
+    events = [event | fields if event["type"] == kind else event for event in events]
+    pack(path, members(path) | {"events.jsonl": chained(events)})
+    return path
+
+
+@pytest.mark.parametrize("time", [1e18, 1e308, -1e12])
+def test_every_reader_takes_a_time_that_no_clock_gives_for_damage(user, time):
+    path = forged(user, "request_prepared", time=time)
+    for command, *flags in map(str.split, READERS):
+        done = user.run(command, path, *flags, status=None)
+        assert "cannot be read" in done.out + done.err, (command, flags, done.err)
+
+
+@pytest.mark.parametrize("huge", ["input_tokens", "cached_tokens"])
+def test_every_reader_takes_a_count_that_no_float_holds(user, huge):
+    path = forged(user, "reply_completed", usage={"input_tokens": 1, huge: 10**400})
+    for command, *flags in map(str.split, READERS):
+        user.run(command, path, *flags)

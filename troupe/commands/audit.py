@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import asdict
 
 from events.requests import Usage
-from events.units import counted, format_bytes, format_cost
+from events.units import counted, format_bytes, format_cost, format_share
 from replay.audit.diff import diff_pieces
 from replay.audit.gaps import gap_in
 from replay.audit.prefix import broken_prefix
@@ -197,7 +197,9 @@ def _row(request: AuditedRequest, *target: str) -> list[str]:
         *target,
         format_bytes(sent.size_bytes) if sent else "-",
         f"{usage.input_tokens}+{usage.output_tokens}" if usage and usage != Usage() else "-",
-        f"{usage.cached_tokens / usage.input_tokens:.0%}" if usage and usage.input_tokens else "-",
+        format_share(usage.cached_tokens, usage.input_tokens)
+        if usage and usage.input_tokens
+        else "-",
         format_cost(request.cost_usd) if usage else "-",
         safe_line(request.outcome),
     ]

@@ -116,10 +116,7 @@ def destination_of(url: str) -> str:
 
 
 def _names(request: AuditedRequest, folder: str) -> tuple[str, ...]:
-    try:
-        day = date.fromtimestamp(request.record.time).isoformat()
-    except (ValueError, OverflowError, OSError):  # A stranger's log can hold any number.
-        day = "unknown"
+    day = date.fromtimestamp(request.record.time).isoformat()
     return destination_of(request.prepared.url), request.prepared.model.label, folder, day
 
 
