@@ -7,6 +7,7 @@ from events.requests import (
     ReplyCompleted,
     RequestFailed,
     RequestPrepared,
+    RequestSent,
     Usage,
 )
 from events.runtime.routing import Listener, applies
@@ -27,6 +28,16 @@ class Spending(Listener):
         self._in_flight: dict[str, RequestPrepared] = {}
         self._begun: set[int] = set()
         """The requests in flight whose reply has begun to arrive."""
+        self._unsettled: dict[int, bool] = {}
+        """For each request to a paid model with no reply or failure yet, whether it was sent."""
+
+    @property
+    def is_cost_known(self) -> bool:
+        """A request that troupe stopped may be billed too, and never tells its usage.
+
+        That is kept out of `why_unknown`, as cancelling a reply must not end a run with a limit.
+        """
+        return not (self.why_unknown or any(self._unsettled.values()))
 
     @applies
     def _count_rounds(self, event: SessionOpened | RoundStarted) -> None:
@@ -36,11 +47,15 @@ class Spending(Listener):
             self.rounds += 1
 
     @applies
-    def _track_request(self, event: RequestPrepared | ChunkReceived) -> None:
-        if isinstance(event, RequestPrepared):
-            self._in_flight[event.ask] = event
-        else:
+    def _track_request(self, event: RequestPrepared | RequestSent | ChunkReceived) -> None:
+        if isinstance(event, ChunkReceived):
             self._begun.add(event.request)
+        elif isinstance(event, RequestPrepared):
+            self._in_flight[event.ask] = event
+            if not _is_free(event.model.prices):
+                self._unsettled[event.request] = False
+        elif event.request in self._unsettled:
+            self._unsettled[event.request] = True
 
     @applies
     def _count_reply(self, event: ReplyCompleted | RequestFailed | AskWithdrawn) -> None:
@@ -53,6 +68,8 @@ class Spending(Listener):
         elif broke_off and not _is_free(model.prices):
             self.why_unknown = f"a reply of {model.label} broke off before it told its usage"
         self._begun.discard(request.request)
+        if not isinstance(event, AskWithdrawn):
+            self._unsettled.pop(request.request, None)
 
     def _add(self, usage: Usage, model: Model) -> None:
         self.usage = Usage(

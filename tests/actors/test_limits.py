@@ -4,11 +4,13 @@ import json
 from contextlib import asynccontextmanager
 
 import pytest
+import trio
 
-from events.requests import ChunkReceived, Usage
+from events.requests import ChunkReceived, RequestSent, Usage
 from events.runs import LimitReached, Terms
 from events.session import SessionClosed
 from events.tools import ToolFinished
+from events.turns import CancelRequested, TurnFinished
 from tests.actors.hooks.written import RECORD, on, seen, set_hooks
 from tests.kit.server import Call, Say
 from troupe.clients.pipe.result import Result
@@ -90,6 +92,23 @@ async def test_an_unknown_cost_stops_the_run(user, server, model, step, why):
     result = result_of(user)
     assert why in result["error"] and result["cost_usd"] is None
     assert len(server.requests) == 1 and not (user.folder / "a").exists()
+
+
+@pytest.mark.parametrize("shown_chars", [0, 5])
+async def test_a_cancelled_reply_leaves_the_cost_unknown_and_the_run_going(user, shown_chars):
+    user.env["TROUPE_MODEL"] = PRICED
+    user.server.script(Say("never finished", chunk_chars=5, hold_after_chars=shown_chars), "Done.")
+    async with user.live(terms=Terms(max_cost_usd=100)) as live:
+        live.submit("go")
+        await live.until(ChunkReceived if shown_chars else RequestSent)
+        await trio.to_thread.run_sync(user.server.wait_for_requests, 1)
+        live.port.post(CancelRequested())
+        await live.until(TurnFinished)
+        live.submit("again")
+        await live.until(TurnFinished)
+    result = result_of(user)
+    assert (result["answer"], result["cost_usd"]) == ("Done.", None)
+    assert user.events(LimitReached) == []
 
 
 @pytest.mark.parametrize("step", ["Done.", write("a")])

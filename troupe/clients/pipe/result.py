@@ -144,7 +144,7 @@ class Result(Listener):
                 "cache_write_tokens": usage.cache_write_tokens,
                 "output_tokens": usage.output_tokens,
             },
-            "cost_usd": None if spent.why_unknown else round(spent.cost_usd, 8),
+            "cost_usd": round(spent.cost_usd, 8) if spent.is_cost_known else None,
             "denied": self._denied,
             "files_changed": self._files.paths,
             "files_complete": self._files.is_complete,
