@@ -8,7 +8,7 @@ from events.content import repair
 from events.regex import regex
 from harness.loader import first_sentence
 from harness.markdown import Page, Reader
-from harness.places import Place
+from harness.places import Names, Place
 from harness.templates import template_files
 from store.errors import TroupeError
 from store.views.harness import BUILT_IN_AGENTS
@@ -44,7 +44,7 @@ _ALWAYS = ("recall", "instruct")
 
 def find_agents(places: Iterable[Place], reader: Reader) -> tuple[tuple[AgentKind, ...], list[str]]:
     kinds: dict[str, AgentKind] = {}
-    problems = []
+    names, problems = Names(), []
     for place in places:
         for path in template_files(place):
             try:
@@ -53,7 +53,8 @@ def find_agents(places: Iterable[Place], reader: Reader) -> tuple[tuple[AgentKin
                     raise TroupeError(f"{path}: a repository cannot replace `{kind.name}`")
                 if len(kinds) >= MOST_AGENTS:
                     raise TroupeError(f"{path} is past the limit of {MOST_AGENTS} agents")
-                kinds.setdefault(kind.name, kind)
+                if names.take(kind.name, path, place):
+                    kinds[kind.name] = kind
             except TroupeError as error:
                 problems.append(f"{error}. The agent was skipped.")
     return tuple(kinds.values()), problems

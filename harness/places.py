@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from store.config.trust import repository_root
+from store.errors import TroupeError
 from store.home import Home
 
 
@@ -14,6 +15,20 @@ class Place(NamedTuple):
     """For a repository's folder, the root that no link may lead out of."""
     is_shared: bool = True
     """Other agents read it too, and users copy the same files to each agent's folder."""
+
+
+class Names:
+    """The first file to take a name keeps it."""
+
+    def __init__(self) -> None:
+        self._holders: dict[str, tuple[Path, Place]] = {}
+
+    def take(self, name: str, path: Path, place: Place) -> bool:
+        """False for what is likely another agent's copy. Any other clash raises `TroupeError`."""
+        holder, holders_place = self._holders.setdefault(name, (path, place))
+        if holder != path and (place == holders_place or not place.is_shared):
+            raise TroupeError(f"{path}: `{name}` is defined by {holder}")
+        return holder == path
 
 
 class Places(NamedTuple):

@@ -8,7 +8,7 @@ from events.content import repair
 from events.harness import Skill, Template
 from harness.loader import first_sentence
 from harness.markdown import Page, Reader
-from harness.places import Place
+from harness.places import Names, Place
 from harness.templates import template_of
 from store.errors import TroupeError
 
@@ -27,8 +27,9 @@ class FoundSkills(NamedTuple):
 def find_skills(places: Iterable[Place], reader: Reader) -> FoundSkills:
     skills: dict[str, Skill] = {}
     commands: dict[str, Template] = {}
-    problems = []
-    for folder, within, is_shared in places:
+    names, problems = Names(), []
+    for place in places:
+        folder, within = place.folder, place.within
         paths = sorted(folder.glob("[!.]*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"))
         if len(paths) > MOST_SKILLS:
             problems.append(f"{folder} has over {MOST_SKILLS} skills. The rest were skipped.")
@@ -36,14 +37,14 @@ def find_skills(places: Iterable[Place], reader: Reader) -> FoundSkills:
             try:
                 page = reader.page(path, within)
                 skill = _skill(page, path, within)
-                if (namesake := skills.get(skill.name)) and not is_shared:
-                    raise TroupeError(f"{path}: `{skill.name}` is defined by {namesake.path}")
+                if not names.take(skill.name, path, place):
+                    continue
                 if page.is_for_user_only:
                     name = "-".join(skill.name.lower().split())
                     body = f"(From the skill in {repair(str(path.parent))}.)\n\n{page.body}"
                     commands.setdefault(name, template_of(name, page._replace(body=body)))
                 else:
-                    skills.setdefault(skill.name, skill)
+                    skills[skill.name] = skill
             except TroupeError as error:
                 problems.append(f"{error}. The skill was skipped.")
     return FoundSkills(tuple(skills.values()), tuple(commands.values()), problems)

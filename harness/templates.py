@@ -8,7 +8,7 @@ from events.harness import Template
 from events.regex import regex
 from harness.loader import first_sentence
 from harness.markdown import Page, Reader
-from harness.places import Place
+from harness.places import Names, Place
 from store.errors import TroupeError
 
 _DESCRIPTION_CHARACTERS = 60
@@ -28,16 +28,18 @@ def load_templates(
     places: Iterable[Place], reader: Reader
 ) -> tuple[dict[str, Template], list[str]]:
     templates: dict[str, Template] = {}
-    problems = []
-    found = [(path, place.within) for place in places for path in template_files(place)]
-    for path, within in found:
+    names, problems = Names(), []
+    found = [(path, place) for place in places for path in template_files(place)]
+    for path, place in found:
         name = path.stem.lower()
         try:
-            if not _NAME.fullmatch(name) or name in templates:
-                raise TroupeError(f"{path} needs a name of its own: a letter, then no space or dot")
-            page = reader.page(path, within)
+            if not _NAME.fullmatch(name):
+                raise TroupeError(f"{path} needs another name: a letter, then no space or dot")
+            page = reader.page(path, place.within)
             if not page.body:
                 raise TroupeError(f"{path} holds no prompt")
+            if not names.take(name, path, place):
+                continue
         except TroupeError as error:
             problems.append(f"{error}. The template was skipped.")
             continue

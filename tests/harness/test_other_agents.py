@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from events.session import NoticeRaised
 from tests.kit.server import Call, Say
 
@@ -53,6 +55,34 @@ async def test_commands_and_skills_for_the_user_alone_are_slash_commands(user):
         await live.say("/deploy now")
         assert user.sent()[-1][1].endswith("Ship now.")
         assert "Fix it" in await live.command("/help")
+
+
+@pytest.mark.parametrize(
+    ("own", "shared", "file"),
+    [
+        ("prompts", "commands", "x.md"),
+        ("skills", "skills", "x/SKILL.md"),
+        ("agents", "agents", "x.md"),
+    ],
+)
+async def test_a_copy_for_another_agent_is_skipped_quietly_and_a_clash_is_named(
+    user, own, shared, file
+):
+    text = "---\nname: {}\n---\n{}"
+    user.write_home(f"{own}/{file}", text.format("x", "MINE"))
+    user.write(f".claude/{shared}/{file}", text.format("x", "A COPY"))
+    first, second = (
+        user.write(
+            f".claude/{shared}/{each}/{Path(file).name.replace('x', 'y')}", text.format("y", each)
+        )
+        for each in "ab"
+    )
+    async with user.live() as live:
+        await live.say("hi")
+    [warning] = [notice.text for notice in user.events(NoticeRaised) if notice.level == "warning"]
+    assert warning.startswith(f"{second}: `y` is defined by {first}. The ")
+    log = user.session.log.read_text()
+    assert "MINE" in log and "A COPY" not in log
 
 
 async def test_imports_are_followed_within_the_repositorys_bounds(user):
