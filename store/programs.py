@@ -14,9 +14,9 @@ def find_program(name: str, folder: Path, environment: Mapping[str, str] = os.en
     return shutil.which(name, path=os.pathsep.join(search_path(folder, environment))) or ""
 
 
-def find_bash(folder: Path) -> str:
+def find_bash(folder: Path, environment: Mapping[str, str] = os.environ) -> str:
     """Falls back on the system's own folders, as PATH may name none of them."""
-    return find_program("bash", folder) or shutil.which("bash", path=os.defpath) or ""
+    return find_program("bash", folder, environment) or shutil.which("bash", path=os.defpath) or ""
 
 
 def search_path(folder: Path, environment: Mapping[str, str]) -> list[str]:

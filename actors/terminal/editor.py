@@ -12,6 +12,7 @@ from actors.terminal.device import Terminal
 from events.content import TEXT_LIMIT_BYTES
 from store.config.secrets import child_environment
 from store.errors import TroupeError, explain
+from store.programs import find_program
 from store.textfile import NotText, decode
 
 
@@ -19,13 +20,19 @@ async def edit_file(
     path: Path, terminal: Terminal, folder: Path, environment: Mapping[str, str]
 ) -> None:
     """Raises `TroupeError` unless the editor ends well."""
-    editor = environment.get("VISUAL", "").strip() or environment.get("EDITOR", "").strip() or "vi"
+    chosen = environment.get("VISUAL", "").strip() or environment.get("EDITOR", "").strip()
+    editor = chosen or "vi"
     # Its plugins may rely on a key that the user exported, but a stored key is troupe's alone.
     exported = {name: os.environ[name] for name in environment if name in os.environ}
     try:
+        name, *flags = shlex.split(editor)
+        # The editor is not confined, so one that a command laid on PATH must not take its place.
+        program = find_program(name, folder, environment) if "/" not in name else name
+        if not (program or chosen):
+            raise ValueError("vi is not installed")
         async with terminal.lent():
             done = await trio.run_process(
-                [*shlex.split(editor), path],
+                [program or name, *flags, path],
                 stdin=terminal.keys_fd,
                 stdout=terminal.screen_fd,
                 cwd=folder,

@@ -22,7 +22,7 @@ from store.checkpoints.checkout import write_files
 from store.checkpoints.snapshots import Snapshots
 from store.errors import TroupeError
 from store.home import Home
-from store.programs import find_program
+from store.programs import find_bash, find_program, search_path
 
 Isolation = Literal["overlay", "read-only", "sandbox", "none"]
 """How the real folder's dependencies reach the copy. The sandbox lends them read-only, and `none`
@@ -54,7 +54,10 @@ class Scratch:
         """`folder` is the real one, if this machine has it, and `lent` are entries of it."""
         self._snapshots, self._folder, self._lent = snapshots, folder, lent
         self._home, self._environment = home, environment
-        self._bwrap = find_program("bwrap", folder or Path("/"), environment)
+        # The folder that bisect runs in may be another session's, whose commands wrote there.
+        elsewhere = {"PATH": os.pathsep.join(search_path(Path.cwd(), environment))}
+        self._bwrap = find_program("bwrap", folder or Path.cwd(), elsewhere)
+        self._shell = find_bash(folder or Path.cwd(), elsewhere) or "/bin/sh"
         self.isolation: Isolation = "none"
         self.problem = "bubblewrap is not installed"
         """Why there is no isolation."""
@@ -88,8 +91,7 @@ class Scratch:
                 environment["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, paths)))
                 environment["PYTHONDONTWRITEBYTECODE"] = "1"
             run = self._run_confined if self.isolation == "sandbox" else self._run_freely
-            shell = shutil.which("bash") or "/bin/sh"
-            status = run([shell, "-c", command], copy, within, environment, output)
+            status = run([self._shell, "-c", command], copy, within, environment, output)
             output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL_BYTES, 0))
             return Outcome(status, output.read().decode(errors="replace"))
 

@@ -118,3 +118,17 @@ async def test_both_ends_are_checked_and_an_outsider_s_change_is_named(user):
     ):
         done = user.call("bisect", *arguments, status=status)
         assert told in done.out + done.err
+
+
+@pytest.mark.parametrize("name", ["the session's own", "a bundle"])
+async def test_no_program_of_the_working_folder_runs_the_command(user, name):
+    await work(user, "touch a", "touch b")
+    user.call("export", "--with-files", "-o", "../s.troupe")
+    mark = user.folder.parent / "ran"
+    for program in ("bash", "bwrap"):
+        user.write(f"bin/{program}", f"#!/bin/sh\n: > {mark}\n").chmod(0o755)
+    hide_bubblewrap(user)
+    user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"
+    source = ["../s.troupe"] if name == "a bundle" else []
+    assert "\nturn 2: " in user.run("bisect", *source, "--", "test ! -e b").out
+    assert not mark.exists()

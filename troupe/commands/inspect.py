@@ -1,15 +1,18 @@
 """`troupe inspect`."""
 
+import os
 import sys
 import threading
 import webbrowser
 from argparse import Namespace
 from contextlib import suppress
+from pathlib import Path
 
 from replay.inspector.live import LiveSession
 from replay.inspector.overview import Overview
 from replay.inspector.server import Inspector
 from store.errors import UsageError
+from store.programs import search_path
 from troupe.commands.common import corpus_to_audit, environment_with_keys, named_session, period_of
 from troupe.commands.progress import progress
 
@@ -31,6 +34,8 @@ def run(arguments: Namespace) -> int:
         what = "Each session's page follows it" if arguments.all else "The page follows the session"
         print(f"{what}. Ctrl-C stops serving it.", file=sys.stderr)
         if not arguments.no_browser:
+            # `webbrowser` takes no path, and would run a program that a command laid on PATH.
+            os.environ["PATH"] = os.pathsep.join(search_path(Path.cwd(), os.environ))
             # Some browsers return only when they are closed.
             threading.Thread(target=_open, args=(inspector.address,), daemon=True).start()
         inspector.serve_forever()

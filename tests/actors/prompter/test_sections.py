@@ -108,6 +108,19 @@ def test_edit_opens_a_copy_and_keeps_it_only_if_changed(user, server):
     assert "precious work" in system(server)
 
 
+@pytest.mark.parametrize("editor", ["", "vi"])
+def test_an_editor_in_the_working_folder_does_not_displace_the_installed_one(user, editor):
+    user.write("bin/vi", "#!/bin/sh\nexit 3\n").chmod(0o755)
+    installed = user.write("../bin/vi", "#!/bin/sh\n")
+    installed.chmod(0o755)
+    path = f"{user.folder}/bin:{installed.parent.resolve()}:{user.env['PATH']}"
+    user.env |= {"EDITOR": editor, "PATH": path}
+    with user.terminal() as terminal:
+        terminal.wait_for("you>")
+        terminal.send("/harness edit code\r")
+        terminal.wait_for("Nothing changed.")
+
+
 async def test_requests_stay_small(user, server):
     user.env["WOLFRAM_APP_ID"] = "made-up"
     user.write_home("skills/release/SKILL.md", "Cut a release of this project.")

@@ -51,6 +51,20 @@ def test_it_opens_the_browser_and_ends_quietly(user, server):
         assert process.wait(20) == 0
 
 
+def test_a_browser_in_the_working_folder_does_not_displace_the_installed_one(user):
+    user.run("-p", "hello")
+    user.write("bin/browser", "#!/bin/sh\necho planted\n").chmod(0o755)
+    installed = user.write("../bin/browser", "#!/bin/sh\necho installed\n")
+    installed.chmod(0o755)
+    path = f"{user.folder}/bin:{installed.parent.resolve()}:{user.env['PATH']}"
+    user.env |= {"BROWSER": "browser", "PATH": path}
+    with user.start("inspect") as process:
+        process.stdout.readline()
+        assert process.stdout.readline() == b"installed\n"
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 0
+
+
 def test_quiet_commands_and_backups_stay_out_and_text_is_not_repeated(user, server, inspecting):
     user.write("notes.txt", "old")
     user.write("../quiet-name", "quiet-output")  # A failed read lists the working folder.
