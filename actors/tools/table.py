@@ -26,6 +26,7 @@ from actors.tools.web_search import WebSearch
 from actors.tools.wolfram_alpha import WolframAlpha
 from actors.tools.write_file import WriteFile
 from events.content import ToolSpec
+from store.errors import explain_invalid
 
 _ALL: tuple[Tool[Any], ...] = (
     BashExec(),
@@ -102,7 +103,7 @@ def parse_arguments(tool: Tool[ArgumentsT], text: str) -> ArgumentsT:
     try:
         return msgspec.convert(present, tool.arguments, strict=False)
     except msgspec.ValidationError as error:
-        raise _refusal(tool, str(error).replace("`$.", "`")) from error
+        raise _refusal(tool, explain_invalid(error)) from error
 
 
 def _schema_of(annotation: object) -> dict[str, object]:
