@@ -42,7 +42,7 @@ class _Printed(Struct):
     """It replaced a refused key, and no reply has shown it to be better."""
 
 
-class Access:
+class ModelAccess:
     def __init__(self, keys: Keys, transport: Transport) -> None:
         self.keys, self._transport = keys, transport
         self.local_keys: dict[str, str] = {}

@@ -50,7 +50,7 @@ from events.session import (
 from events.turns import CancelRequested, TurnStopping
 
 if TYPE_CHECKING:
-    from actors.llm.finder import Finder
+    from actors.llm.finder import ModelFinder
 
 _DOUBLINGS_LIMIT = 8
 
@@ -222,14 +222,14 @@ class Llm(Actor):
 
     async def run(self, port: Port, host: Host) -> None:
         await import_aside("actors.llm.caller", "actors.llm.finder")
-        from actors.llm.access import Access
+        from actors.llm.access import ModelAccess
         from actors.llm.caller import Caller
-        from actors.llm.finder import Finder
+        from actors.llm.finder import ModelFinder
         from actors.llm.transport import Transport
 
         async with Transport() as transport, open_tasks() as tasks:
-            access = Access(host.keys, transport)
-            finder = Finder(port, host, access, tasks)
+            access = ModelAccess(host.keys, transport)
+            finder = ModelFinder(port, host, access, tasks)
             blobs, requests = host.session.blobs, self.views.requests
             caller = Caller(blobs, access, requests, host.home.refusal_cache)
             async for event in port:
@@ -250,7 +250,7 @@ class Llm(Actor):
                         self._direct_finder(event, finder, tasks, host)
 
     def _direct_finder(
-        self, event: Event | Transient, finder: "Finder", tasks: Tasks, host: Host
+        self, event: Event | Transient, finder: "ModelFinder", tasks: Tasks, host: Host
     ) -> None:
         model, base_url = self._model, self._settings.base_url
         match event:

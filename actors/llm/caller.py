@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from actors.llm import refusals
-from actors.llm.access import Access
+from actors.llm.access import ModelAccess
 from actors.llm.families import opens_in_reasoning
 from actors.llm.text_calls import with_text_as_calls
 from actors.llm.wire import wire_for
@@ -105,7 +105,7 @@ class _Chunks:
 
 class Caller(Struct):
     _blobs: Blobs
-    _access: Access
+    _access: ModelAccess
     _requests: RequestHistory
     _refusal_cache: Path
     _opens_in_reasoning: dict[str, bool] = field(default_factory=dict)

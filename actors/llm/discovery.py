@@ -5,7 +5,7 @@ from pathlib import Path
 import trio
 
 from actors.llm import families, prices
-from actors.llm.access import Access
+from actors.llm.access import ModelAccess
 from actors.llm.probes import PATIENT_TIMEOUT_S, ModelFacts, ProbedServer
 from actors.llm.provider import Environment, Provider
 from actors.llm.providers import PROVIDERS, api_key
@@ -17,7 +17,7 @@ from store.config.keys import AUTH_TOKEN, Keys
 
 
 async def resolve(
-    name: str, base_url: str, access: Access, price_cache: Path | None = None
+    name: str, base_url: str, access: ModelAccess, price_cache: Path | None = None
 ) -> Model | None:
     """None means that nothing was named, no key is set and nothing is running.
 
@@ -44,7 +44,7 @@ async def resolve(
     )
 
 
-async def list_models(addresses: dict[str, str], access: Access) -> dict[str, list[str] | str]:
+async def list_models(addresses: dict[str, str], access: ModelAccess) -> dict[str, list[str] | str]:
     """The names at each of these providers, or why there are none. An empty address is its own."""
     found: dict[str, list[str] | str] = dict.fromkeys(addresses, "")
 

@@ -8,7 +8,7 @@ import trio
 
 from actors.base import Host
 from actors.llm import discovery, local, providers, refusals
-from actors.llm.access import Access
+from actors.llm.access import ModelAccess
 from actors.llm.wire.base import ModelError
 from actors.world.endpoints import Endpoints
 from actors.world.tasks import Tasks
@@ -36,8 +36,8 @@ _ALWAYS_OFFERED = ("local/starter", *(f"{name}/" for name in providers.PROVIDERS
 _CHOICES = (Choice("y", "(y)es"), Choice("n", "(n)o"))
 
 
-class Finder:
-    def __init__(self, port: Port, host: Host, access: Access, tasks: Tasks) -> None:
+class ModelFinder:
+    def __init__(self, port: Port, host: Host, access: ModelAccess, tasks: Tasks) -> None:
         self._port, self._host, self._access, self._tasks = port, host, access, tasks
         self._endpoints = Endpoints(host)
         self._names: dict[str, None] = {}

@@ -139,13 +139,13 @@ async def _run_confined(
     environment: dict[str, str],
     on_output: Stream,
 ) -> int:
-    from actors.tools.command_proxy import Caller
+    from actors.tools.command_proxy import ProxyClient
     from actors.world.sandbox.session import SandboxError
 
     def tell(target: str, reason: str) -> None:
         job.add_note(context.harness.text("result-connection-failed", target=target, reason=reason))
 
-    caller = Caller(job.id, plan.subject, context.secrets.mask, tell)
+    caller = ProxyClient(job.id, plan.subject, context.secrets.mask, tell)
     try:
         confiner = context.resources.confiner
         return await confiner.run(command, plan.confinement, environment, on_output, caller)

@@ -32,7 +32,7 @@ _PROXY_VARIABLE = regex(
 Serve = Callable[[Passage, Admit], Awaitable[None]]
 
 
-class Caller(Struct):
+class ProxyClient(Struct):
     """A running command that may use the proxy."""
 
     job: str
@@ -53,14 +53,14 @@ class _Verdict(Struct):
 class CommandProxy:
     def __init__(self, port: Sender, tasks: Tasks) -> None:
         self._port, self._tasks = port, tasks
-        self._callers: dict[str, Caller] = {}
+        self._callers: dict[str, ProxyClient] = {}
         """By the user name in their proxy address."""
         self._verdicts: dict[str, _Verdict] = {}
         self._listening: socket.socket | None = None
 
     @asynccontextmanager
     async def environment_for(
-        self, caller: Caller, listening: socket.socket | None, inherited: Mapping[str, str]
+        self, caller: ProxyClient, listening: socket.socket | None, inherited: Mapping[str, str]
     ) -> AsyncIterator[dict[str, str]]:
         """The variables to run a command with. Without a socket, it gets no proxy at all."""
         # The user's own proxy cannot be reached from the sandbox, and may name a password.
@@ -75,7 +75,7 @@ class CommandProxy:
             yield kept | _proxy_variables(user, *listening.getsockname())
 
     @asynccontextmanager
-    async def open_to(self, caller: Caller) -> AsyncIterator[str]:
+    async def open_to(self, caller: ProxyClient) -> AsyncIterator[str]:
         """Gives the command's user name. At the block's end, its connections are cut and logged."""
         user = secrets.token_hex(16)
         self._callers[user] = caller
@@ -121,7 +121,7 @@ class CommandProxy:
         """Takes one connection from its request to its end."""
         name, passage = f"connection-{secrets.token_hex(6)}", Passage()
         scope, ended, verdict = trio.CancelScope(), trio.Event(), _Verdict()
-        caller: Caller | None = None
+        caller: ProxyClient | None = None
         wanted: ConnectionWanted | None = None
 
         async def admit(private: tuple[str, ...]) -> None:
@@ -148,7 +148,7 @@ class CommandProxy:
                 self._report(caller, wanted, verdict, passage)
 
     def _report(
-        self, caller: Caller, wanted: ConnectionWanted, verdict: _Verdict, passage: Passage
+        self, caller: ProxyClient, wanted: ConnectionWanted, verdict: _Verdict, passage: Passage
     ) -> None:
         if verdict.refusal:
             caller.on_failure(wanted.target, verdict.refusal)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from actors.base import Host, Views
-from actors.tools.command_proxy import Caller, CommandProxy
+from actors.tools.command_proxy import CommandProxy, ProxyClient
 from actors.world.tasks import Tasks
 from events.content import repair
 from events.runtime.bus import Port
@@ -87,7 +87,7 @@ class Confiner:
         confinement: Confinement,
         environment: Mapping[str, str],
         on_output: Callable[[bytes], None],
-        caller: Caller,
+        caller: ProxyClient,
     ) -> int:
         """Like `run_process`. What the model must know of the sandbox follows the output."""
         from actors.world.sandbox.session import Access

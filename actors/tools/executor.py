@@ -26,7 +26,7 @@ from actors.tools.jobs import Jobs
 from actors.tools.jobs_command import answer_jobs
 from actors.tools.nearby_rules import instructions_near
 from actors.tools.results import failure, result_of
-from actors.tools.running import ON_JOBS, Caller, Running
+from actors.tools.running import ON_JOBS, CallingAgent, Running
 from actors.tools.table import ALIASES, offered_tools, parse_arguments
 from actors.world.capture import sent_limit_bytes
 from actors.world.delegation import Delegation
@@ -73,7 +73,7 @@ class Executor:
     def _secrets(self) -> Secrets:
         return self._host.secrets(self._views.settings)
 
-    async def inspect(self, call: ToolCall, caller: Caller) -> None:
+    async def inspect(self, call: ToolCall, caller: CallingAgent) -> None:
         running = Running(caller)
         try:
             self._require_folder(caller.port)
@@ -95,7 +95,9 @@ class Executor:
         else:
             await caller.port.publish(CallInspected(call.id, plan, as_read))
 
-    def prepare(self, call: ToolCall, plan: Plan, caller: Caller) -> Callable[[], Awaitable[None]]:
+    def prepare(
+        self, call: ToolCall, plan: Plan, caller: CallingAgent
+    ) -> Callable[[], Awaitable[None]]:
         """Registers the call at once, so that a stop before its task starts is not lost."""
         self._running[call.id] = running = Running(caller)
         running.known = {part.source for part in caller.views.conversation.pinned_parts()}

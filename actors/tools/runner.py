@@ -229,7 +229,7 @@ class ToolRunner(Actor):
         await import_aside("actors.tools.executor", "actors.tools.mcp.hub")
         from actors.tools.executor import Executor
         from actors.tools.mcp.hub import Hub
-        from actors.tools.running import Caller
+        from actors.tools.running import CallingAgent
 
         async with AsyncExitStack() as afterwards, open_tasks() as tasks:
             executor = Executor(port, host, tasks, self.views)
@@ -240,7 +240,7 @@ class ToolRunner(Actor):
                 executor.confiner.follow_mode()
                 runner = self.peers.get(port.agent, self)
                 calls = runner._round.calls
-                caller = Caller(port.of(port.agent), runner._round.seen, runner.views)
+                caller = CallingAgent(port.of(port.agent), runner._round.seen, runner.views)
                 match event:
                     case InspectionWanted() if call := calls.get(event.call):
                         tasks.start(event.call, partial(executor.inspect, call.call, caller))

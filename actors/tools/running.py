@@ -19,7 +19,7 @@ ON_JOBS = ("bash_job_wait", "bash_job_kill")
 SUMMARY_COLUMNS = 200
 
 
-class Caller(NamedTuple):
+class CallingAgent(NamedTuple):
     """The agent that made a call."""
 
     port: Sender
@@ -29,7 +29,7 @@ class Caller(NamedTuple):
 
 
 class Running(Struct):
-    caller: Caller
+    caller: CallingAgent
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
     capture: Capture = field(default_factory=Capture)
     stop: ToolStopWanted | None = None

@@ -2,7 +2,7 @@
 
 from actors.base import Actor
 from actors.turns.lines import Lines
-from actors.turns.turn import Turn
+from actors.turns.turn import LatestTurn
 from events.commands import NEED_THE_MODEL, CommandFinished, CommandIssued
 from events.content import Source, text_part
 from events.hooks import HooksFinished, HooksWanted
@@ -45,7 +45,7 @@ class Turns(Actor):
 
     def __init__(self) -> None:
         self._lines = Lines()
-        self._turn = Turn(self._lines)
+        self._turn = LatestTurn(self._lines)
         self._commands: set[int] = set()
         self._idle = False
         self._closed = False

@@ -59,7 +59,7 @@ _CalledOff = AskWithdrawn | QuestionWithdrawn | TimerSet | TimerCancelled | Tool
 _OfStopping = TurnStopping | _CalledOff | RoundFinished | SideRoundFinished
 
 
-class Turn(Component):
+class LatestTurn(Component):
     """An agent's latest turn."""
 
     def __init__(self, lines: Lines) -> None:

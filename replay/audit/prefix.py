@@ -20,19 +20,19 @@ _TRIMMING = ("older than", "tool calls")
 
 
 @dataclass(frozen=True)
-class Break:
+class PrefixBreak:
     offset_bytes: int
     where: str
     causes: tuple[str, ...]
 
 
-def broken_prefix(audit: Audit, first: int, second: int) -> Break | None:
+def broken_prefix(audit: Audit, first: int, second: int) -> PrefixBreak | None:
     """Find where and why the later request stops repeating the earlier. None if it only appends."""
     old, new = audit.parts(first), audit.parts(second)
     if not (causes := causes_of_break(audit, first, second, old, new)):
         return None
     where = place_of_break(audit, first, second, next(changes(old, new), None))
-    return Break(common_prefix(audit.body(first), audit.body(second)), where, causes)
+    return PrefixBreak(common_prefix(audit.body(first), audit.body(second)), where, causes)
 
 
 def place_of_break(audit: Audit, first: int, second: int, change: PartChange | None) -> str:

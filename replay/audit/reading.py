@@ -30,7 +30,7 @@ _SESSION = (LogStarted, SessionOpened, SessionBranched, NoticeRaised)
 _AUDITED = frozenset((RequestPrepared, RequestSent, *OUTCOMES, *LABELS))
 
 
-class Reading:
+class SessionReading:
     """Every line's hash is checked, but only requests and the `kinds` asked for are decoded."""
 
     def __init__(self, session: Session, kinds: Kinds = (), *, with_pieces: bool = True) -> None:

@@ -7,7 +7,7 @@ from events.content import Source
 from events.requests import Piece, RequestSent
 from replay.audit.corpus import Claims
 from replay.audit.matching import Needle, normal
-from replay.audit.reading import LABELS, OUTCOMES, Reading
+from replay.audit.reading import LABELS, OUTCOMES, SessionReading
 from replay.audit.report.coverage import Coverage, Sessions
 from store.errors import TroupeError
 from store.pieces import ReadBlob
@@ -56,7 +56,7 @@ def search_sessions(sessions: Sessions, needle: Needle, coverage: Coverage) -> I
         pieces = enumerate(reading.audit.pieces.pieces)
         if suspects := {n for n, piece in pieces if sieve.may_hold(piece, reading.audit.read_blob)}:
             # Only now do the sources' labels and the requests' outcomes matter.
-            again = Reading(reading.session, (*LABELS, *OUTCOMES))
+            again = SessionReading(reading.session, (*LABELS, *OUTCOMES))
             for record in again.records():
                 if isinstance(record.event, RequestSent) and record.seq <= last_seq:
                     request = again.audit.requests[record.event.request]
@@ -72,7 +72,7 @@ class _SessionSearch:
         self._needle, self._claims = needle, claims
         self._matches: dict[int, list[tuple[Source | None, str]]] = {}
 
-    def look_in(self, request: AuditedRequest, reading: Reading, suspects: set[int]) -> None:
+    def look_in(self, request: AuditedRequest, reading: SessionReading, suspects: set[int]) -> None:
         audit = reading.audit
         numbers = suspects.intersection(audit.pieces.numbers(request.prepared.request))
         for new in numbers - self._matches.keys():

@@ -36,7 +36,7 @@ _NAMESPACES = (
 )
 
 
-class Outcome(NamedTuple):
+class RunResult(NamedTuple):
     status: int
     output: str
     """The end of what it wrote to stdout and stderr."""
@@ -75,7 +75,7 @@ class Scratch:
         else:
             self.isolation = "none"
 
-    def run(self, snapshot: Snapshot, command: str, within: Path) -> Outcome:
+    def run(self, snapshot: Snapshot, command: str, within: Path) -> RunResult:
         """`within` is the subfolder to run in."""
         with (
             tempfile.TemporaryDirectory(prefix="troupe-", ignore_cleanup_errors=True) as parent,
@@ -93,7 +93,7 @@ class Scratch:
             run = self._run_confined if self.isolation == "sandbox" else self._run_freely
             status = run([self._shell, "-c", command], copy, within, environment, output)
             output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_TAIL_BYTES, 0))
-            return Outcome(status, output.read().decode(errors="replace"))
+            return RunResult(status, output.read().decode(errors="replace"))
 
     def _run_freely(
         self,

@@ -17,7 +17,7 @@ from replay.inspector.server import Reply
 from store.errors import TroupeError
 
 
-class Overview:
+class CorpusPages:
     def __init__(
         self,
         corpus: Corpus,

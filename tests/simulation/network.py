@@ -4,7 +4,7 @@ from contextlib import contextmanager, suppress
 
 import trio
 
-from actors.tools.command_proxy import Caller
+from actors.tools.command_proxy import ProxyClient
 from actors.world.sandbox.passage import Refused
 from events.questions import QuestionAnswered, QuestionAsked, track_open_questions
 from events.sandbox import ConnectionClosed, ConnectionJudged, ConnectionWanted, JobDisconnected
@@ -17,7 +17,7 @@ def connecting(world, command, context):
     """Makes connections while the block runs. As a background job's do, they may outlast it."""
     rng, resources = world.rng, context.resources
     proxy, finished = resources.confiner.proxy, trio.Event()
-    caller = Caller(f"job-{rng.randbytes(3).hex()}", command, str, lambda *_: None)
+    caller = ProxyClient(f"job-{rng.randbytes(3).hex()}", command, str, lambda *_: None)
 
     async def connect(user):
         async def serve(passage, admit):

@@ -12,7 +12,7 @@ from events.text import one_line, printable
 from events.workspace import Snapshot
 from replay.files.bisect import Break, Verdict, find_break, steps_between
 from replay.files.lending import left_out_entries
-from replay.files.scratch import Outcome, Scratch
+from replay.files.scratch import RunResult, Scratch
 from replay.files.steps import Step, Steps
 from store.checkpoints.patch import patch_of
 from store.checkpoints.report import some_of
@@ -55,7 +55,7 @@ def _bisect(arguments: Namespace) -> int:
         if untracked := sorted(checkpoints.untracked_turns):
             _tell(f"There are no checkpoints of turn {some_of(list(map(str, untracked)))}.")
         within = _subfolder(folder, recorded)
-        outcomes: dict[Snapshot, Outcome] = {}
+        outcomes: dict[Snapshot, RunResult] = {}
 
         def judge(step: Step) -> Verdict:
             with progress(f"Run {len(outcomes) + 1}"):
@@ -127,7 +127,7 @@ def _describe(step: Step) -> str:
     return f"turn {step.taken.turn}: {step.call}"
 
 
-def _failure_report(outcome: Outcome) -> str:
+def _failure_report(outcome: RunResult) -> str:
     lines = [f"  {line}".rstrip() for line in outcome.output.splitlines()[-_OUTPUT_LINES:]]
     said = ", and its output ended with:" if lines else "."
     return "\n".join([f"It exited with status {outcome.status}{said}", *lines])

@@ -11,7 +11,7 @@ import trio
 from msgspec.structs import replace
 
 from actors.llm import discovery
-from actors.llm.access import Access
+from actors.llm.access import ModelAccess
 from actors.llm.providers import PROVIDERS, api_key
 from actors.llm.transport import Transport
 from actors.llm.wire.base import ModelError
@@ -110,7 +110,7 @@ async def _sandbox(environment: Mapping[str, str]) -> list[list[str]]:
 async def _models(settings: Settings, keys: Keys) -> list[list[str]]:
     addresses = discovery.addresses_to_list(settings.model, settings.base_url, keys)
     async with Transport() as transport:
-        access = Access(keys, transport)
+        access = ModelAccess(keys, transport)
         found = await discovery.list_models(addresses, access)
         rows = [["in use", await _in_use(settings, access)]]
     for name in PROVIDERS | keys.endpoints.by_name:
@@ -133,7 +133,7 @@ def _why_not_asked(name: str, keys: Keys) -> str:
     return f"no key ({provider.key_variables[0]})" if provider.is_hosted else "no base-url"
 
 
-async def _in_use(settings: Settings, access: Access) -> str:
+async def _in_use(settings: Settings, access: ModelAccess) -> str:
     if settings.model.partition("/")[0] == "local":
         return printable(settings.model)
     try:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from replay.inspector.live import LiveSession
-from replay.inspector.overview import Overview
+from replay.inspector.overview import CorpusPages
 from replay.inspector.server import Inspector
 from store.errors import UsageError
 from store.programs import search_path
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> int:
     if arguments.all:
         period, corpus = period_of(arguments), corpus_to_audit(arguments)
         with progress("Reading sessions") as shown:
-            overview = Overview(corpus, period, environment_with_keys(), shown.over)
+            overview = CorpusPages(corpus, period, environment_with_keys(), shown.over)
         inspector = Inspector(overview.answer)
     elif arguments.since or arguments.until:
         raise UsageError("--since and --until need --all.")

@@ -37,7 +37,7 @@ _NETWORK = ("HF_", "SSL_CERT_")
 # slower as soon as another program wants a core.
 _DEFAULTS = {"OMP_WAIT_POLICY": "passive"}
 
-Outcome = TypeVar("Outcome", bound=Report)
+ReportT = TypeVar("ReportT", bound=Report)
 
 
 def require_extra() -> None:
@@ -51,8 +51,8 @@ def require_extra() -> None:
 
 @asynccontextmanager
 async def run_job(
-    job: Job, outcome: type[Outcome], progress: Progress | None = None
-) -> AsyncIterator[Outcome]:
+    job: Job, outcome: type[ReportT], progress: Progress | None = None
+) -> AsyncIterator[ReportT]:
     """Start a child and yield its outcome. The child is killed when the block ends."""
     with tempfile.TemporaryFile() as log:
         process = await _start(job, log)

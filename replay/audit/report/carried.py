@@ -11,7 +11,7 @@ from events.requests import ReplyCompleted, RequestSent, Span
 from events.tools import CallInspected, ToolFinished, ToolReturned
 from replay.audit.corpus import Claims
 from replay.audit.matching import unescaped
-from replay.audit.reading import LABELS, Kinds, Reading
+from replay.audit.reading import LABELS, Kinds, SessionReading
 from replay.audit.report.coverage import Coverage, Sessions
 from replay.audit.report.totals import destination_of
 from store.errors import TroupeError
@@ -30,7 +30,7 @@ class CallResult(NamedTuple):
 class Carried:
     """One session, with what its log says of the calls behind its tools' results."""
 
-    def __init__(self, reading: Reading, claims: Claims, coverage: Coverage) -> None:
+    def __init__(self, reading: SessionReading, claims: Claims, coverage: Coverage) -> None:
         self.reading, self.claims = reading, claims
         self.skills: dict[str, str] = {}
         """The path of each skill."""

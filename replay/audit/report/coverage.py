@@ -6,7 +6,7 @@ import msgspec
 
 from replay.audit.corpus import Claims, Unread
 from replay.audit.period import ALWAYS, Period
-from replay.audit.reading import Kinds, Reading
+from replay.audit.reading import Kinds, SessionReading
 from store.readable.audit import AuditedRequest
 from store.sessions import Session
 
@@ -23,7 +23,7 @@ class Coverage(msgspec.Struct):
 
     def read(
         self, sessions: Sessions, kinds: Kinds, *, with_pieces: bool = True
-    ) -> Iterator[tuple[Reading, Claims]]:
+    ) -> Iterator[tuple[SessionReading, Claims]]:
         """The caller must take all the records of each reading before it asks for the next."""
         for each in sessions:
             if isinstance(each, Unread):
@@ -32,7 +32,7 @@ class Coverage(msgspec.Struct):
                 continue
             session, claims = each
             self.sessions += claims.is_first(session.id)
-            reading = Reading(session, kinds, with_pieces=with_pieces)
+            reading = SessionReading(session, kinds, with_pieces=with_pieces)
             yield reading, claims
             if reading.problem:
                 self.unread.append(Unread(session.id, reading.problem))

@@ -30,7 +30,7 @@ MAIN_AGENT = "troupe"
 
 
 @dataclass
-class Turn:
+class ExportedTurn:
     record: Record
     number: int
     agent_name: str
@@ -46,7 +46,7 @@ class Exchange:
     """A request that was sent, and its reply."""
 
     request: AuditedRequest
-    turn: Turn | None
+    turn: ExportedTurn | None
     new_pieces: list[int]
     """Those that the session had not yet sent to this model at this endpoint."""
     ended: float | None = None
@@ -89,7 +89,7 @@ class Activity:
         """Each hash that was once the log's head, with its event's number."""
         self.started: float | None = None
         self.ended: float | None = None
-        self.turns: list[Turn] = []
+        self.turns: list[ExportedTurn] = []
         self.exchanges: dict[int, Exchange] = {}
         self.calls: dict[str, Call] = {}
         self.connections: dict[str, AuditedConnection] = {}
@@ -97,7 +97,7 @@ class Activity:
         """When, by which way and from where the user's references and MCP prompts were fetched."""
         self.changes: list[tuple[Record, str]] = []
         """Checkpoints and backups, each with the working folder of its time."""
-        self._open_turns: dict[int, Turn] = {}
+        self._open_turns: dict[int, ExportedTurn] = {}
         self._agents: dict[int, tuple[str, Call | None]] = {}
         self._sent_pieces: dict[tuple[str, str], set[int]] = {}
 
@@ -126,7 +126,7 @@ class Activity:
                 self._agents[record.agent] = name, self.calls.get(event.call)
             case TurnStarted():
                 name, parent = self._agents.get(record.agent, (MAIN_AGENT, None))
-                self.turns.append(Turn(record, event.turn, name, event.text, parent))
+                self.turns.append(ExportedTurn(record, event.turn, name, event.text, parent))
                 self._open_turns[record.agent] = self.turns[-1]
             case TurnFinished() if turn := self._open_turns.pop(record.agent, None):
                 turn.ended, turn.outcome = record.time, event.outcome

@@ -5,13 +5,13 @@ from itertools import groupby
 import msgspec
 
 from events.content import CallPart, ReasoningPart, TextPart
-from replay.export.team.activity import Activity, Call, Exchange, Turn
+from replay.export.team.activity import Activity, Call, Exchange, ExportedTurn
 from store.readable.parts import RequestPart
 
 _NOT_SAID = ("parameter", "provider data")
 
 
-def turn_content(activity: Activity, turn: Turn, last: Exchange | None) -> dict[str, str]:
+def turn_content(activity: Activity, turn: ExportedTurn, last: Exchange | None) -> dict[str, str]:
     prompt = {"role": "user", "parts": [{"type": "text", "content": turn.prompt}]}
     return {
         "gen_ai.input.messages": _json([prompt]),

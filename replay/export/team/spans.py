@@ -12,7 +12,7 @@ import msgspec
 
 from events.units import capped
 from replay.audit.report.totals import known_cost_usd
-from replay.export.team.activity import Activity, Call, Exchange, Turn
+from replay.export.team.activity import Activity, Call, Exchange, ExportedTurn
 from replay.export.team.lineage import user_and_host
 from replay.export.team.span_content import call_content, chat_content, turn_content
 from store.readable.connections import host_of
@@ -56,7 +56,7 @@ class _Spans:
         self._last: dict[str, Exchange] = {}
         for exchange in activity.exchanges.values():
             for above in _ancestry(exchange):
-                if isinstance(above, Turn):
+                if isinstance(above, ExportedTurn):
                     self._usage.setdefault(_key(above), Counter()).update(_usage(exchange))
             if exchange.turn and exchange.request.prepared.purpose == "turn":
                 self._last[_key(exchange.turn)] = exchange
@@ -72,7 +72,7 @@ class _Spans:
         yield from (self._call(each) for each in activity.calls.values() if each.ended or is_over)
         yield self._head()
 
-    def _turn(self, turn: Turn) -> Json:
+    def _turn(self, turn: ExportedTurn) -> Json:
         attributes: Json = {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.agent.name": turn.agent_name,
@@ -138,7 +138,12 @@ class _Spans:
         return self._encoded([key], "session_head", (time, time), attributes, error)
 
     def _span(
-        self, of: Turn | Exchange | Call, name: str, started: float, attributes: Json, error: str
+        self,
+        of: ExportedTurn | Exchange | Call,
+        name: str,
+        started: float,
+        attributes: Json,
+        error: str,
     ) -> Json:
         keys = [_key(each) for each in _ancestry(of)]
         return self._encoded(keys, name, (started, of.ended or started), attributes, error)
@@ -168,18 +173,18 @@ class _Spans:
         }
 
 
-def _ancestry(start: Turn | Exchange | Call) -> Iterator[Turn | Exchange | Call]:
-    each: Turn | Exchange | Call | None = start
+def _ancestry(start: ExportedTurn | Exchange | Call) -> Iterator[ExportedTurn | Exchange | Call]:
+    each: ExportedTurn | Exchange | Call | None = start
     while each:
         yield each
-        if isinstance(each, Turn):
+        if isinstance(each, ExportedTurn):
             each = each.parent
         else:
             each = each.exchange.turn if isinstance(each, Call) else each.turn
 
 
-def _key(of: Turn | Exchange | Call) -> str:
-    if isinstance(of, Turn):
+def _key(of: ExportedTurn | Exchange | Call) -> str:
+    if isinstance(of, ExportedTurn):
         return f"turn {of.record.seq}"
     if isinstance(of, Call):
         return f"call {of.record.seq} {of.asked.id}"

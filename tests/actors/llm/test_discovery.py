@@ -1,6 +1,6 @@
 import pytest
 
-from actors.llm.access import Access
+from actors.llm.access import ModelAccess
 from actors.llm.addresses import ollama_address
 from actors.llm.discovery import resolve
 from actors.llm.probes import UNKNOWN_MEDIA, UNKNOWN_WINDOW_TOKENS
@@ -23,7 +23,7 @@ def server():
 async def find(server, name="", base_url="", **environment):
     async with Transport() as transport:
         keys = Keys({"OLLAMA_HOST": server.url, **environment})
-        return await resolve(name, base_url, Access(keys, transport))
+        return await resolve(name, base_url, ModelAccess(keys, transport))
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
@@ -119,8 +119,8 @@ async def test_credentials_stay_out_of_the_model_and_go_only_to_their_server(ser
     with ModelServer() as other:
         async with Transport() as transport:
             logged = transport.keep_credentials(address)
-            model = await resolve("", logged, Access(Keys({}), transport))
-            await resolve("", other.base_url, Access(Keys({}), transport))
+            model = await resolve("", logged, ModelAccess(Keys({}), transport))
+            await resolve("", other.base_url, ModelAccess(Keys({}), transport))
     assert model.base_url == logged == server.base_url
     assert server.probes[0].headers["authorization"].startswith("Basic ")
     assert server.probes[0].query == "key=hidden"

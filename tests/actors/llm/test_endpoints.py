@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from actors.llm.access import Access
+from actors.llm.access import ModelAccess
 from actors.llm.discovery import addresses_to_list, resolve
 from actors.llm.transport import Transport
 from actors.llm.wire import wire_for
@@ -261,7 +261,7 @@ async def test_a_later_key_is_withheld_only_while_in_use(user, server):
 )
 async def test_an_sdks_variable_leads_to_the_gateway(server, provider, variable, key, base, path):
     async with Transport() as transport:
-        access = Access(Keys({variable: server.url + base, key: KEY}), transport)
+        access = ModelAccess(Keys({variable: server.url + base, key: KEY}), transport)
         # Checked before anything is asked, so that a fault here cannot reach the vendor.
         assert (await access.server(provider, "")).base_url.startswith(server.url)
         model = await resolve(f"{provider}/m", "", access)
@@ -293,7 +293,7 @@ async def test_the_manuals_recipes_give_the_paths_and_headers_of_the_sdks(server
     environment = dict.fromkeys(re.findall(r"key-env: (\w+)", recipes), KEY)
     sent = {}
     async with Transport() as transport:
-        access = Access(Keys(environment, lambda: read_endpoints(path)), transport)
+        access = ModelAccess(Keys(environment, lambda: read_endpoints(path)), transport)
         for name in access.keys.endpoints.by_name:
             model = await resolve(f"{name}/m", "", access)
             headers = (await access.delivery(model)).headers

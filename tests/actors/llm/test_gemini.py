@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actors.llm.access import Access
+from actors.llm.access import ModelAccess
 from actors.llm.discovery import resolve
 from actors.llm.hosted.gemini import GEMINI
 from actors.llm.pieces import RequestBuilder
@@ -258,7 +258,7 @@ async def test_the_server_rejects_a_signature_that_is_missing_altered_moved_or_f
 async def test_the_address_may_name_a_version(server, suffix):
     async with Transport() as transport:
         name, environment = f"gemini/models/{NAME}", {"GEMINI_API_KEY": "key"}
-        model = await resolve(name, server.url + suffix, Access(Keys(environment), transport))
+        model = await resolve(name, server.url + suffix, ModelAccess(Keys(environment), transport))
     assert (model.name, model.base_url) == (NAME, server.url)
     assert model.window_tokens == server.window_tokens
 

@@ -84,10 +84,10 @@ class Prompt(OfSession, frozen=True):
     prompt: tuple[Block, ...]
 
 
-class Outcome(_Wire, frozen=True):
+class PermissionOutcome(_Wire, frozen=True):
     outcome: str
     option_id: str = ""
 
 
 class PermissionAnswer(_Wire, frozen=True):
-    outcome: Outcome
+    outcome: PermissionOutcome
