@@ -37,10 +37,10 @@ class _UnderRoot:
     """An attribute of `Home` that is a fixed path under its root."""
 
     def __init__(self, relative: str) -> None:
-        self._relative = relative
+        self.relative = relative
 
     def __get__(self, home: "Home", _: type) -> Path:
-        return home.root / self._relative
+        return home.root / self.relative
 
 
 class Home(Struct, frozen=True):
@@ -63,10 +63,13 @@ class Home(Struct, frozen=True):
     def real_places(self, folder: Path) -> tuple[Path, ...]:
         """Where troupe's files really are. A part may be a link, as into a dotfiles repository."""
         root = Path(os.path.realpath(self.root))
-        names = (name for name, part in vars(Home).items() if isinstance(part, _UnderRoot))
-        parts = tuple(Path(os.path.realpath(getattr(self, name))) for name in names)
+        names = [part.relative for part in vars(Home).values() if isinstance(part, _UnderRoot)]
         if root in folder.parents:  # A project that is kept beside troupe's files is the user's.
-            return parts
+            return tuple(Path(os.path.realpath(root / name)) for name in names)
+        # Every call asks, so only the links are resolved. Nothing else leads out of the root.
+        paths = (f"{root}/{name}" for name in names)
+        linked = (p for p in paths if os.path.islink(p) or os.path.islink(p.rpartition("/")[0]))  # noqa: PTH114
+        parts = (Path(os.path.realpath(path)) for path in linked)
         return (root, *(part for part in parts if not part.is_relative_to(root)))
 
     def project(self, folder: Path) -> Path:

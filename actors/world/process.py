@@ -162,10 +162,13 @@ def _live_groups(session: int) -> set[int]:
             os.killpg(session, 0)
             groups.add(session)
         return groups
-    for entry in Path("/proc").iterdir():
-        with suppress(OSError):
-            if entry.name.isdigit() and os.getsid(int(entry.name)) == session:
-                state, _, group = (entry / "stat").read_bytes().rpartition(b")")[2].split()[:3]
+    for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        try:
+            if os.getsid(int(name)) == session:
+                status = Path(f"/proc/{name}/stat").read_bytes()
+                state, _, group = status.rpartition(b")")[2].split()[:3]
                 if state != b"Z":
                     groups.add(int(group))
+        except OSError:
+            continue
     return groups

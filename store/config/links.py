@@ -1,7 +1,6 @@
 """Finds the other names that symbolic and hard links give to a file."""
 
 import os
-import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,11 +8,12 @@ from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
+from store.config.visited import Visited
+
 MOST_FOLDERS = 5_000
 """How many folders are searched under each root, nearest first."""
 # A package manager links to the user's own sources from these.
 _PASSED_OVER = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
-_SETTLED_NS = 2 * 10**9
 
 
 class _Listing(NamedTuple):
@@ -35,7 +35,7 @@ class Links:
         with suppress(OSError):
             status = os.lstat(real)
             if status.st_nlink > 1:
-                twins = self._by_inode.get(status.st_ino, ())
+                twins = self._entries.by_inode.get(status.st_ino, ())
                 names += [name for name in twins if os.lstat(name).st_dev == status.st_dev]
         yield from names[1:]
         for name in names:
@@ -47,7 +47,7 @@ class Links:
     def fingerprint(self) -> int:
         """It changes whenever some file gains or loses a name through a link."""
         symbolic = ((target, *sorted(links)) for target, links in self._by_target.items())
-        return hash((frozenset(symbolic), frozenset(map(tuple, self._twins))))
+        return hash((frozenset(symbolic), frozenset(map(tuple, self._entries.twins))))
 
     def concern(self, path: str) -> bool:
         """Whether the path is a link, or a link leads to it or to a folder above it."""
@@ -58,31 +58,45 @@ class Links:
 
     @cached_property
     def _links(self) -> set[str]:
-        return set(chain(*self._by_target.values(), *self._twins))
+        return set(chain(*self._by_target.values(), *self._entries.twins))
 
     @cached_property
-    def _twins(self) -> list[list[str]]:
+    def _entries(self) -> "_Entries":
+        roots = tuple(dict.fromkeys(self._roots))
+        latest = _latest_entries(roots)
+        if latest and (entries := latest[0]).visited.are_unchanged():
+            return entries
+        latest[:] = [entries := _Entries(roots)]
+        return entries
+
+    @cached_property
+    def _by_target(self) -> dict[str, list[str]]:
+        """A link may lead through another outside the roots, so this is never kept."""
+        by_target = defaultdict(list)
+        for link in self._entries.links:
+            by_target[os.path.realpath(link)].append(link)
+        return by_target
+
+
+class _Entries:
+    """What lies under some roots. It holds for as long as none of their folders changes."""
+
+    def __init__(self, roots: Iterable[str]) -> None:
+        self.visited = Visited()
+        found = (islice(_walk(root, self.visited), MOST_FOLDERS) for root in roots)
+        self._listings = {folder: listing for walk in found for folder, listing in walk}.values()
+        self.links = [link for listing in self._listings for link in listing.links]
+
+    @cached_property
+    def twins(self) -> list[list[str]]:
         """The names of each file that has several. That there are none is quick to see."""
         inodes = [listing.inodes for listing in self._listings]
         if len(set(chain(*inodes))) == sum(map(len, inodes)):
             return []
-        return [names for names in self._by_inode.values() if len(names) > 1]
+        return [names for names in self.by_inode.values() if len(names) > 1]
 
     @cached_property
-    def _listings(self) -> list[_Listing]:
-        found = (islice(_walk(root), MOST_FOLDERS) for root in dict.fromkeys(self._roots))
-        return list({folder: listing for walk in found for folder, listing in walk}.values())
-
-    @cached_property
-    def _by_target(self) -> dict[str, list[str]]:
-        by_target = defaultdict(list)
-        for listing in self._listings:
-            for link in listing.links:
-                by_target[os.path.realpath(link)].append(link)
-        return by_target
-
-    @cached_property
-    def _by_inode(self) -> dict[int, list[str]]:
+    def by_inode(self) -> dict[int, list[str]]:
         by_inode = defaultdict(list)
         for listing in self._listings:
             for inode, name in zip(listing.inodes, listing.files, strict=True):
@@ -90,16 +104,21 @@ class Links:
         return by_inode
 
 
-def _walk(root: str) -> Iterator[tuple[str, _Listing]]:
+@lru_cache(maxsize=4)
+def _latest_entries(roots: tuple[str, ...]) -> list[_Entries]:
+    """A place for the last search of these roots."""
+    return []
+
+
+def _walk(root: str, visited: Visited) -> Iterator[tuple[str, _Listing]]:
     pending = deque([root])
     while pending:
         folder = pending.popleft()
         try:
-            changed_ns = os.stat(folder).st_ctime_ns  # noqa: PTH116
-            # A second change within the clock's resolution would leave the time as it is.
-            is_settled = time.time_ns() - changed_ns > _SETTLED_NS
-            listing = _remembered(folder, changed_ns) if is_settled else _list(folder)
+            changed_ns = visited.add(folder)
+            listing = _remembered(folder, changed_ns) if changed_ns else _list(folder)
         except OSError:
+            visited.doubt()
             continue
         pending += listing.folders
         yield folder, listing

@@ -47,6 +47,7 @@ class Bubblewrap:
         self._bwrap, self._nsenter = find("bwrap"), find("nsenter")
         if not (self._bwrap and self._nsenter):
             raise SandboxError(_INSTALL.format("util-linux" if self._bwrap else "bubblewrap"))
+        self._filter = seccomp.program(platform.machine())
         self._views = {cache: temporary / f"cache-{n}" for n, cache in enumerate(caches)}
         try:
             listener, *self._namespaces = self._make_namespaces()
@@ -104,7 +105,7 @@ class Bubblewrap:
         held = zip(_NAMESPACES, self._namespaces, strict=True)
         enter = [f"--{name}=/proc/{os.getpid()}/fd/{descriptor}" for name, descriptor in held]
         with ExitStack() as files:
-            rules_fd = _unnamed_file(seccomp.program(platform.machine()), files)
+            rules_fd = _unnamed_file(self._filter, files)
             options += ("--seccomp", str(rules_fd))
             options_fd = _unnamed_file(b"".join(os.fsencode(o) + b"\0" for o in options), files)
             confined = [self._bwrap, "--args", str(options_fd), "--", *command]
@@ -150,8 +151,9 @@ def _unnamed_file(content: bytes, files: ExitStack) -> int:
 
 def _remove_links_on_the_way(path: Path, above: Rule | None) -> None:
     """bubblewrap makes its mount points in the scratch folders, where a command can lay links."""
-    if above and above.kind == "scratch" and (step := above.source):
-        for part in path.relative_to(above.path).parts:
-            with suppress(OSError):
-                if (step := step / part).is_symlink():
-                    step.unlink()
+    if above and above.kind == "scratch" and above.source:
+        step = str(above.source)
+        for part in path.parts[len(above.path.parts) :]:
+            if os.path.islink(step := f"{step}/{part}"):  # noqa: PTH114
+                with suppress(OSError):
+                    Path(step).unlink()

@@ -1,18 +1,17 @@
 """Finds the denied and the protected files below a folder, before each command. It blocks."""
 
 import os
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 import trio
 
 from store.config.deny import DenyList
+from store.config.visited import Visited
 
 PROTECTED_NAMES = (".git", ".troupe", ".mcp.json")
 PROTECTED_DEPTH = 3
 """How many folders down they are looked for. Denied files are looked for at any depth."""
-_CLOCK_STEP_NS = 50_000_000
 
 
 class Found(NamedTuple):
@@ -26,51 +25,67 @@ class _Listing(NamedTuple):
     found: Found
 
 
+class _Known(NamedTuple):
+    """What was found under one deny list."""
+
+    fingerprint: int
+    listings: dict[str, _Listing]
+    searches: dict[Path, tuple[Visited, Found]]
+
+
 class Finder:
     """A folder is listed again only if it has changed, so a later search costs a `stat` each."""
 
     def __init__(self) -> None:
-        self._cache: tuple[int, dict[str, _Listing]] = 0, {}
-        """A deny list's fingerprint, and the listings that were made under it."""
+        self._known = _Known(0, {}, {})
 
     def find(self, top: Path, deny: DenyList) -> Found:
         # Searches run side by side in threads, so each holds on to its own deny list's listings.
-        fingerprint, listings = self._cache
+        known = self._known
         # A link that is made elsewhere can deny a file whose own folder has not changed.
-        if deny.fingerprint != fingerprint:
-            listings = {}
-            self._cache = deny.fingerprint, listings
-        found = Found([], [])
-        pending = [(str(top), 0)]
-        while pending:
-            folder, depth = pending.pop()
-            listing = self._listing(folder, deny, listings)
-            found.denied.extend(listing.found.denied)
-            if depth <= PROTECTED_DEPTH and "/node_modules" not in folder[len(str(top)) :]:
-                found.protected.extend(listing.found.protected)
-            elif not deny.patterns:
-                continue
-            if deny.patterns or depth < PROTECTED_DEPTH:
-                pending += ((below, depth + 1) for below in listing.folders)
-        return found
+        if deny.fingerprint != known.fingerprint:
+            self._known = known = _Known(deny.fingerprint, {}, {})
+        search = known.searches.get(top)
+        if not (search and search[0].are_unchanged()):
+            known.searches[top] = search = _search(str(top), deny, known.listings)
+        return Found(list(search[1].denied), list(search[1].protected))
 
-    def _listing(self, folder: str, deny: DenyList, listings: dict[str, _Listing]) -> _Listing:
-        try:
-            changed_ns = os.lstat(folder).st_ctime_ns
-            if (known := listings.get(folder)) and known.changed_ns == changed_ns:
-                return known
-            trio.from_thread.check_cancelled()
-            # A second change within one step of the file system's clock would not show.
-            is_settled = time.time_ns() - changed_ns > _CLOCK_STEP_NS
-            listing = _list(folder, changed_ns, deny)
-        except PermissionError:
-            # A command could give itself the right to look, and nobody knows what is there.
-            return _Listing(0, [], Found([Path(folder)] if deny.patterns else [], [Path(folder)]))
-        except (FileNotFoundError, NotADirectoryError):
-            return _Listing(0, [], Found([], []))
-        if is_settled:
-            listings[folder] = listing
-        return listing
+
+def _search(top: str, deny: DenyList, listings: dict[str, _Listing]) -> tuple[Visited, Found]:
+    visited, found = Visited(), Found([], [])
+    pending = [(top, 0)]
+    while pending:
+        folder, depth = pending.pop()
+        listing = _listing(folder, deny, listings, visited)
+        found.denied.extend(listing.found.denied)
+        if depth <= PROTECTED_DEPTH and "/node_modules" not in folder[len(top) :]:
+            found.protected.extend(listing.found.protected)
+        elif not deny.patterns:
+            continue
+        if deny.patterns or depth < PROTECTED_DEPTH:
+            pending += ((below, depth + 1) for below in listing.folders)
+    return visited, found
+
+
+def _listing(
+    folder: str, deny: DenyList, listings: dict[str, _Listing], visited: Visited
+) -> _Listing:
+    try:
+        changed_ns = visited.add(folder)
+        if (known := listings.get(folder)) and known.changed_ns == changed_ns:
+            return known
+        trio.from_thread.check_cancelled()
+        listing = _list(folder, changed_ns or 0, deny)
+    except PermissionError:
+        visited.doubt()
+        # A command could give itself the right to look, and nobody knows what is there.
+        return _Listing(0, [], Found([Path(folder)] if deny.patterns else [], [Path(folder)]))
+    except (FileNotFoundError, NotADirectoryError):
+        visited.doubt()
+        return _Listing(0, [], Found([], []))
+    if changed_ns:
+        listings[folder] = listing
+    return listing
 
 
 def _list(folder: str, changed_ns: int, deny: DenyList) -> _Listing:

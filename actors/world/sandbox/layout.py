@@ -1,6 +1,7 @@
 """What a confined command sees of the file system, whichever sandbox enforces it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -77,7 +78,13 @@ _MATTERS_BELOW: dict[Kind, tuple[Kind, ...]] = {
 
 
 def rule_above(path: Path, arranged: dict[Path, Rule]) -> Rule | None:
-    return next((arranged[parent] for parent in path.parents if parent in arranged), None)
+    return next(filter(None, map(arranged.get, _parents(path))), None)
+
+
+@lru_cache(maxsize=4096)
+def _parents(path: Path) -> tuple[Path, ...]:
+    """Every command asks about the same few paths, and pathlib is slow to make and hash one."""
+    return tuple(path.parents)
 
 
 def folders_to_pin(arranged: dict[Path, Rule]) -> dict[Path, set[Path]]:
@@ -90,6 +97,6 @@ def folders_to_pin(arranged: dict[Path, Rule]) -> dict[Path, set[Path]]:
     for path in arranged:
         above = rule_above(path, arranged)
         if above and above.kind in ("scratch", "write"):
-            between = path.parents[: len(path.parts) - len(above.path.parts) - 1]
+            between = _parents(path)[: len(path.parts) - len(above.path.parts) - 1]
             pins.setdefault(above.path, set()).update(between)
     return pins

@@ -128,14 +128,16 @@ class Policy:
 
     def _troupes_to_deny(self, rules: list[Rule], skills: list[Path]) -> Iterator[Path]:
         """Nothing can show in a denied place, so one that holds a skill is only left hidden."""
-        arranged, real_skills = arrange(rules), _existing(skills)
+        real_skills = _existing(skills)
         for place in self._troupe_home.real_places(self._folder):
-            above = rule_above(place, arranged)
+            if not any(place in skill.parents for skill in real_skills):
+                yield place
+                continue
+            above = rule_above(place, arrange(rules))
             is_opened = any(rule.path.is_relative_to(place) for rule in rules) or any(
                 map(place.is_relative_to, real_skills)
             )
-            is_hidden = above and above.kind == "scratch" and not is_opened
-            if not (is_hidden and any(place in skill.parents for skill in real_skills)):
+            if is_opened or not (above and above.kind == "scratch"):
                 yield place
 
     def _top(self) -> Path:

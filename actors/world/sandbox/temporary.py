@@ -37,6 +37,9 @@ class Temporary:
 
     @contextmanager
     def removing_if_killed(self, paths: Sequence[Path]) -> Iterator[None]:
+        if not paths:
+            yield
+            return
         with tempfile.NamedTemporaryFile(prefix="absent-", dir=self.path, buffering=0) as listed:
             listed.write(b"".join(os.fsencode(path) + b"\0" for path in paths))
             yield
