@@ -4,11 +4,11 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from store.config.visited import Visited
+from store.visited import Visited, Walks
 
 MOST_FOLDERS = 5_000
 """How many folders are searched under each root, nearest first."""
@@ -63,11 +63,7 @@ class Links:
     @cached_property
     def _entries(self) -> "_Entries":
         roots = tuple(dict.fromkeys(self._roots))
-        latest = _latest_entries(roots)
-        if latest and (entries := latest[0]).visited.are_unchanged():
-            return entries
-        latest[:] = [entries := _Entries(roots)]
-        return entries
+        return _SEARCHES.found(roots, partial(_Entries, roots))
 
     @cached_property
     def _by_target(self) -> dict[str, list[str]]:
@@ -81,9 +77,8 @@ class Links:
 class _Entries:
     """What lies under some roots. It holds for as long as none of their folders changes."""
 
-    def __init__(self, roots: Iterable[str]) -> None:
-        self.visited = Visited()
-        found = (islice(_walk(root, self.visited), MOST_FOLDERS) for root in roots)
+    def __init__(self, roots: Iterable[str], visited: Visited) -> None:
+        found = (islice(_walk(root, visited), MOST_FOLDERS) for root in roots)
         self._listings = {folder: listing for walk in found for folder, listing in walk}.values()
         self.links = [link for listing in self._listings for link in listing.links]
 
@@ -104,10 +99,7 @@ class _Entries:
         return by_inode
 
 
-@lru_cache(maxsize=4)
-def _latest_entries(roots: tuple[str, ...]) -> list[_Entries]:
-    """A place for the last search of these roots."""
-    return []
+_SEARCHES = Walks[_Entries]()
 
 
 def _walk(root: str, visited: Visited) -> Iterator[tuple[str, _Listing]]:

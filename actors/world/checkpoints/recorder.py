@@ -112,6 +112,8 @@ class Recorder:
             try:
                 if not (view.is_on and self._host.folder.is_dir()):
                     return
+                if start_of:
+                    self._scanner.distrust_times()
                 scan = partial(self._scan, view.latest, self._views.settings, turn)
                 taken = await trio.to_thread.run_sync(scan, abandon_on_cancel=True)
                 self._has_scanned, self._taken_turn = True, start_of or self._taken_turn

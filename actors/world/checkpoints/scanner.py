@@ -13,6 +13,7 @@ import stat
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -20,6 +21,7 @@ import msgspec
 import trio
 
 from actors.world.checkpoints.scope import Scope, scope_of
+from actors.world.checkpoints.untracked import UntrackedCache
 from store.checkpoints.git import CheckpointError, CheckpointStore, joined, output_of, split
 from store.checkpoints.snapshots import FILE_LIMIT_BYTES, Manifest
 from store.config.deny import DenyList
@@ -63,6 +65,11 @@ class Scanner:
         self._claim = store.claim_of(session)
         self._scope: Scope | None = None
         self._variables: dict[str, str] = {}
+        self._cache = UntrackedCache(folder, folder)
+
+    def distrust_times(self) -> None:
+        """The next scan reads every folder, since not every file system keeps their times."""
+        self._cache.forget()
 
     def scan(self, deny_list: DenyList, progress: Callable[[int, int], None]) -> State:
         """`progress` is told how many of the new files are stored, and how many there are."""
@@ -71,6 +78,7 @@ class Scanner:
             if not (scope and scope.rules_file.exists()):  # The store may have been deleted.
                 is_first = True
                 scope = scope_of(self._folder, self._home, self._environment, self._store.path)
+                self._cache = UntrackedCache(self._folder, scope.root)
                 self._store.pack_loose_objects(at_least=_PACK_FROM_FILES)
             key = sha256(
                 ascii((scope.root, scope.exclusions, deny_list.patterns)).encode()
@@ -103,7 +111,7 @@ class Scanner:
                 os.link(
                     self._store.path / state.index, index
                 )  # Git replaces it, never rewrites it.
-            gone, touched, new, folders = self._look(scope)
+            gone, touched, new, folders = self._look(scope, state)
             if is_first and state.index:
                 gone |= self._ignored_by_now(scope)
             rewritten = {p for p, ctime in state.recent.items() if self._ctime_ns(p) != ctime}
@@ -128,7 +136,9 @@ class Scanner:
             recent = {p: ns for p, ns in state.recent.items() if p not in dropped}
             recent |= {path: status.st_ctime_ns for path, status in found.items()}
             recent = {path: ns for path, ns in recent.items() if ns >= since_ns}
-            state = State(index.name, self._write_tree(scope), manifest, recent)
+            tree = self._write_tree(scope)
+            self._cache.follow(state.index, index.name, found)
+            state = State(index.name, tree, manifest, recent)
             file.with_suffix(".new").write_text(json.dumps(msgspec.to_builtins(state)))
             file.with_suffix(".new").replace(file)
             return state
@@ -148,11 +158,13 @@ class Scanner:
         trio.from_thread.check_cancelled()
         return self._store.git(*arguments, given=joined(paths), cwd=self._folder, **self._variables)
 
-    def _look(self, scope: Scope) -> tuple[set[str], set[str], set[str], list[str]]:
+    def _look(self, scope: Scope, state: State) -> tuple[set[str], set[str], set[str], list[str]]:
         """The files that are gone, may have changed or are new, and folders with no old file."""
         arguments = "diff-files", "--name-status", "--relative", "-z"
         with self._store.start(*arguments, cwd=self._folder, **self._variables) as differing:
-            untracked = self._untracked(scope)
+            folders_in_index = partial(self._folders_of, state.tree)
+            search = partial(self._untracked, scope)
+            untracked = self._cache.listing(state.index, folders_in_index, search)
             output = split(output_of(differing))
         statuses = dict(zip(output[1::2], output[::2], strict=True))
         # Git does not list a folder while the index has a file of that name.
@@ -170,6 +182,10 @@ class Scanner:
         """Git goes on tracking these, and the index outlives the session that first saw them."""
         listing = "ls-files", "--cached", "--ignored", "-z", _IGNORE_FILES, *scope.exclusions
         return {*split(self._git(*listing))} - {*scope.tracked_but_ignored}
+
+    def _folders_of(self, tree: str) -> list[str]:
+        listing = "ls-tree", "--full-tree", "-r", "-d", "--name-only", "-z", tree
+        return split(self._git(*listing)) if tree else []
 
     def _is_folder(self, path: str) -> bool:
         whole = self._folder / path

@@ -1,13 +1,14 @@
 """Finds the denied and the protected files below a folder, before each command. It blocks."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import trio
 
 from store.config.deny import DenyList
-from store.config.visited import Visited
+from store.visited import Visited, Walks
 
 PROTECTED_NAMES = (".git", ".troupe", ".mcp.json")
 PROTECTED_DEPTH = 3
@@ -30,29 +31,27 @@ class _Known(NamedTuple):
 
     fingerprint: int
     listings: dict[str, _Listing]
-    searches: dict[Path, tuple[Visited, Found]]
+    searches: Walks[Found]
 
 
 class Finder:
     """A folder is listed again only if it has changed, so a later search costs a `stat` each."""
 
     def __init__(self) -> None:
-        self._known = _Known(0, {}, {})
+        self._known = _Known(0, {}, Walks())
 
     def find(self, top: Path, deny: DenyList) -> Found:
         # Searches run side by side in threads, so each holds on to its own deny list's listings.
         known = self._known
         # A link that is made elsewhere can deny a file whose own folder has not changed.
         if deny.fingerprint != known.fingerprint:
-            self._known = known = _Known(deny.fingerprint, {}, {})
-        search = known.searches.get(top)
-        if not (search and search[0].are_unchanged()):
-            known.searches[top] = search = _search(str(top), deny, known.listings)
-        return Found(list(search[1].denied), list(search[1].protected))
+            self._known = known = _Known(deny.fingerprint, {}, Walks())
+        found = known.searches.found(top, partial(_search, str(top), deny, known.listings))
+        return Found(list(found.denied), list(found.protected))
 
 
-def _search(top: str, deny: DenyList, listings: dict[str, _Listing]) -> tuple[Visited, Found]:
-    visited, found = Visited(), Found([], [])
+def _search(top: str, deny: DenyList, listings: dict[str, _Listing], visited: Visited) -> Found:
+    found = Found([], [])
     pending = [(top, 0)]
     while pending:
         folder, depth = pending.pop()
@@ -64,7 +63,7 @@ def _search(top: str, deny: DenyList, listings: dict[str, _Listing]) -> tuple[Vi
             continue
         if deny.patterns or depth < PROTECTED_DEPTH:
             pending += ((below, depth + 1) for below in listing.folders)
-    return visited, found
+    return found
 
 
 def _listing(

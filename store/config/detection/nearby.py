@@ -3,7 +3,6 @@
 import os
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from store.config.detection.finding import KnownValue, looks_random
 from store.config.detection.variables import is_dotenv
 from store.config.trust import repository_root
 from store.textfile import NotText, read_small_file
+from store.visited import Visited, Walks
 
 _DEEPEST_FOLDER = 3
 _MOST_ENTRIES = 2000
@@ -23,11 +23,14 @@ _LONG_CHARACTERS = 20
 _SKIPPED_FOLDERS = ("node_modules", "venv", "vendor", "target", "__pycache__")
 _KEY_FILE = regex(r".*\.(?:pem|key|p8)|id_(?:rsa|dsa|ecdsa|ed25519)")
 _SAMPLE_FILE = regex(r"example|sample|template|\.dist$")
+_SEARCHES = Walks[list[Path]]()
 
 
 def values_near(folder: Path) -> list[KnownValue]:
     """Dotenv files come first, so that a folder full of test keys cannot crowd them out."""
-    paths = sorted(_secret_files(folder), key=lambda path: (not is_dotenv(path.name), path))
+    root = repository_root(folder)
+    found = _SEARCHES.found((folder, root), lambda seen: list(_secret_files(folder, root, seen)))
+    paths = sorted(found, key=lambda path: (not is_dotenv(path.name), path))
     return list(islice((value for path in paths for value in _values_in(path)), _MOST_VALUES))
 
 
@@ -45,23 +48,28 @@ def _values_in(path: Path) -> Iterator[KnownValue]:
             yield KnownValue(value, kind, is_named)
 
 
-def _secret_files(folder: Path) -> Iterator[Path]:
-    root, waiting = repository_root(folder), deque([(folder, 0)])
+def _secret_files(folder: Path, root: Path, visited: Visited) -> Iterator[Path]:
+    waiting = deque([(folder, 0)])
     waiting += ((each, _DEEPEST_FOLDER) for each in folder.parents if each.is_relative_to(root))
     if os.path.lexists(folder / ".env"):  # The usual file is found however full the folder is.
         yield folder / ".env"
     room = _MOST_ENTRIES
     while waiting and room > 0:
         place, depth = waiting.popleft()
-        with suppress(OSError), os.scandir(place) as entries:
-            for entry in islice(entries, room):
-                room -= 1
-                name = entry.name
-                if entry.is_dir(follow_symlinks=False):
-                    if depth < _DEEPEST_FOLDER and name[0] != "." and name not in _SKIPPED_FOLDERS:
-                        waiting.append((place / name, depth + 1))
-                elif _holds_secrets(name) and (depth, name) != (0, ".env"):
-                    yield place / name
+        try:
+            visited.add(str(place))
+            with os.scandir(place) as scanned:
+                entries = [(e.name, e.is_dir(follow_symlinks=False)) for e in islice(scanned, room)]
+        except OSError:
+            visited.doubt()
+            continue
+        room -= len(entries)
+        for name, is_folder in entries:
+            if is_folder:
+                if depth < _DEEPEST_FOLDER and name[0] != "." and name not in _SKIPPED_FOLDERS:
+                    waiting.append((place / name, depth + 1))
+            elif _holds_secrets(name) and (depth, name) != (0, ".env"):
+                yield place / name
 
 
 def _holds_secrets(name: str) -> bool:

@@ -2,8 +2,12 @@
 
 import os
 import time
+from collections.abc import Callable, Hashable
 from operator import attrgetter
+from typing import Generic, TypeVar
 
+FoundT = TypeVar("FoundT")
+_KEPT_WALKS = 8
 _SECOND_NS = 10**9
 _FINE_STEP_NS, _COARSE_STEP_NS = 50_000_000, 2 * _SECOND_NS
 """The most that a file system's clock may take to move, with and without fractions of a second."""
@@ -42,3 +46,18 @@ class Visited:
             return self._is_certain and list(now) == list(self._changed_ns.values())
         except OSError:
             return False
+
+
+class Walks(Generic[FoundT]):
+    """What the latest few walks found. Each holds until a path that it read changes."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, tuple[Visited, FoundT]] = {}
+
+    def found(self, key: Hashable, walk: Callable[[Visited], FoundT]) -> FoundT:
+        """`key` stands for all else that the walk depends on. Threads may call this at once."""
+        kept = self._kept.get(key)
+        if not (kept and kept[0].are_unchanged()):
+            kept = (visited := Visited()), walk(visited)
+            self._kept = dict([*self._kept.items(), (key, kept)][-_KEPT_WALKS:])
+        return kept[1]
