@@ -1,6 +1,7 @@
 """What a failed edit shows of its file, so that the next attempt needs no read."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 from actors.tools.change import Target
@@ -10,6 +11,7 @@ _HINT_BYTES = 2500
 _LINE_CHARACTERS = 300
 _SEARCHED_LINES = 20_000
 _NEIGHBOURS = 3
+_LEAST_SHARED_WORDS = 3
 
 
 def nearest(text: str, old: str, target: Target) -> str:
@@ -20,7 +22,7 @@ def nearest(text: str, old: str, target: Target) -> str:
     stripped = [line.strip()[:200] for line in lines]
     anchor = max(wanted, key=lambda line: len(line.strip()))
     close = difflib.get_close_matches(anchor.strip()[:200], set(stripped) - {""}, n=1, cutoff=0.6)
-    if not close:
+    if not (close := close or _holding_most_words(anchor, stripped)):
         return whole_or_start(text, target)
     start = max(0, stripped.index(close[0]) - wanted.index(anchor))
     first = max(0, start - _NEIGHBOURS)
@@ -29,6 +31,17 @@ def nearest(text: str, old: str, target: Target) -> str:
         f"The nearest text is in lines {first + 1}-{first + len(passage)}. Copy from it, or use"
         " read_file for more:\n" + "\n".join(passage)
     )
+
+
+def _holding_most_words(part: str, lines: list[str]) -> list[str]:
+    """A part of a long line is not close to the whole of it, but shares most of its words."""
+    words = set(re.findall(r"\w+", part[:200]))
+
+    def shared(line: str) -> int:
+        return len(words.intersection(re.findall(r"\w+", line)))
+
+    best = max(lines, key=shared)
+    return [best] if shared(best) >= max(len(words) * 2 / 3, _LEAST_SHARED_WORDS) else []
 
 
 def whole_or_start(text: str, target: Target) -> str:

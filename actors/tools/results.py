@@ -69,8 +69,11 @@ def failure(error: Exception) -> tuple[Outcome, Output]:
 
 
 def _first_line(text: str) -> str:
-    shown = text.partition("\n")[0][:SUMMARY_COLUMNS]
-    return shown if shown == text.rstrip() else f"{shown} …"
+    """Without a last sentence that only introduces the lines after it."""
+    line, _, rest = text.rstrip().partition("\n")
+    if rest and line.endswith(":") and ". " in line:
+        line = line.rpartition(". ")[0] + "."
+    return line[:SUMMARY_COLUMNS] + " …" * bool(rest or line[SUMMARY_COLUMNS:])
 
 
 def _last_lines(text: str) -> str:

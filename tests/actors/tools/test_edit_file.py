@@ -115,3 +115,12 @@ def test_an_edit_with_spaces_does_what_one_with_tabs_would(old, new, spaces):
     [span] = loose_matches(text, written(old, spaces))
     (start, end), styled = restyled(text, span, written(old, spaces), written(new, spaces))
     assert text[:start] + styled + text[end:] == f"start\n{written(new, chr(9))}end\n"
+
+
+async def test_a_misquoted_part_of_a_long_line_is_answered_with_that_line(bench):
+    line = "if exponent < len(suffix) and format % (abs_bytes / base**exponent) == format % base:"
+    bench.put("a.py", "pass\n" * 900 + line + "\n")
+    with pytest.raises(ToolError, match="nearest text is in lines 898-"):
+        await bench.call(
+            "edit_file", file_path="a.py", old_string="if exp < len(suffix) and", new_string=""
+        )
