@@ -26,3 +26,9 @@ UNSIGNED_DOSSIER = 1
 
 JOBS_COMMAND = 2
 """`/jobs` exists, unless a template has the same name."""
+
+CALLS_IN_SUMMARIES = 2
+"""A summary is written from the list of each trimmed turn's calls too, not only from its words."""
+
+CHANGES_LISTED_FIRST = 2
+"""The list of a turn's calls drops a command that changed nothing before it drops a change."""

@@ -15,6 +15,7 @@ from store.views.turns import CallSummary, Cuts, Turn
 _LIMIT_BYTES = 400
 _SUBJECT_COLUMNS = 60
 _FILES_NAMED = 3
+_CHANGE_RANK, _COMMAND_RANK = 1, 2
 _FIRST_TEXT = regex(r'\s*\{\s*"\w+"\s*:\s*"([^"]{1,200})')
 _QUERY = regex(r'"(?:query|pattern)"\s*:\s*("(?:[^"\\]|\\.){1,200}"?)')
 _VERBS = {"read_file": "read", "list_files": "listed", "search_local": "searched"}
@@ -31,12 +32,19 @@ class _Line(NamedTuple):
         return f"\n- {self.what}{self.ending}" + f" #{self.id}" * with_id
 
 
-def earlier_calls(turn: Turn, cuts: Cuts, harness: Harness, *, with_ids: bool) -> TextPart | None:
+def earlier_calls(
+    turn: Turn, cuts: Cuts, harness: Harness, *, with_ids: bool, changes_first: bool
+) -> TextPart | None:
     entry = "earlier-calls" if with_ids else "earlier-calls-starter"
     if entry not in harness.entries:
         return None
+    lines = list(_lines(turn, cuts))
+    # The last command ranks with the changes, as it is usually the one that checked them.
+    commands = [place for place, line in enumerate(lines) if line.rank == _COMMAND_RANK]
+    for place in commands[-1:] if changes_first else commands:
+        lines[place] = lines[place]._replace(rank=_CHANGE_RANK)
     # Of a call that was made again, only the last outcome still holds.
-    latest = {line.what: (place, line) for place, line in enumerate(_lines(turn, cuts))}
+    latest = {line.what: (place, line) for place, line in enumerate(lines)}
     chosen, room_bytes = {}, _LIMIT_BYTES
     for place, line in sorted(latest.values(), key=lambda pair: (pair[1].rank, -pair[0])):
         text = line.text(with_ids)
@@ -76,9 +84,9 @@ def _summary_of(result: ResultPart, arguments: str, turn: Turn) -> CallSummary:
 def _rank(call: CallSummary) -> int:
     if call.outcome == "denied":
         return 0
-    if call.changed:
-        return 1
-    return {"command": 1, "write": 1, "outside": 2}.get(call.access, 3)
+    if call.changed or call.access == "write":
+        return _CHANGE_RANK
+    return {"command": _COMMAND_RANK, "outside": 3}.get(call.access, 4)
 
 
 def _what(tool: str, call: CallSummary) -> str:

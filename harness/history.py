@@ -24,6 +24,8 @@ def messages_of(
     situations: Situations,
     harness: Harness,
     model: Model,
+    *,
+    changes_first: bool,
 ) -> tuple[list[Message], int]:
     """The messages, and the tokens that the notes add."""
     hidden = _hidden(excerpt, conversation, harness)
@@ -59,7 +61,10 @@ def messages_of(
             messages.append(entry.message)
             messages += [summary] if covers_prompt and entry is entries[0] else []
         if model.tools and (turn := excerpt.trimmed.get(number)):
-            add_note(earlier_calls(turn, conversation.cuts, harness, with_ids=not model.small))
+            cuts, with_ids = conversation.cuts, not model.small
+            add_note(
+                earlier_calls(turn, cuts, harness, with_ids=with_ids, changes_first=changes_first)
+            )
             add_note(tasks if tasks and tasks.source.turn == number else None)
     return merge_neighbours(messages), sum(map(part_tokens, notes))
 

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from events.content import Message, TextPart, ToolSpec, estimate_tokens, part_tokens
+from events.logic import CHANGES_LISTED_FIRST
 from events.model import Model
 from events.requests import LeftOut
 from harness.attachments import Attachments
@@ -101,7 +102,8 @@ class Prompt:
             running and turns[-1].entries and turns[-1].entries[0].number <= cuts.through
         )
         turn = running if policy == "trim" or is_prompt_summarised else -1
-        conditions = cuts, policy, turn, self._harness.revision, model
+        changes_first = self._session.has_passed(CHANGES_LISTED_FIRST)
+        conditions = cuts, policy, turn, self._harness.revision, model, changes_first
         if last and last.newest and last.conditions == conditions and turn and model.tools:
             added = conversation.entries_after(last.newest)
             if added == []:
@@ -114,7 +116,14 @@ class Prompt:
         excerpt = excerpt_of(conversation, policy, with_calls=model.tools)
         can_grow = model.tools and excerpt.entries and turns[-1].entries
         newest = turns[-1].entries[-1] if can_grow else None
-        messages, tokens = messages_of(excerpt, conversation, self.situations, self._harness, model)
+        messages, tokens = messages_of(
+            excerpt,
+            conversation,
+            self.situations,
+            self._harness,
+            model,
+            changes_first=changes_first,
+        )
         excerpt = excerpt._replace(tokens=excerpt.tokens + tokens)
         self._chat_cache = _Chat(conditions, newest, excerpt, messages)
         return self._chat_cache

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from actors.base import Actor
 from actors.context.commands import answer
-from actors.context.summary import Summariser
+from actors.context.summary import Summariser, with_call_lists
 from actors.context.window import ContextWindow
 from events.base import Event
 from events.commands import CommandFinished, CommandIssued
@@ -22,6 +22,7 @@ from events.history import (
     SummaryStarted,
 )
 from events.hooks import HooksFinished, HooksWanted
+from events.logic import CALLS_IN_SUMMARIES
 from events.model import SearchOutcome
 from events.requests import AskFailed, AskWithdrawn, ModelAsked, ReplyCompleted
 from events.runtime.routing import Decisions, applies, decides
@@ -127,6 +128,8 @@ class Context(Actor):
         entries = [
             entry for entry in excerpt.fallen + excerpt.entries if entry.number <= started.through
         ]
+        if self.views.session.has_passed(CALLS_IN_SUMMARIES):
+            entries = list(with_call_lists(entries, self.views.conversation, self._harness))
         earlier = excerpt.summary.content if excerpt.summary else None
         return Summariser(started, entries, earlier, int(self._window.tokens * _PORTION_SHARE))
 

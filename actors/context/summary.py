@@ -1,6 +1,7 @@
 """Writing one summary. What does not fit in one request goes in several, each updating the last."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from events.content import (
     CallPart,
@@ -17,6 +18,8 @@ from events.content import (
 )
 from events.history import SummaryStarted
 from events.requests import ModelAsked, ReplyCompleted
+from harness.earlier_calls import earlier_calls
+from store.views.conversation import Conversation
 from store.views.harness import Harness
 from store.views.turns import Entry
 
@@ -67,6 +70,24 @@ class Summariser:
     def take(self, reply: ReplyCompleted) -> None:
         self.text = Content.inline(reply.text.strip())
         del self.portions[0]
+
+
+def with_call_lists(
+    entries: Iterable[Entry], conversation: Conversation, harness: Harness
+) -> Iterator[Entry]:
+    """Follows each trimmed turn with its list of calls, as its words may not say what changed."""
+    turns, cuts = {turn.number: turn for turn in conversation.turns}, conversation.cuts
+    for number, group in groupby(entries, key=lambda entry: entry.turn):
+        shown = list(group)
+        yield from shown
+        has_calls = any(isinstance(p, CallPart) for entry in shown for p in entry.message.parts)
+        # The list goes only with a turn's end, or it would tell of calls past the summary's range.
+        said = (entry for entry in reversed(turns[number].entries) if entry.spoken.message.parts)
+        is_whole = turns[number].outcome and shown[-1].number == next(said, shown[-1]).number
+        if number and is_whole and not has_calls:  # Turn 0 holds notes from between turns.
+            note = earlier_calls(turns[number], cuts, harness, with_ids=False, changes_first=True)
+            if note:
+                yield Entry(shown[-1].number, number, Message("user", (note,)))
 
 
 def _passages(entries: Iterable[Entry], room_tokens: int) -> Iterator[Passage]:

@@ -49,6 +49,16 @@ async def test_a_follow_up_gets_a_note_of_the_calls_and_one_call_brings_a_result
     assert sum("/context keep" in notice.text for notice in user.events(NoticeRaised)) == 1
 
 
+async def test_a_change_and_the_last_command_outlast_the_commands_between_them(user):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    commands = ["touch new", *(f"echo {n} {'x' * 40}" for n in range(8)), "false"]
+    user.server.script(calls(*(("bash_exec", {"command": each}) for each in commands)))
+    async with user.live() as live:
+        await live.say("go", "and?")
+    note = user.sent()[-1][1]
+    assert "changed new" in note and "`false`: exit 1" in note and "echo 0" not in note
+
+
 async def test_the_note_of_a_long_turn_is_short_and_keeps_what_changed(user):
     user.env["TROUPE_PERMISSION"] = "full-access"
     reads = [("read_file", {"file_path": user.write(f"f{n}.txt", "x").name}) for n in range(60)]

@@ -329,3 +329,13 @@ def test_a_request_without_its_tools_is_not_taken_for_a_cut_one(user, server):
     server.script(Say(calls=[Call("list_files")]))
     told = user.run("-p", "go", status=1).err
     assert "tools" not in server.requests[-1].json and "may have cut" not in told
+
+
+@pytest.mark.parametrize("policy", ["trim", "keep"])
+async def test_a_summary_is_written_knowing_what_each_turn_changed(user, server, policy):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    server.script(Say(calls=[Call("write_file", {"file_path": "new.py", "content": ""})]), "Done.")
+    async with user.live() as live:
+        await live.say(f"/context {policy}", "one", "two", "/compact")
+    retold = user.sent()[0][1]
+    assert "new.py" in retold and retold.count("- changed new.py") == (policy == "trim")
