@@ -39,7 +39,7 @@ class Differ(Actor):
 
 
 def _answer(command: CommandIssued, session: Session, secrets: Secrets) -> CommandFinished:
-    from store.checkpoints.report import last_turn, report_changes
+    from store.checkpoints.report import last_changing_turn, last_turn, report_changes
     from store.checkpoints.sessions import open_history
 
     wanted = command.arguments.strip()
@@ -49,6 +49,8 @@ def _answer(command: CommandIssued, session: Session, secrets: Secrets) -> Comma
         with open_history(session) as history:
             turn = int(wanted or last_turn(history.checkpoints) or 1)
             summary, notes, patch = report_changes(history, turn, secrets)
+            if not wanted and 0 < (earlier := last_changing_turn(history.checkpoints)) < turn:
+                summary += f"\n/diff {earlier} shows the last turn that changed any."
     except (TroupeError, OSError) as error:
         return command.fail(repair(explain(error)))
     if len(patch) > _SHOWN_LIMIT_BYTES:

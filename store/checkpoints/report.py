@@ -71,8 +71,12 @@ def report_changes(
 
 def last_turn(checkpoints: RecordedCheckpoints) -> int:
     """A turn that is running or was cut off counts once it has changed a file."""
-    changed = (each.turn for each in checkpoints.taken if each.by in _OF_A_TURN)
-    return max(checkpoints.turn - 1, max(changed, default=0))
+    return max(checkpoints.turn - 1, last_changing_turn(checkpoints))
+
+
+def last_changing_turn(checkpoints: RecordedCheckpoints) -> int:
+    """0 if no turn has changed a file."""
+    return max((each.turn for each in checkpoints.taken if each.by in _OF_A_TURN), default=0)
 
 
 def some_of(names: Sequence[str]) -> str:

@@ -66,7 +66,7 @@ async def test_the_slash_command_s_patch_stays_private(user, server):
     await work(user, "sed -i s/before/after/ a", "true")
     done = user.run("--continue", input="/diff 1\n/diff\nnext\n")
     assert "-hidden-before\n+hidden-after\n" in done.out and "Turn 1 changed 1 file" in done.err
-    assert "Turn 2 changed no files" in done.out
+    assert "Turn 2 changed no files" in done.out and "/diff 1 shows the last turn" in done.out
     assert b"hidden-" not in user.session.log.read_bytes() + server.requests[-1].body
     for form in ("markdown", "html", "asciicast"):
         assert "hidden-" not in user.call("export", "--format", form).out
