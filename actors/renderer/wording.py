@@ -14,6 +14,8 @@ from events.units import counted, format_bytes, format_duration
 from events.workspace import NOT_COUNTED, CheckpointTaken, TurnChangedFiles, describe_files
 
 _NAMED_FILES = 5
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
+"""A running session does not read these again by itself."""
 _BAR_COLUMNS = 20
 
 
@@ -88,6 +90,8 @@ def turn_changes(
     files = one_line(describe_files(changed, _NAMED_FILES), 400)
     caveat = f" ({NOT_COUNTED})" * is_first
     advice = " · /diff shows it, /rewind undoes it" * is_latest
+    if instructions := [file.path for file in changed.files if file.path in _INSTRUCTIONS]:
+        advice += f" · /harness reload applies {instructions[0]}"
     return f"Turn {changed.turn} changed {files}{caveat}{advice}"
 
 

@@ -78,3 +78,12 @@ def test_a_template_runs_from_the_command_line(user, server):
     server.script("Because.")
     assert user.run("-p", "/why rain").out.strip() == "Because."
     assert user.sent() == [("user", "Explain rain.")]
+
+
+def test_a_turn_that_writes_the_instructions_says_how_to_apply_them(user, server):
+    user.env["TROUPE_PERMISSION"] = "workspace-write"
+    write = Call("write_file", {"file_path": "AGENTS.md", "content": "USE TABS"})
+    server.script(Say(calls=[write]), "Done.")
+    done = user.run(input="/init\n/harness reload\ngo\n")
+    assert "/harness reload applies AGENTS.md" in done.err
+    assert "USE TABS" in server.requests[-1].json["messages"][0]["content"]
