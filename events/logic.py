@@ -32,3 +32,6 @@ CALLS_IN_SUMMARIES = 2
 
 CHANGES_LISTED_FIRST = 2
 """The list of a turn's calls drops a command that changed nothing before it drops a change."""
+
+CHAT_SUMMARY_LABEL = 2
+"""With no file to restore, the rewind's choice that keeps a summary does not say "both"."""

@@ -23,6 +23,7 @@ MEANINGS = {
     "(f)iles": "restores the files only",
     "(b)oth": "takes back the conversation and the files",
     "both, keeping a (s)ummary": "also tells the model what was tried",
+    "chat, keeping a (s)ummary": "also tells the model what was tried",
 }
 _HOW = "Press a key or {}, then Enter · Esc cancels"
 _LEAST_MEANING_COLUMNS = 24

@@ -10,7 +10,7 @@ from actors.base import Actor, Host
 from actors.commands.rewind.account import Account
 from events.commands import CommandFinished, CommandIssued
 from events.content import Message, Source, text_part
-from events.logic import UNDO_AFTER_CRASH
+from events.logic import CHAT_SUMMARY_LABEL, UNDO_AFTER_CRASH
 from events.questions import Choice, QuestionAnswered, QuestionAsked, QuestionWithdrawn
 from events.regex import regex
 from events.requests import AskFailed, ModelAsked, ReplyCompleted
@@ -32,6 +32,7 @@ from events.units import counted
 _ARGUMENTS = regex(r"([1-9]\d{0,8})? *(chat|files|both)? *(summary)?")
 _CHAT, _FILES, _BOTH = Choice("c", "(c)hat"), Choice("f", "(f)iles"), Choice("b", "(b)oth")
 _SUMMARY, _NO = Choice("s", "both, keeping a (s)ummary"), Choice("n", "(n)o")
+_CHAT_SUMMARY = Choice("s", "chat, keeping a (s)ummary")
 _SCOPES = {"c": "chat", "f": "files", "b": "both", "s": "both"}
 _Step = CommandIssued | RewindPreviewed | QuestionAnswered | CommandFinished
 
@@ -163,7 +164,7 @@ class Rewinder(Actor):
                     else "There is no turn to take back."
                 )
             case RewindPreviewed(command=command.command) if not current.scope:
-                choices = (_CHAT, *((_FILES, _BOTH) if event.files else ()), _SUMMARY, _NO)
+                choices = self._choices(has_files=bool(event.files))
                 title = f"Go back {counted(len(current.turns), 'turn')}?"
                 yield QuestionAsked(
                     current.id, title, choices, _NO.key, self._account.preview(current.turns, event)
@@ -188,6 +189,12 @@ class Rewinder(Actor):
             case CommandFinished(command=command.command) if self._is_asking(current):
                 yield QuestionWithdrawn(current.id)
                 yield command.finish()
+
+    def _choices(self, *, has_files: bool) -> tuple[Choice, ...]:
+        if has_files:
+            return _CHAT, _FILES, _BOTH, _SUMMARY, _NO
+        has_own_label = self.views.session.has_passed(CHAT_SUMMARY_LABEL)
+        return _CHAT, _CHAT_SUMMARY if has_own_label else _SUMMARY, _NO
 
     @decides
     def _tell_if_cut_short(self, finished: CommandFinished) -> Decisions:

@@ -110,3 +110,12 @@ def test_a_fork_in_another_folder_leaves_the_original_s_files_alone(user, files)
     assert "No file was restored" in user.run("fork", parent, input="/rewind 1 files\n").out
     user.folder = original
     assert files() == edited
+
+
+async def test_with_no_file_to_restore_no_choice_speaks_of_files(user):
+    async with user.live() as live:
+        await live.say("one")
+        live.submit("/rewind")
+        labels = [choice.label for choice in (await live.answer("n")).choices]
+        await live.idle()
+    assert labels == ["(c)hat", "chat, keeping a (s)ummary", "(n)o"]
