@@ -34,7 +34,7 @@ class Clock(Actor):
         async with open_tasks() as tasks:
             for timer, agent in self._pending.values():  # There are some only after a restart.
                 tasks.start(timer.timer, partial(self._wait, timer, port.of(agent)))
-            async for event in port:
+            async for event in port.only(TimerSet, TimerCancelled):
                 match event:
                     case TimerSet():
                         tasks.start(event.timer, partial(self._wait, event, port.of(port.agent)))

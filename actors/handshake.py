@@ -115,7 +115,7 @@ class Handshake(Actor):
             yield from _give_up(challenge, f"{why} Try /clear or another model.")
 
     async def run(self, port: Port, host: Host) -> None:
-        async for event in port:
+        async for event in port.only(CodeWanted):
             if isinstance(event, CodeWanted):
                 await port.of(port.agent).publish(
                     CodeDrawn(event.ask, f"hs-{secrets.token_hex(4)}")

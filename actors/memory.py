@@ -86,7 +86,9 @@ class MemoryKeeper(Actor):
                 port.flash(CompletionsOffered("memory", tuple(phrases)))
 
         async with open_tasks() as tasks:
-            async for event in port:
+            async for event in port.only(
+                CommandIssued, SummaryAdopted, SummaryUndone, SessionIdled
+            ):
                 match event:
                     case CommandIssued(name="memory"):
                         tasks.start(event.command, partial(answer, event))

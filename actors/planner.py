@@ -107,7 +107,7 @@ class Planner(Actor):
 
     async def run(self, port: Port, host: Host) -> None:
         async with open_tasks() as tasks:
-            async for event in port:
+            async for event in port.only(PlanEditWanted, TurnStopping):
                 if isinstance(event, PlanEditWanted):
                     tasks.start("edit", partial(self._edit, event.turn, port, host))
                 elif isinstance(event, TurnStopping):

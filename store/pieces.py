@@ -32,8 +32,7 @@ def piece_bytes(piece: Piece, read_blob: ReadBlob) -> bytes:
     return b"".join(_within_limit(span_bytes(span, read_blob) for span in piece.spans))
 
 
-def _within_limit(parts: Iterable[bytes]) -> Iterator[bytes]:
-    size_bytes = 0
+def _within_limit(parts: Iterable[bytes], size_bytes: int = 0) -> Iterator[bytes]:
     for part in parts:
         size_bytes += len(part)
         if size_bytes > _LIMIT_BYTES:
@@ -94,6 +93,8 @@ class PieceStore:
         """Describes a new request by what is stored already. Changes nothing."""
         latest = self._latest.get((agent, purpose), _Request(0, [], []))
         shared = common_prefix(latest.pieces, pieces)
+        # They are equal. After a resume they are other objects, which are slow to compare.
+        latest.pieces[:shared] = pieces[:shared]
         tail = pieces[shared:]
         new: dict[Piece, int] = {}
         numbers = [
@@ -143,13 +144,16 @@ class Joiner:
 
     def __init__(self, read_blob: ReadBlob) -> None:
         self._read_blob = read_blob
-        self._kept: dict[Piece, bytes] = {}
+        self._last: tuple[list[Piece], list[bytes]] = [], []
 
     def join(self, pieces: Sequence[Piece]) -> bytes:
-        kept = self._kept
-        read = (kept.get(piece) or piece_bytes(piece, self._read_blob) for piece in pieces)
-        parts = list(_within_limit(read))
-        self._kept = dict(zip(pieces, parts, strict=True))
+        pieces, (old_pieces, old_parts) = list(pieces), self._last
+        shared = common_prefix(old_pieces, pieces)
+        moved = dict(zip(old_pieces[shared:], old_parts[shared:], strict=True))
+        read = (moved.get(each) or piece_bytes(each, self._read_blob) for each in pieces[shared:])
+        parts = old_parts[:shared]
+        parts += _within_limit(read, sum(map(len, parts)))
+        self._last = pieces, parts
         return b"".join(parts)
 
 

@@ -16,7 +16,7 @@ class Auditor(Actor):
     name = "auditor"
 
     async def run(self, port: Port, host: Host) -> None:
-        async for event in port:
+        async for event in port.only(CommandIssued):
             if isinstance(event, CommandIssued) and event.name == "audit":
                 port.post(await trio.to_thread.run_sync(_answer, event, host.session))
 

@@ -27,7 +27,7 @@ class Differ(Actor):
             port.post(await trio.to_thread.run_sync(work, abandon_on_cancel=True))
 
         async with open_tasks() as tasks:
-            async for event in port:
+            async for event in port.only(CommandIssued, CommandFinished):
                 if isinstance(event, CommandFinished):
                     tasks.cancel(event.command)
                 elif (

@@ -143,7 +143,7 @@ class Commands(Actor):
     async def run(self, port: Port, host: Host) -> None:
         names = await trio.to_thread.run_sync(theme_names, host.home.themes)
         port.flash(CompletionsOffered("theme", tuple(names)))
-        async for event in port:
+        async for event in port.only(CommandIssued):
             if isinstance(event, CommandIssued) and event.name == "theme":
                 for outcome in await trio.to_thread.run_sync(self._pick_theme, event, host):
                     port.post(outcome)

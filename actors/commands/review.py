@@ -35,7 +35,7 @@ class Reviewer(Actor):
 
     async def run(self, port: Port, host: Host) -> None:
         async with open_tasks() as tasks:
-            async for event in port:
+            async for event in port.only(CommandIssued, CommandFinished):
                 match event:
                     case CommandFinished():
                         tasks.cancel(event.command)

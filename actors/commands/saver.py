@@ -24,7 +24,7 @@ class Saver(Actor):
             yield TurnsImported(saved.name, import_turns(saved.turns, host.session.blobs))
 
     async def run(self, port: Port, host: Host) -> None:
-        async for event in port:
+        async for event in port.only(CommandIssued):
             if isinstance(event, CommandIssued) and event.name == "save":
                 port.post(await self._answer(event, host))
 

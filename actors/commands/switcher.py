@@ -42,7 +42,7 @@ class Switcher(Actor):
         yield CommandFinished(wanted.command)
 
     async def run(self, port: Port, host: Host) -> None:
-        async for event in port:
+        async for event in port.only(CommandIssued):
             if isinstance(event, CommandIssued) and event.command == self._open:
                 try:
                     outcome = await self._look_into(event, host)

@@ -192,9 +192,8 @@ class Hooks(Actor):
         launcher: Launcher | None = None
         try:
             async with open_tasks() as tasks:
-                async for event in port:
-                    if not isinstance(event, HooksLoaded | HooksWanted | HooksFinished):
-                        continue
+                async for event in port.only(HooksLoaded, HooksWanted, HooksFinished):
+                    assert isinstance(event, HooksLoaded | HooksWanted | HooksFinished)
                     if launcher is None:
                         launcher = _new_launcher(host, tasks, self.views)
                     if peer := self.peers.get(port.agent):

@@ -120,7 +120,7 @@ class Prompter(Actor):
 
     async def run(self, port: Port, host: Host) -> None:
         self._offer_completions(port)
-        async for event in port:
+        async for event in port.only(CommandIssued):
             if isinstance(event, CommandIssued) and event.name == "harness":
                 await self._reload(event, port, host)
 

@@ -136,7 +136,7 @@ class References(Actor):
             await sender.publish(outcome)
 
         async with open_tasks() as tasks:
-            async for event in port:
+            async for event in port.only(ReadingWanted, ResourceRead, TurnStopping, ToolStopWanted):
                 agent, model = port.agent, self._status.model
                 expansion = self.peers[agent]._open if agent in self.peers else None
                 match event:

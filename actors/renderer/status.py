@@ -20,7 +20,7 @@ class Status(Actor):
         self.standing.hear(self.record)
 
     async def run(self, port: Port, host: Host) -> None:
-        async for event in port:
+        async for event in port.only(CommandIssued):
             match event:
                 case CommandIssued(name="status") if self.views.is_built_in("status"):
                     port.post(event.finish(status_report(self.standing, host.session.id)))

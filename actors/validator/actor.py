@@ -25,7 +25,7 @@ class Validator(Actor):
 
         latest = None
         async with open_tasks() as tasks:
-            async for event in port:
+            async for event in port.only(ReplyCompleted, AnswerCheckWanted):
                 if isinstance(event, ReplyCompleted):
                     latest = event
                 elif isinstance(event, AnswerCheckWanted) and latest:

@@ -122,8 +122,9 @@ class Bus(Generic[DeciderT]):
                 self._trim_recent(spared=sum(map(len, group)))
                 self._synced.set()
                 self._synced = trio.Event()
+                kinds = {type(record.event) for batch in group for record in batch}
                 for port in self._ports:
-                    port.wake()
+                    port.tell(group[0][0].seq - 1, kinds)
 
     def _trim_recent(self, spared: int) -> None:
         """The newest group stays whatever its size, or every actor would read its own copy."""
@@ -208,6 +209,13 @@ class Port(Sender):
         self._records: deque[Record] = deque()
         self._transients: dict[tuple[type[Transient], str], Transient] = {}
         self._arrived = trio.Event()
+        self._wanted: tuple[type[Event], ...] = (Event,)
+        self._is_waiting = False
+
+    def only(self, *wanted: type[Event]) -> "Port":
+        """For a task that acts on few types of event. No other type wakes it, or reaches it."""
+        self._wanted = wanted
+        return self
 
     @property
     def head_seq(self) -> int:
@@ -226,10 +234,15 @@ class Port(Sender):
     def offer(self, transient: Transient) -> None:
         if isinstance(transient, self._watches):
             self._transients[type(transient), transient.slot()] = transient
-            self.wake()
+            self._arrived.set()
 
-    def wake(self) -> None:
-        self._arrived.set()
+    def tell(self, after_seq: int, kinds: set[type[Event]]) -> None:
+        """The records after `after_seq` have been synced, and hold these types of event."""
+        is_idle = self._is_waiting and self.seq == after_seq and not self._bus.finished
+        if is_idle and not any(issubclass(kind, self._wanted) for kind in kinds):
+            self.seq = self._bus.synced_seq
+        else:
+            self._arrived.set()
 
     @property
     def caught_up(self) -> bool:
@@ -237,17 +250,22 @@ class Port(Sender):
 
     async def receive(self) -> Record | Transient | None:
         """The next record, else the newest state of a transient. None once the session is over."""
+        has_waited = False
         while not self._records:
             if self.seq < self._bus.synced_seq:
-                await trio.lowlevel.checkpoint()
+                if not has_waited:
+                    await trio.lowlevel.checkpoint()
                 self._records.extend(await self._bus.read(self.seq))
             elif self._transients:
                 return self._transients.pop(next(iter(self._transients)))
             elif self._bus.finished:
                 return None
             else:
-                self._arrived = trio.Event()
-                await self._arrived.wait()
+                self._arrived, self._is_waiting = trio.Event(), True
+                try:
+                    await self._arrived.wait()
+                finally:
+                    self._is_waiting, has_waited = False, True
         record = self._records.popleft()
         self.seq, self.agent = record.seq, record.agent
         return record
@@ -259,6 +277,6 @@ class Port(Sender):
         while (item := await self.receive()) is not None:
             if not isinstance(item, Record):
                 return item
-            if self._all_agents or item.concerns(0):
+            if isinstance(item.event, self._wanted) and (self._all_agents or item.concerns(0)):
                 return item.event
         raise StopAsyncIteration

@@ -212,6 +212,8 @@ def _root_with(name: str, folder: Path) -> Path:
 
 def repository_root(folder: Path) -> Path:
     """Outside a Git repository, the folder itself."""
-    return next(
-        (place for place in (folder, *folder.parents) if os.path.lexists(place / ".git")), folder
-    )
+    place = str(folder)  # Every call asks several times, and pathlib would triple the cost.
+    while not os.path.lexists(f"{place}/.git"):
+        if place == (place := os.path.dirname(place) or "."):  # noqa: PTH120
+            return folder
+    return Path(place)

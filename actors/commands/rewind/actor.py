@@ -258,7 +258,7 @@ class Rewinder(Actor):
             yield ChatRewindUndone()
 
     async def run(self, port: Port, host: Host) -> None:
-        async for event in port:
+        async for event in port.only(CommandIssued, RewindStarted):
             match event:
                 case CommandIssued(name="rewind") if (current := self._open) and current.turns:
                     from actors.commands.rewind.work import preview
