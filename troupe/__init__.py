@@ -29,3 +29,5 @@ def main(orders_fd: int | None = None) -> int:
         return run(sys.argv[1:], orders_fd)
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.freeze()  # Or the exit would search every object for garbage.

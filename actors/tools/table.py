@@ -1,6 +1,7 @@
 """The built-in tools by name, and their arguments to and from JSON."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, get_args, get_origin
 
 import msgspec
@@ -106,6 +107,7 @@ def parse_arguments(tool: Tool[ArgumentsT], text: str) -> ArgumentsT:
         raise _refusal(tool, explain_invalid(error)) from error
 
 
+@cache
 def _schema_of(annotation: object) -> dict[str, object]:
     if get_origin(annotation) is tuple and issubclass(item := get_args(annotation)[0], Arguments):
         return {"type": "array", "items": _object_schema(item)}

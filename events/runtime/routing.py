@@ -5,6 +5,7 @@ So an event costs only its listeners, and no second list can fall out of step wi
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from types import FunctionType
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from events.base import Event, Record, SessionEvent
@@ -70,9 +71,9 @@ def _handlers(kind: type, phase: Phase, event: type) -> list[str]:
 def _taken(kind: type, phase: Phase) -> dict[str, Any]:
     return {
         name: member.__annotations__[member.__code__.co_varnames[1]]
-        for base in reversed(kind.__mro__)
+        for base in reversed(kind.__mro__[:-1])
         for name, member in vars(base).items()
-        if getattr(member, "phase", None) == phase
+        if isinstance(member, FunctionType) and vars(member).get("phase") == phase
     }
 
 

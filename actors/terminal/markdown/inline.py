@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from actors.terminal.markdown.spans import CJK, LITERAL, STARS_IN_A_WORD, scan
 from actors.terminal.text import Line, Segment, plain
+from events.regex import regex
 from events.text import printable
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _SIMPLE_SPAN = re.compile(
 _URL = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)\]'\"])")
 _LITERAL = re.compile(LITERAL)
 _STARS = re.compile(r"\*+")
-_CJK = re.compile(f"[{CJK}]")
+_CJK = regex(f"[{CJK}]")
 _BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
 _ROLES = {"strong": "strong", "em": "emphasis", "s": "strike", "a": "link"}
 

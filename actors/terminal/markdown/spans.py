@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from events.regex import regex
+
 CJK = "\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af\uff00-\uffef"
 
 # Stars and underscores that belong to code, as in src/**/*.py and __init__.
@@ -11,7 +13,9 @@ LITERAL = r"(?<=/)\*+(?=/|\.\w)|__[a-z][a-z0-9_]{0,40}__"
 STARS_IN_A_WORD = re.compile(r"(?<=[0-9A-Za-z)])\*+(?=[0-9A-Za-z(])")
 
 _TOKEN = re.compile(rf"(?=[\\`*_~\[\])])(?:\\.|{LITERAL}|(`+|\*+|_+|~~|\[|\]\(?|\)))")
-_LAST_BREAK = re.compile(rf".*(?:\S(?= )|[{CJK}](?=[{CJK}]))", re.DOTALL)
+_LAST_SPACE = re.compile(r".*\S(?= )", re.DOTALL)
+# A class of so many characters is slow to compile, and most answers never need it.
+_LAST_BREAK = regex(rf".*(?:\S(?= )|[{CJK}](?=[{CJK}]))", re.DOTALL)
 
 
 class Spans(NamedTuple):
@@ -27,15 +31,16 @@ def scan(text: str) -> Spans:
     closers: list[str] = []
     closed_at = set()
     last_break = outside_since = 0
+    breaks = _LAST_SPACE if text.isascii() else _LAST_BREAK
     for token in _TOKEN.finditer(text):
-        if not closers and (found := _LAST_BREAK.match(text, outside_since, token.start())):
+        if not closers and (found := breaks.match(text, outside_since, token.start())):
             last_break = found.end()
         if token[1]:
             if closers[-1:] == [token[1]]:
                 closed_at.add(token.start())
             _apply(token, closers)
         outside_since = token.end()
-    if not closers and (found := _LAST_BREAK.match(text, outside_since)):
+    if not closers and (found := breaks.match(text, outside_since)):
         last_break = found.end()
     return Spans(closers, last_break, closed_at)
 
