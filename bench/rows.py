@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
 
-from bench import auditing, checkpoints, fixtures, probes, sandbox, searching
+from bench import auditing, checkpoints, fixtures, probes, sandbox, scaling, searching
 from bench.programs import Player
 from bench.report import Row, figure
 from events.requests import ChunkReceived
@@ -260,4 +260,5 @@ ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "audit": audit,
     "sandbox": confined,
     "checkpoint": checkpoint,
+    "scaling": scaling.measure,
 }
