@@ -20,3 +20,5 @@ class ReferencesRead(Event, frozen=True):
     warnings: tuple[str, ...] = ()
     refusal: str = ""
     """Why the prompt must not be sent."""
+    seen: tuple[tuple[str, str], ...] = ()
+    """The resolved path and the hash of each text file that `parts` holds."""

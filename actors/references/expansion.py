@@ -74,7 +74,9 @@ async def expand(
         if refusal := over_window(layout.tokens, model):  # The rest need not be read.
             raise Refused(refusal)
     layout.prose.append(wanted.text[position:])
-    return ReferencesRead(expansion, layout.finish(), tuple(attached), _first_few(warnings))
+    return ReferencesRead(
+        expansion, layout.finish(), tuple(attached), _first_few(warnings), seen=tuple(resolver.seen)
+    )
 
 
 def _first_few(warnings: Iterable[str]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Finds what one mention names, and stores it in the session."""
 
+import hashlib
 import os
 import unicodedata
 from collections.abc import Awaitable, Callable
@@ -15,7 +16,7 @@ from actors.references import files
 from actors.references.download import download_image, label_of
 from actors.references.limits import Missed, Refused, check_kind, check_size
 from actors.world.images import ImageTooLarge, NotAnImage, fit_image
-from events.content import TEXT_LIMIT_BYTES, Content, MediaPart, Source, TextPart
+from events.content import TEXT_LIMIT_BYTES, Content, MediaPart, Source, TextPart, repair
 from events.mcp import ResourceRead
 from events.media import ATTACHMENT_LIMIT_BYTES, is_image, media_type_of
 from events.mentions import Mention, Reading, resource_in
@@ -65,6 +66,8 @@ class Resolver:
         self._deny_list = host.deny_list(settings)
         self._secrets = host.secrets(settings)
         self._included: set[Path | str] = set()
+        self.seen: list[tuple[str, str]] = []
+        """The resolved path and the hash of each text file that was attached."""
 
     async def resolve(self, mention: Mention) -> Found | Unresolved:
         if reading := resource_in(self._text, mention):
@@ -148,14 +151,16 @@ class Resolver:
         if media_type := media_type_of(path.name):
             found = Found(label, reading.end, self._attachment(label, path, media_type, source))
         else:
+            data = files.read_file(path, label, TEXT_LIMIT_BYTES)
             try:
-                decoded = decode(files.read_file(path, label, TEXT_LIMIT_BYTES))
+                decoded = decode(data)
             except NotText as error:
                 raise Missed(error) from error
             if note := encoding_note(decoded.encoding):
                 label = f"{label}, {note}"
             text = self._secrets.mask(decoded.text, path.name)
             found = self._quoted(label, reading, text, source)
+            self.seen.append((repair(os.path.realpath(path)), hashlib.sha256(data).hexdigest()))
         self._included.add(path)
         return found
 

@@ -9,6 +9,7 @@ from events.content import Content, ToolCall
 from events.history import ChatCleared
 from events.hooks import HooksFinished, HooksWanted
 from events.questions import QuestionAsked
+from events.references import ReferencesRead
 from events.requests import ReplyCompleted
 from events.rewind import SessionBranched
 from events.runtime.routing import Listener, applies
@@ -27,6 +28,7 @@ from events.tools import (
     ToolStarted,
     ToolStopWanted,
 )
+from events.turns import PromptResolved
 
 _BeforeRunning = InspectionWanted | CallInspected | QuestionAsked | ToolStarted
 _WhileRunning = ApprovalNeeded | StepJudged | ToolStopWanted | ToolFinished
@@ -50,7 +52,9 @@ class Round(Listener):
         self.calls: dict[str, OpenCall] = {}
         """By id, those that have no result yet, in the model's order."""
         self.seen: dict[str, Seen] = {}
-        """By resolved path, each file that the model has read or written, in any round."""
+        """By resolved path, each file that the model has read, written or been given with `@`."""
+        self._attached: tuple[int, tuple[tuple[str, str], ...]] = 0, ()
+        """The `seq` of the latest `ReferencesRead`, and its files."""
         self._last_calls: tuple[ToolCall, ...] = ()
 
     def call_at(self, stage: Stage, call_id: str) -> OpenCall | None:
@@ -80,6 +84,14 @@ class Round(Listener):
                 learn(self.seen, event.seen, event.unread)
             case SessionBranched(is_foreign=True) | ChatCleared():
                 self.seen.clear()
+
+    @applies
+    def _track_attached(self, event: ReferencesRead | PromptResolved) -> None:
+        """A reading that came too late, or whose prompt was refused, never reaches the model."""
+        if isinstance(event, ReferencesRead):
+            self._attached = self.seq, event.seen
+        elif self.record.cause == self._attached[0]:
+            learn(self.seen, self._attached[1], ())
 
     @applies
     def _track_call(self, event: _BeforeRunning | _WhileRunning) -> None:

@@ -242,3 +242,18 @@ async def test_without_a_model_the_prompt_is_handed_back(user):
 def test_misses_past_the_fifth_are_counted(user):
     told = user.run("-p", " ".join(f"@gone{number}.md" for number in range(8))).err
     assert told.count("there is no such file") == 5 and "3 more were not attached" in told
+
+
+async def test_an_attached_file_counts_as_read_until_it_changes(user, server):
+    user.env["TROUPE_PERMISSION"] = "workspace-write"
+    names = "a.txt", "changed.txt", "refused.txt"
+    paths = [user.write(name, "old\r\n") for name in names]
+    (user.folder / "link.txt").symlink_to("a.txt")
+    user.write("huge.txt", "word " * 400_000)
+    writes = [Call("write_file", {"file_path": name, "content": "new\n"}) for name in names]
+    server.script("Seen.", Say(calls=writes), "Done.")
+    async with user.live() as live:
+        await live.say("@refused.txt @huge.txt", "see @link.txt and @changed.txt")
+        user.write("changed.txt", "mine")
+        await live.say("replace them")
+    assert [path.read_bytes() for path in paths] == [b"new\r\n", b"mine", b"old\r\n"]
