@@ -35,3 +35,6 @@ CHANGES_LISTED_FIRST = 2
 
 CHAT_SUMMARY_LABEL = 2
 """With no file to restore, the rewind's choice that keeps a summary does not say "both"."""
+
+JOB_IDS_LISTED = 2
+"""The list of a turn's calls gives the id of a command that was left running."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from events.content import CallPart, ResultPart, TextPart
+from events.logic import CHANGES_LISTED_FIRST, JOB_IDS_LISTED
 from events.regex import regex
 from events.text import one_line
 from store.views.excerpt import entries_of
@@ -33,15 +34,15 @@ class _Line(NamedTuple):
 
 
 def earlier_calls(
-    turn: Turn, cuts: Cuts, harness: Harness, *, with_ids: bool, changes_first: bool
+    turn: Turn, cuts: Cuts, harness: Harness, *, with_ids: bool, logic: int
 ) -> TextPart | None:
     entry = "earlier-calls" if with_ids else "earlier-calls-starter"
     if entry not in harness.entries:
         return None
-    lines = list(_lines(turn, cuts))
+    lines = list(_lines(turn, cuts, with_jobs=logic >= JOB_IDS_LISTED))
     # The last command ranks with the changes, as it is usually the one that checked them.
     commands = [place for place, line in enumerate(lines) if line.rank == _COMMAND_RANK]
-    for place in commands[-1:] if changes_first else commands:
+    for place in commands[-1:] if logic >= CHANGES_LISTED_FIRST else commands:
         lines[place] = lines[place]._replace(rank=_CHANGE_RANK)
     # Of a call that was made again, only the last outcome still holds.
     latest = {line.what: (place, line) for place, line in enumerate(lines)}
@@ -56,7 +57,7 @@ def earlier_calls(
     return harness.part(entry, calls=calls) if calls else None
 
 
-def _lines(turn: Turn, cuts: Cuts) -> Iterator[_Line]:
+def _lines(turn: Turn, cuts: Cuts, *, with_jobs: bool) -> Iterator[_Line]:
     whole = {entry.number: entry.message.parts for entry in turn.entries}
     arguments: dict[str, str] = {}
     for entry in entries_of(turn, cuts):
@@ -66,7 +67,7 @@ def _lines(turn: Turn, cuts: Cuts) -> Iterator[_Line]:
             elif isinstance(part, ResultPart) and part.tool not in ("recall", "todo_write"):
                 call = _summary_of(part, arguments.get(part.call_id, ""), turn)
                 place = f"{entry.number}.{whole[entry.number].index(part)}"
-                yield _Line(_rank(call), _what(part.tool, call), _ending(call), place)
+                yield _Line(_rank(call), _what(part.tool, call), _ending(call, with_jobs), place)
 
 
 def _summary_of(result: ResultPart, arguments: str, turn: Turn) -> CallSummary:
@@ -100,10 +101,12 @@ def _what(tool: str, call: CallSummary) -> str:
     return f"{'changed' if call.access == 'write' else _VERBS.get(tool, tool)} {subject}".rstrip()
 
 
-def _ending(call: CallSummary) -> str:
+def _ending(call: CallSummary, with_job: bool) -> str:
     # "ok" would be taken to mean that tests passed, though `| tail` hides their status.
     success = "exit 0" if call.access == "command" else "ok"
     ending = call.status or {"ok": success, "error": "failed"}.get(call.outcome, call.outcome)
+    if call.job and with_job:
+        ending += f" as {call.job}"
     if call.changed:
         names = ", ".join(one_line(name, _SUBJECT_COLUMNS) for name in call.changed[:_FILES_NAMED])
         ending += f", changed {names}" + "…" * (len(call.changed) > _FILES_NAMED)

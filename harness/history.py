@@ -25,7 +25,7 @@ def messages_of(
     harness: Harness,
     model: Model,
     *,
-    changes_first: bool,
+    logic: int,
 ) -> tuple[list[Message], int]:
     """The messages, and the tokens that the notes add."""
     hidden = _hidden(excerpt, conversation, harness)
@@ -62,9 +62,7 @@ def messages_of(
             messages += [summary] if covers_prompt and entry is entries[0] else []
         if model.tools and (turn := excerpt.trimmed.get(number)):
             cuts, with_ids = conversation.cuts, not model.small
-            add_note(
-                earlier_calls(turn, cuts, harness, with_ids=with_ids, changes_first=changes_first)
-            )
+            add_note(earlier_calls(turn, cuts, harness, with_ids=with_ids, logic=logic))
             add_note(tasks if tasks and tasks.source.turn == number else None)
     return merge_neighbours(messages), sum(map(part_tokens, notes))
 

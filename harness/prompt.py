@@ -6,7 +6,6 @@ import msgspec
 from msgspec.structs import replace
 
 from events.content import Message, TextPart, ToolSpec, estimate_tokens, part_tokens
-from events.logic import CHANGES_LISTED_FIRST
 from events.model import Model
 from events.requests import LeftOut
 from harness.attachments import Attachments
@@ -102,8 +101,8 @@ class Prompt:
             running and turns[-1].entries and turns[-1].entries[0].number <= cuts.through
         )
         turn = running if policy == "trim" or is_prompt_summarised else -1
-        changes_first = self._session.has_passed(CHANGES_LISTED_FIRST)
-        conditions = cuts, policy, turn, self._harness.revision, model, changes_first
+        logic = self._session.opened.logic
+        conditions = cuts, policy, turn, self._harness.revision, model, logic
         if last and last.newest and last.conditions == conditions and turn and model.tools:
             added = conversation.entries_after(last.newest)
             if added == []:
@@ -122,7 +121,7 @@ class Prompt:
             self.situations,
             self._harness,
             model,
-            changes_first=changes_first,
+            logic=logic,
         )
         excerpt = excerpt._replace(tokens=excerpt.tokens + tokens)
         self._chat_cache = _Chat(conditions, newest, excerpt, messages)

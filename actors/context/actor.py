@@ -129,7 +129,8 @@ class Context(Actor):
             entry for entry in excerpt.fallen + excerpt.entries if entry.number <= started.through
         ]
         if self.views.session.has_passed(CALLS_IN_SUMMARIES):
-            entries = list(with_call_lists(entries, self.views.conversation, self._harness))
+            logic = self.views.session.opened.logic
+            entries = list(with_call_lists(entries, self.views.conversation, self._harness, logic))
         earlier = excerpt.summary.content if excerpt.summary else None
         return Summariser(started, entries, earlier, int(self._window.tokens * _PORTION_SHARE))
 

@@ -73,7 +73,7 @@ class Summariser:
 
 
 def with_call_lists(
-    entries: Iterable[Entry], conversation: Conversation, harness: Harness
+    entries: Iterable[Entry], conversation: Conversation, harness: Harness, logic: int
 ) -> Iterator[Entry]:
     """Follows each trimmed turn with its list of calls, as its words may not say what changed."""
     turns, cuts = {turn.number: turn for turn in conversation.turns}, conversation.cuts
@@ -85,7 +85,7 @@ def with_call_lists(
         said = (entry for entry in reversed(turns[number].entries) if entry.spoken.message.parts)
         is_whole = turns[number].outcome and shown[-1].number == next(said, shown[-1]).number
         if number and is_whole and not has_calls:  # Turn 0 holds notes from between turns.
-            note = earlier_calls(turns[number], cuts, harness, with_ids=False, changes_first=True)
+            note = earlier_calls(turns[number], cuts, harness, with_ids=False, logic=logic)
             if note:
                 yield Entry(shown[-1].number, number, Message("user", (note,)))
 

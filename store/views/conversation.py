@@ -29,6 +29,7 @@ from events.workspace import CheckpointTaken
 from store.views.round import Round
 from store.views.turns import CallSummary, Cuts, Entry, Turn
 
+_JOB_ID = regex(r"in the background as ([\w-]+)")
 _EXIT_CODE = regex(r"\[Exit code (\d+)")
 _ENDLESS_KEPT_CHARACTERS = 4000
 
@@ -167,6 +168,7 @@ class Conversation(Listener):
                 summary.status = f"exit {found[-1]}"
             case ToolReturned(outcome="ok") if "in the background" in event.summary:
                 summary.status = "left running"
+                summary.job = "".join(_JOB_ID.findall(event.summary)[:1])
             case ToolFinished():
                 summary.outcome = event.outcome
 

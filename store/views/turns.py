@@ -72,6 +72,8 @@ class CallSummary(Struct):
     status: str = ""
     """Such as `exit 1`."""
     changed: tuple[str, ...] = ()
+    job: str = ""
+    """The id of the background job that it left running."""
 
 
 class Turn(Struct):

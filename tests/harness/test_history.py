@@ -144,3 +144,13 @@ async def test_a_read_that_was_cleared_does_not_let_the_file_be_replaced(user):
     async with user.live() as live:
         await live.say("read it", "/clear", "write it")
     assert file.read_text() == "precious"
+
+
+async def test_the_list_of_calls_names_the_job_that_was_left_running(user, server):
+    user.env["TROUPE_PERMISSION"] = "full-access"
+    start = Call("bash_exec", {"command": "sleep 60", "background": True})
+    server.script(Say(calls=[start]), "Started.", "Yes.")
+    async with user.live() as live:
+        await live.say("start it", "is it up?")
+    job = user.sent(1)[-1][1].split()[-1].rstrip(".]")
+    assert f"- ran `sleep 60`: left running as {job} #" in user.sent()[-1][1]
