@@ -29,10 +29,19 @@ class Prose:
     def feed(self, text: str) -> Iterator[Line]:
         text, starts_over = self.retelling.add(text)
         if starts_over:
-            self._stream.reset()
-            if self.has_begun:
-                yield from ([], [Segment("The retry answers afresh:", "muted")], [])
+            yield from self._start_over()
         yield from self._finished(self._stream.feed(text))
+
+    def complete(self) -> Iterator[Line]:
+        """A retry that only repeated the start of a failed attempt must disown the rest."""
+        if self.retelling.complete():
+            yield from self._start_over()
+            yield from self._finished(self._stream.feed(self.retelling.text))
+
+    def _start_over(self) -> Iterator[Line]:
+        self._stream.reset()
+        if self.has_begun:
+            yield from ([], [Segment("The retry answers afresh:", "muted")], [])
 
     def finish(self) -> list[Line]:
         return self._finished(self._stream.finish())

@@ -20,18 +20,29 @@ class Banner:
     def __init__(self) -> None:
         self._shown: dict[str, str] = {}
         self._is_in_turn = False
-        self._unsaid = ""
-        """The sandbox, if it was found too late for the banner. It waits for the turn's end."""
+        self._unsaid: list[str] = []
+        """The labels of facts that came too late for the banner, and are still to be shown."""
+
+    @property
+    def is_complete(self) -> bool:
+        return {"model", "sandbox"} <= self._shown.keys()
 
     def news(
-        self, event: Event | Transient, standing: Standing, columns: int, *, is_last: bool
+        self,
+        event: Event | Transient,
+        standing: Standing,
+        columns: int,
+        *,
+        is_last: bool,
+        is_asking: bool = False,
     ) -> Iterator[tuple[str, list[Line]]]:
         """The lines that an event adds, each group with its kind of block.
 
         `is_last` means that nothing has been shown below the banner, so it can still grow.
+        `is_asking` means that a question is open, and must not be parted from its choices.
         """
         if isinstance(event, SessionOpened):
-            self._shown, self._is_in_turn, self._unsaid = facts_of(standing), False, ""
+            self._shown, self._is_in_turn, self._unsaid = facts_of(standing), False, []
             for label, value in self._shown.items():
                 yield "banner", fact_lines(label, value, columns)
         elif (late := _LATE.get(type(event))) and late not in self._shown:
@@ -40,12 +51,11 @@ class Banner:
             self._shown[late] = value
             if is_last:
                 yield "banner", fact_lines(late, value, columns)
-            elif late == "sandbox":
-                self._unsaid = f"{late}: {value}"
             else:
-                yield "notice", list(notice("info", f"{late}: {value}", columns))
+                self._unsaid.append(late)
         elif isinstance(event, TurnStarted | SessionIdled):
             self._is_in_turn = isinstance(event, TurnStarted)
-        if self._unsaid and not self._is_in_turn:
-            unsaid, self._unsaid = self._unsaid, ""
-            yield "notice", list(notice("info", unsaid, columns))
+        for label in () if is_asking else tuple(self._unsaid):
+            if not (label == "sandbox" and self._is_in_turn):  # That one waits for the turn's end.
+                self._unsaid.remove(label)
+                yield "notice", list(notice("info", f"{label}: {self._shown[label]}", columns))

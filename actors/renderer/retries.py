@@ -35,3 +35,9 @@ class Retelling:
             return text[len(expected) :], False
         self._shown, self._repeated = "", 0
         return self.text, True
+
+    def complete(self) -> bool:
+        """Ends the attempt that succeeded. Gives whether more was shown than it said."""
+        fell_short = self.is_repeating
+        self._shown, self._repeated = "", 0
+        return fell_short

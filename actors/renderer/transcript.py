@@ -26,7 +26,14 @@ from events.session import AppendFailed, Level, SessionOpened
 from events.shell import ShellReturned
 from events.text import one_line
 from events.tools import CallInspected, ToolFinished, ToolReturned
-from events.turns import LineSubmitted, LineWithdrawn, SteeringTaken, TurnFinished, TurnStarted
+from events.turns import (
+    LineSubmitted,
+    LineWithdrawn,
+    SessionIdled,
+    SteeringTaken,
+    TurnFinished,
+    TurnStarted,
+)
 from events.workspace import CheckpointTaken, TurnChangedFiles
 from store.saved_format import prompt_among
 
@@ -35,6 +42,7 @@ _AFTER_FAILED_APPEND = "Make room, then press Enter to try again."
 _RECAP_PROMPT_BYTES = 2000
 _SENDER_COLUMNS = 40
 _READS_IN_A_BLOCK = 30
+_MOST_HELD_LINES = 12
 
 
 class Transcript:
@@ -64,6 +72,11 @@ class Transcript:
         """The latest prompt that a command made. The command's own line stands for it."""
         self._senders: dict[int, str] = {}
         self._banner = Banner()
+        self._held: list[tuple[str, Line]] = []
+        """Notices that wait in the live region, so as not to split a banner that still grows."""
+        self._next_prompt: TurnStarted | CommandIssued | None = None
+        """A queued line's echo waits for one event, which may be the last turn's changes."""
+        self._is_idle = True
         self._reads: list[EndedCall] = []
         """The latest run of reads. It stays in the live region until something else is shown."""
         self._is_imported = False
@@ -77,6 +90,8 @@ class Transcript:
 
     def take(self) -> list[Line]:
         """The lines that were finished since the last call."""
+        if isinstance(self._next_prompt, CommandIssued):  # No event may follow for a long time.
+            self._echo_next_prompt()
         lines, self._lines = self._lines, []
         return lines
 
@@ -84,16 +99,22 @@ class Transcript:
         lines = list(read_lines(self._reads, self._columns, ascii=self.ascii))[:max_rows]
         if lines and self._block != "tool":
             lines.insert(0, [])
+        if self._held:
+            lines[:0] = [[], *(line for _, line in self._held)]
         if self._prose and (rows := self._prose.tail(max_rows)):
             lines += rows if self._block == self._prose.kind and not lines else [[], *rows]
         return lines
 
     def finish(self) -> None:
         """Moves what waits in the tail to the finished lines."""
+        self._echo_next_prompt()
         self._end_prose()
         self._end_reads()
+        self._release()
 
     def show(self, event: Event | Transient, seq: int) -> None:
+        if not isinstance(event, TurnChangedFiles):
+            self._echo_next_prompt()
         if isinstance(event, ChunkReceived):
             if event.request == self._request:
                 self._stream(event.reasoning, is_reasoning=True)
@@ -103,9 +124,11 @@ class Transcript:
         self._show_lines(event, seq)
         in_banner = self._block == "banner"
         for kind, lines in self._banner.news(
-            event, self.standing, self._columns, is_last=in_banner
+            event, self.standing, self._columns, is_last=in_banner, is_asking=bool(self._questions)
         ):
             self._add(kind, lines)
+        if self._banner.is_complete or isinstance(event, ModelUnavailable):
+            self._release()
         self._show_turn(event)
         self._show_tools(event)
         self._show_questions(event)
@@ -128,10 +151,24 @@ class Transcript:
     def _add(self, kind: str, lines: Iterable[Line]) -> None:
         for line in lines:
             self._end_reads()
-            if self._block != kind and self._block:
-                self._lines.append([])
-            self._block = kind
-            self._lines.append(line)
+            is_early = self._block == "banner" and not self._banner.is_complete
+            if is_early and kind in ("notice", "tool") and len(self._held) < _MOST_HELD_LINES:
+                self._held.append((kind, line))
+                continue
+            if kind != "banner":
+                self._release()
+            self._append(kind, line)
+
+    def _append(self, kind: str, line: Line) -> None:
+        if self._block != kind and self._block:
+            self._lines.append([])
+        self._block = kind
+        self._lines.append(line)
+
+    def _release(self) -> None:
+        held, self._held = self._held, []
+        for kind, line in held:
+            self._append(kind, line)
 
     def _say(self, kind: str, level: Level, text: str) -> None:
         self._add(kind, blocks.notice(level, text, self._columns))
@@ -158,6 +195,7 @@ class Transcript:
         match event:
             case SessionOpened():
                 self._end_prose()  # An answer that a crash cut off.
+                self._release()
                 is_resumed = event.resumed or self._is_imported
                 state = " · resumed" if is_resumed else " · /help for commands and keys"
                 self._add("banner", [[Segment("troupe", "accent"), Segment(state, "muted")]])
@@ -171,13 +209,17 @@ class Transcript:
             case LineSubmitted():
                 self.waiting[seq] = parse_line(event.shown or event.text).text
                 self._senders[seq] = event.by
-            case TurnStarted() | SteeringTaken() if event.line != self._unechoed:
+            case TurnStarted() if event.line != self._unechoed:
+                self._start(event)
+            case SessionIdled():
+                self._is_idle = True
+            case SteeringTaken() if event.line != self._unechoed:
                 self._echo(event.line, event.text)
             case LineWithdrawn():
                 self.waiting.pop(event.line, None)
                 self._senders.pop(event.line, None)
             case CommandIssued():
-                self._echo(event.command, f"/{event.name} {event.arguments}")
+                self._start(event)
             case ShellReturned() if event.command in self.relayed:
                 self.relayed.remove(event.command)
             case ShellReturned() if event.content.size_bytes:
@@ -217,6 +259,19 @@ class Transcript:
         elif prompt := prompt_among(texts):
             self._echo(0, head_and_tail(prompt, _RECAP_PROMPT_BYTES))
 
+    def _start(self, event: TurnStarted | CommandIssued) -> None:
+        self._next_prompt = event
+        if self._is_idle:
+            self._echo_next_prompt()
+        self._is_idle = False
+
+    def _echo_next_prompt(self) -> None:
+        event, self._next_prompt = self._next_prompt, None
+        if isinstance(event, TurnStarted):
+            self._echo(event.line, event.text)
+        elif event:
+            self._echo(event.command, f"/{event.name} {event.arguments}")
+
     def _echo(self, line: int, otherwise: str) -> None:
         text = self.waiting.pop(line, otherwise)
         sender = one_line(self._senders.pop(line, "") or "you", _SENDER_COLUMNS)
@@ -228,18 +283,21 @@ class Transcript:
     def _show_turn(self, event: Event | Transient) -> None:
         match event:
             case TurnStarted():
-                self._in_turn = True
+                self._in_turn, self._is_idle = True, False
             case RequestPrepared(purpose="turn"):
                 self._request = event.request
                 if self._prose:
                     self._prose.retelling.start_attempt()
             case ReplyCompleted() if event.request == self._request:
+                if self._prose:
+                    self._add(self._prose.kind, self._prose.complete())
                 self._end_prose()
             case AnswerRestarted() if event.request == self._request:
                 self._end_prose()
                 self.divide("that was reasoning; the answer follows")
             case TurnFinished():
-                self.finish()
+                self._end_prose()
+                self._end_reads()
                 self._request, self._in_turn = 0, False
             case ModelUnavailable() if not self._in_turn:
                 self._say("notice", "warning", event.reason)

@@ -1,6 +1,7 @@
 """A repository's settings, before and after the user trusts them."""
 
 import json
+import re
 
 import pytest
 
@@ -127,6 +128,7 @@ def test_a_terminal_shows_what_would_be_trusted_beside_the_prompt(user):
             terminal.wait_for(shown)
         terminal.send("y\r")
         terminal.wait_for("are trusted until they change")
+        assert re.search(r"\n  permission: workspace-write\n> yes", terminal.text())
 
 
 async def test_an_untrusted_repository_can_neither_select_nor_widen_the_sandbox(user):

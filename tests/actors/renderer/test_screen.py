@@ -1,6 +1,7 @@
 """What a user sees, on an emulated screen and in tmux."""
 
 import re
+import signal
 from itertools import pairwise
 
 import pytest
@@ -144,6 +145,31 @@ def test_a_retry_never_doubles_text_and_a_resume_shows_the_last_turns(user, serv
             assert terminal.raw.count(b"\a\x1b]9;troupe: response ready\a") == (
                 0 if arguments else 1
             )
+
+
+def test_a_retry_that_says_less_disowns_the_rest(user, server):
+    failing = Say("Yes.\n\nDelete it.\n\nAnd then", cut_after_chars=20)
+    server.script(failing, "Yes.", failing, "Yes.", failing, "")
+    with user.terminal() as terminal:
+        run_turn(terminal, "go")
+        assert re.search(r"The retry answers afresh:\s+Yes\.\s+compat", terminal.text())
+    assert user.run(input="go\n").out.endswith("\nYes.\n")
+    assert "Delete" not in user.run("-p", "go", status=None).out
+
+
+def test_notices_at_the_start_do_not_split_the_banner(user, server):
+    server.script(Say("Working", hold_after_chars=7))
+    with user.terminal() as terminal:
+        terminal.wait_for("you>")
+        terminal.send("go\r")
+        terminal.wait_for("Working")
+        terminal.signal(signal.SIGKILL)
+    with user.terminal("--continue", "--listen") as terminal:
+        terminal.wait_for("  model  ")
+        terminal.wait_for("troupe attach")
+        leave(terminal)
+        banner, _, rest = terminal.text().partition("resumed\n")[2].partition("\n\n")
+        assert "  model  " in banner and "troupe attach" in rest and "crash" in rest
 
 
 def test_p_on_a_terminal_renders_the_answer(user, server):
@@ -296,5 +322,6 @@ def test_a_turn_s_changes_have_one_caveat_and_no_advice_that_is_out_of_date(user
         server.release()
         terminal.wait_for("Turn 2 changed 1 file: b (created) · /diff shows it")
         assert terminal.text().count("not counting") == terminal.text().count("/diff shows") == 1
+        assert terminal.text().index("Turn 1 changed") < terminal.text().index("you> two")
         terminal.send("/rewind\r")
         terminal.wait_for("files over\n    10 MB")

@@ -83,6 +83,7 @@ class PlainView:
                 if self._prose:
                     self._prose.retelling.start_attempt()
             case ReplyCompleted() if event.request == self._request:
+                yield from self._complete_text()
                 yield from self._end_text()
                 if event.calls:
                     yield from self._release(STDERR)
@@ -145,6 +146,13 @@ class PlainView:
         elif fresh and not self._answer_only:
             yield STDOUT, fresh
             self._open_line = None if fresh.endswith("\n") else STDOUT
+
+    def _complete_text(self) -> Written:
+        fell_short = self._retelling.complete()
+        if self._prose:
+            yield from self._painted(self._prose.complete())
+        elif fell_short and self._retelling.text and not self._answer_only:
+            yield from self._line(STDOUT, self._retelling.text)
 
     def _painted(self, lines: Iterable[Line]) -> Written:
         if self._styling:
