@@ -192,7 +192,7 @@ def build_parser() -> ArgumentParser:
     add("--read-only", action="store_true", help="only watch; this needs no --listen")
 
     add = command("stop", "end a detached session", takes_id=False)
-    add("id", metavar="ID", help="a session's id or its prefix")
+    add("id", nargs="?", metavar="ID", help="an id or its prefix (default: this folder's only one)")
 
     add = command("acp", "serve an editor over the Agent Client Protocol", takes_id=False)
 

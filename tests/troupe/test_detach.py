@@ -123,3 +123,13 @@ def test_a_secret_in_the_prompt_is_raised_before_the_session_detaches(user):
     assert len(list_sessions(user.home, None)) == 1 and "use [masked:" in user.sent()[0][1]
     assert "holds a secret" in user.run("--detach", "-p", prompt).err
     wait_until(lambda: not any(is_being_written(s.log) for s in list_sessions(user.home, None)))
+
+
+def test_stop_needs_no_id_unless_there_is_a_choice(user):
+    assert "No session of this folder is open" in user.call("stop", status=1).err
+    user.server.script(*[Say("Working.", hold_after_chars=1)] * 2)
+    first, second = (user.run("--detach", "-p", "work").out.strip() for _ in range(2))
+    refusal = user.call("stop", status=1).err
+    assert first in refusal and second in refusal
+    user.run("stop", second)
+    assert f"Stopped. To go on: troupe --resume {first}" in user.run("stop").out
