@@ -12,10 +12,10 @@ from events.tools import ToolStarted
 from events.turns import TurnStarted
 from events.workspace import CheckpointTaken
 
-_WITHOUT_A_CALL = {
-    "outside": "a change from outside troupe, before or during it",
-    "private shell": "a `!!` command before it",
-    "rewind": "a rewind before it",
+WITHOUT_A_CALL = {
+    "outside": "a change from outside troupe, before or during turn {}",
+    "private shell": "a `!!` command before turn {}",
+    "rewind": "a rewind before turn {}",
 }
 
 
@@ -68,7 +68,9 @@ class Steps:
 
     def _step(self, record: Record, taken: CheckpointTaken) -> Step:
         key = taken.call
-        call = _WITHOUT_A_CALL.get(taken.by) or one_line(self._calls.get(key, "a call"), 400)
+        call = one_line(self._calls.get(key, "a call"), 400)
+        if taken.by in WITHOUT_A_CALL:
+            call = WITHOUT_A_CALL[taken.by].format(taken.turn)
         request = self._requests.get(key)
         if not taken.before:  # It found the files as they were, whatever call it came with.
             call, request = "the first checkpoint in a folder", None

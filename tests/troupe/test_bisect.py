@@ -110,7 +110,7 @@ async def test_both_ends_are_checked_and_an_outsider_s_change_is_named(user):
     check = "--", "grep", "ok", "a"
     for arguments, status, told in (
         (check, 1, "fails even before the first change"),
-        (("--good", 1, *check), 0, "turn 3: a change from outside troupe"),
+        (("--good", 1, *check), 0, "\na change from outside troupe, before or during turn 3\n"),
         (("--good", 1, "--bad", 2, *check), 1, "passes after the last change"),
         (("--good", 9, *check), 2, "there is no turn 9; the last is 3"),
         (("--", "test -e a -a ! -e b && exit 125; test ! -e b"), 1, "one of these:\nturn 1: "),

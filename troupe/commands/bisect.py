@@ -13,7 +13,7 @@ from events.workspace import Snapshot
 from replay.files.bisect import Break, Verdict, find_break, steps_between
 from replay.files.lending import left_out_entries
 from replay.files.scratch import RunResult, Scratch
-from replay.files.steps import Step, Steps
+from replay.files.steps import WITHOUT_A_CALL, Step, Steps
 from store.checkpoints.patch import patch_of
 from store.checkpoints.report import some_of
 from store.checkpoints.sessions import open_history
@@ -124,6 +124,8 @@ def _about_copy(scratch: Scratch, folder: Path | None, *, is_foreign: bool) -> s
 def _describe(step: Step) -> str:
     if not step.taken.before:
         return f"{step.call} (turn {step.taken.turn})"
+    if step.taken.by in WITHOUT_A_CALL:
+        return step.call  # It names the turn itself.
     return f"turn {step.taken.turn}: {step.call}"
 
 
