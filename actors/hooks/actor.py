@@ -30,7 +30,7 @@ from events.runtime.routing import Decisions, applies, decides
 from events.session import ActorFailed, ExitRequested, NoticeRaised, SessionOpened
 from events.settings import TrustChanged
 from events.stalls import WorkFinished, WorkStarted
-from events.text import one_line
+from events.text import one_line, printable
 from events.turns import (
     CancelRequested,
     NoteAdded,
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from actors.hooks.launcher import Launcher
 
 _SHOWN_COLUMNS = 400
+_SHOWN_LINES = 8
 _OBJECTS_TO = {"PostToolUse": "the result", "Stop": "the answer", "SubagentStop": "the answer"}
 """These hooks run after the work, so a block can only be passed on to the model."""
 _Interruption = TurnStopping | CancelRequested | ExitRequested | ActorFailed | SessionOpened
@@ -212,14 +213,23 @@ def _new_launcher(host: Host, tasks: Tasks, views: Views) -> "Launcher":
     return Launcher(host, tasks, views)
 
 
+def _shown_reason(reason: str) -> str:
+    """A reason is often the output of a test or a linter, which is unreadable as one line."""
+    lines = [line.rstrip() for line in printable(reason).splitlines() if line.strip()]
+    if len(lines) < 2:
+        return f" {one_line(reason, _SHOWN_COLUMNS)}"
+    shown = [line[:_SHOWN_COLUMNS] for line in lines[:_SHOWN_LINES]]
+    return "\n  ".join(["", *shown, *["…"] * (len(lines) > _SHOWN_LINES)])
+
+
 def _notices(hook: Hook, returned: HookReturned) -> Decisions:
     """A block of a prompt or of a compaction is told with its refusal, and so not here."""
-    reason = one_line(returned.reason, _SHOWN_COLUMNS)
+    reason = _shown_reason(returned.reason)
     is_block = returned.verdict == "block" and not returned.ends_turn
     if is_block and hook.moment == "PreToolUse":
-        yield NoticeRaised(f"The {hook.label} blocked a call: {reason}", "warning")
+        yield NoticeRaised(f"The {hook.label} blocked a call:{reason}", "warning")
     elif is_block and hook.moment in _OBJECTS_TO:
-        yield NoticeRaised(f"The {hook.label} objects to {_OBJECTS_TO[hook.moment]}: {reason}")
+        yield NoticeRaised(f"The {hook.label} objects to {_OBJECTS_TO[hook.moment]}:{reason}")
     elif returned.problem:
         yield NoticeRaised(f"The {hook.label} {returned.problem}", "warning")
     if returned.message:

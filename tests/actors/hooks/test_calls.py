@@ -226,3 +226,9 @@ async def test_a_misspelt_matcher_is_pointed_out(user):
     set_hooks(user, PreToolUse=[on("exit 2", "bash"), on("exit 2", "mcp__.*")])
     await play(user)
     assert notices(user).count("names no built-in tool") == 1 and "`bash`" in notices(user)
+
+
+async def test_a_reason_of_several_lines_is_shown_as_lines(user):
+    set_hooks(user, PostToolUse=on("seq 20 >&2; exit 2"))
+    await play(user, write("a"))
+    assert "objects to the result:\n  1\n  2\n" in notices(user) and "8\n  …" in notices(user)
