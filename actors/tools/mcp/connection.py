@@ -14,6 +14,7 @@ from actors.tools.base import Output, ToolError
 from actors.tools.mcp.offers import Offers, Resource
 from actors.world.capture import as_displayed
 from events.content import repair
+from events.regex import regex
 from store.config.mcp_servers import ServerConfig
 from store.config.secrets import Secrets
 from store.errors import explain, first_of
@@ -27,6 +28,7 @@ _SLOW_IMPORT = "actors.tools.mcp.sdk.client"
 _CHANGES_GATHER_S = 0.2
 """A server tells of each added tool by itself, and one new listing serves them all."""
 _STDERR_LINES = 8
+_FRAME = regex(r"\s+at \S")
 _OWN_END_S = 1
 """A connection that ends by itself knows why, so it gets this long to do so."""
 
@@ -80,7 +82,9 @@ class McpConnection:
             problem = _reason(error)
         finally:
             said = self._secrets.mask_excerpt(as_displayed(self._stderr.decode(errors="replace")))
-            last_lines = said.strip().splitlines()[-_STDERR_LINES:]
+            # Node and Java print the error first, so its stack would push it out.
+            lines = (line for line in said.splitlines() if not _FRAME.match(line))
+            last_lines = list(filter(str.strip, lines))[-_STDERR_LINES:]
             self.problem = repair("\n  ".join([self._secrets.mask(problem), *last_lines]))
             self._session = None
             self.ended.set()

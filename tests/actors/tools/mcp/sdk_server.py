@@ -66,7 +66,7 @@ def spawn() -> str:
 
 @server.tool()
 def die() -> str:
-    print("out of cheese", file=sys.stderr, flush=True)
+    print("out of cheese" + "\n    at slice (a.js:1:2)" * 10, file=sys.stderr, flush=True)
     os._exit(3)
 
 
