@@ -1,6 +1,7 @@
 """Lists what a folder holds, at any depth."""
 
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import Annotated
 
 import msgspec
@@ -52,12 +53,19 @@ def _list(arguments: ListArguments, plan: Plan, context: ToolContext) -> Output:
     names = (shown(path, folder) for path in paths if is_wanted(path))
     advice = "narrow it with path or query"
     lines, note = gather(names, arguments.skip, _MOST_ENTRIES, context.page_bytes, advice)
+    lines = _without_implied_folders(sorted(lines))
     if not (lines or note):
         note = " Try a shorter query, or a wider path." if query or glob else ""
     if query or glob or not lines:
         note += ignored_note(ignores, context, is_wanted, is_empty=not lines)
-    text = "\n".join(sorted(lines)) or "No files found."
+    text = "\n".join(lines) or "No files found."
     return Output(text + note, summary=counted(len(lines), "entry", "entries"))
+
+
+def _without_implied_folders(names: list[str]) -> list[str]:
+    """A folder needs a line only if nothing in it has one. Sorted, its contents come next."""
+    pairs = pairwise([*names, ""])
+    return [name for name, after in pairs if not (name.endswith("/") and after.startswith(name))]
 
 
 def _matches(name: str, query: str) -> bool:

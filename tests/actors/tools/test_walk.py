@@ -39,7 +39,16 @@ async def test_an_allow_list_in_gitignore_lets_in_what_git_does(bench, is_reposi
     for name in ("a.py", "a.txt", "src/deep/b.py", "src/b.txt"):
         bench.put(name, "needle")
     assert await search(bench, files_only=True) == "a.py\nsrc/deep/b.py"
-    assert (await bench.call("list_files")).text == "a.py\nsrc/\nsrc/deep/\nsrc/deep/b.py"
+    assert (await bench.call("list_files")).text == "a.py\nsrc/deep/b.py"
+
+
+async def test_a_folder_is_listed_only_if_nothing_in_it_is(bench):
+    for name in ("src/a/b.py", "src/a.py", "src/a-b/c.py"):
+        bench.put(name, "")
+    (bench.folder / "src/empty").mkdir()
+    listed = (await bench.call("list_files")).text.split()
+    assert listed == ["src/a-b/c.py", "src/a.py", "src/a/b.py", "src/empty/"]
+    assert (await bench.call("list_files", query="*/a")).text == "src/a/"
 
 
 async def test_git_decides_on_tracked_files_global_excludes_and_inner_repositories(bench):
