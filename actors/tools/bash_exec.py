@@ -20,6 +20,10 @@ _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "PYTHONUNBUFFERED": "1",  # A script that is stopped would otherwise lose its output.
     "TERM": "dumb",
+    # A check for updates would have the sandbox ask about a host during a plain `npm test`.
+    "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+    "NO_UPDATE_NOTIFIER": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 }
 # Even `git status` runs programs that a repository's settings name, and ordinary files can pose
 # as a bare repository.
@@ -62,8 +66,9 @@ class BashExec(Tool[BashArguments]):
         context.resources.tasks.start(job, partial(job.run, partial(_run_bash, job, plan, context)))
         if arguments.background:
             _keep(job, jobs, context.resources)
+            note = context.harness.text("result-job-confined") if plan.confinement else ""
             return Output(
-                f"[Started in the background as {job.id}.]",
+                f"[Started in the background as {job.id}.]\n{note}".rstrip(),
                 summary=f"goes on in the background as {job.id}",
             )
         try:

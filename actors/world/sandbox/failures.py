@@ -16,7 +16,9 @@ _NO_NETWORK = regex(
 )
 _REFUSED_CALL = regex(r"operation not permitted|EPERM", re.IGNORECASE)
 _UNREADABLE = regex(
-    r".*(no such file|not found|permission denied|ENOENT|EACCES|does not exist).*", re.IGNORECASE
+    r".*(no such file|not found|permission denied|ENOENT|EACCES|does not exist"
+    r"|can only add regular files|unsupported file type).*",  # git, of a denied file's stand-in.
+    re.IGNORECASE,
 )
 _PATH = regex(r"""[^\s'"`‘’:,()\[\]]+""")
 _LOOKED_AT_CHARACTERS = 20_000

@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 
@@ -50,6 +51,13 @@ async def test_nothing_waits_for_a_person(bench, monkeypatch):
     output = await bench.call("bash_exec", command=command, timeout=30)
     assert not output.failed
     assert {"no-terminal", "no-editor", "logged"} <= set(bench.capture.full().split())
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+async def test_npm_does_not_look_for_updates(bench):
+    command = "HOME=$PWD npm config get update-notifier --offline"
+    await bench.call("bash_exec", command=command)
+    assert bench.capture.full().split() == ["false"]
 
 
 async def test_a_timeout_keeps_the_output(bench, mock_clock):

@@ -274,6 +274,21 @@ async def test_a_confined_command_moves_to_the_background_and_ends_with_troupe(u
     assert not sleeper.is_running()
 
 
+async def test_the_model_hears_that_a_browser_cannot_reach_a_confined_job(user):
+    job = {"command": "sleep 60", "background": True}
+    outside = job | {"outside_sandbox": True, "reason": "for the browser"}
+    await play(user, Call("bash_exec", job), Call("bash_exec", outside), keys="y")
+    assert ["browser cannot" in result for result in results(user)] == [True, False]
+
+
+async def test_a_denied_file_that_stops_git_add_is_named(user):
+    commit_all(user)
+    user.write_home("agent-loop-settings.yaml", "deny: [private/]")
+    user.write("private/list.txt", "names")
+    await play(user, shell("git add -A"), keys="y")
+    assert "reading private/list.txt, which is denied" in results(user)[0]
+
+
 async def test_a_stalled_confined_command_is_ended(user, server, mock_clock):
     mock_clock.rate, sleeper = 1, Sleeper()
     user.env["TROUPE_AUTOKILL"] = "on"
