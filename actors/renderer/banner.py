@@ -19,6 +19,8 @@ _LATE = {ModelSelected: "model", SandboxProbed: "sandbox", ServerToolsListed: "s
 class Banner:
     def __init__(self) -> None:
         self._shown: dict[str, str] = {}
+        self._servers: tuple[str, ...] = ()
+        """Those of the session's last opening, which stand until the servers are listed again."""
         self._is_in_turn = False
         self._unsaid: list[str] = []
         """The labels of facts that came too late for the banner, and are still to be shown."""
@@ -43,8 +45,13 @@ class Banner:
         """
         if isinstance(event, SessionOpened):
             self._shown, self._is_in_turn, self._unsaid = facts_of(standing), False, []
+            self._servers = standing.servers.servers
             for label, value in self._shown.items():
                 yield "banner", fact_lines(label, value, columns)
+        elif isinstance(event, ServerToolsListed) and self._servers not in ((), event.servers):
+            self._servers = ()
+            self._shown["servers"] = f"now {facts_of(standing).get('servers', 'none')}"
+            self._unsaid.append("servers")
         elif (late := _LATE.get(type(event))) and late not in self._shown:
             if not (value := facts_of(standing).get(late, "")):
                 return

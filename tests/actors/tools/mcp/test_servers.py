@@ -230,3 +230,12 @@ def test_a_server_that_ignores_its_input_ends_when_troupe_is_killed(user):
     with user.start():
         wait_until(pid_file.exists)
     wait_until(lambda: not is_running(pid_file.read_text().strip()))
+
+
+def test_a_resumed_banner_is_corrected_when_its_server_is_gone(user, server):
+    configure(user, s=STDIO)
+    server.script("hello")
+    user.run("-p", "hi")
+    user.call("mcp", "remove", "s")
+    with user.terminal("--continue") as terminal:
+        terminal.wait_for("servers: now none")
