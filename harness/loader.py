@@ -22,7 +22,7 @@ def first_sentence(body: str) -> str:
 
 
 def load_builtins() -> dict[str, HarnessEntry]:
-    return parsed_once(BUILTIN, _parse_builtins, dict[str, HarnessEntry])
+    return parsed_once(BUILTIN, ".yaml", _parse_builtins, dict[str, HarnessEntry])
 
 
 def _parse_builtins() -> dict[str, HarnessEntry]:

@@ -1,6 +1,6 @@
-"""Keeps what troupe's built-in YAML files parse to beside them, as Python keeps bytecode.
+"""Keeps what a folder of troupe's own files says beside them, as Python keeps bytecode.
 
-Importing yaml and parsing them all would take a tenth of the launch.
+Parsing the built-in YAML, and loading every tool for its schema, would take a fifth of the launch.
 """
 
 import os
@@ -16,14 +16,16 @@ import msgspec
 ParsedT = TypeVar("ParsedT")
 
 
-def parsed_once(folder: Path, parse: Callable[[], ParsedT], kind: type[ParsedT]) -> ParsedT:
-    """What `parse` makes of the folder's files.
+def parsed_once(
+    folder: Path, suffix: str, parse: Callable[[], ParsedT], kind: type[ParsedT]
+) -> ParsedT:
+    """What `parse` makes of the folder's files with this suffix.
 
     The cache starts with a hash of those files, of the module that parses them and of its own
     content, so one that is stale or damaged is only made again.
     """
     sources = sha256()
-    names = sorted(entry.path for entry in os.scandir(folder) if entry.name.endswith(".yaml"))
+    names = sorted(entry.path for entry in os.scandir(folder) if entry.name.endswith(suffix))
     for name in (parse.__code__.co_filename, *names):
         with open(name, "rb", buffering=0) as file:  # noqa: PTH123
             sources.update(b"%b\0%b\0" % (os.fsencode(name), file.read()))

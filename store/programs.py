@@ -26,20 +26,24 @@ def search_path(folder: Path, environment: Mapping[str, str]) -> list[str]:
 
 def is_beyond_commands(name: str, folder: Path) -> bool:
     """Whether no step of a path lies in the folder, where a command could have laid a link."""
-    path = Path(os.path.normpath(name))
-    if folder == folder.parent:  # There is no sandbox at the root, and nothing lies beyond it.
-        return path.is_absolute()
-    if not path.is_absolute():
+    if not name.startswith("/"):
         return False
-    # Links are followed one at a time, since a chain of them may pass through the folder.
-    place, pending = Path(path.anchor), list(reversed(path.parts))
+    if folder == folder.parent:  # There is no sandbox at the root, and nothing lies beyond it.
+        return True
+    # Links are followed one at a time, since a chain of them may pass through the folder. Every
+    # command asks about all of PATH, so this avoids pathlib, which is slow.
+    place, pending, inside = "", os.path.normpath(name).split("/")[::-1], f"{folder}/"
     for _ in range(_MOST_STEPS):
         if not pending:
             return True
-        place = Path(os.path.normpath(place / pending.pop()))
-        if place.is_relative_to(folder):
+        if (step := pending.pop()) in ("", "."):
+            continue
+        above = place
+        place = place.rpartition("/")[0] if step == ".." else f"{place}/{step}"
+        if f"{place}/".startswith(inside):
             return False
         with suppress(OSError):
-            pending += reversed(place.readlink().parts)
-            place = place.parent
+            target = os.readlink(place)  # noqa: PTH115
+            pending += reversed(target.split("/"))
+            place = "" if target.startswith("/") else above
     return False

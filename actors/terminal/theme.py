@@ -121,7 +121,8 @@ def _read(path: Path) -> Document:
     if path.parent != BUILT_IN:
         return read_yaml(path)
     document = Document(path, "")
-    document.values = parsed_once(BUILT_IN, _parse_built_in, dict[str, dict[str, Any]])[path.stem]
+    by_name = parsed_once(BUILT_IN, ".yaml", _parse_built_in, dict[str, dict[str, Any]])
+    document.values = by_name[path.stem]
     return document
 
 

@@ -165,9 +165,8 @@ class Tool(ABC, Generic[ArgumentsT]):
     arguments: type[ArgumentsT]
     read_only: ClassVar[bool] = False
     """Whether its calls may run side by side."""
-
-    def is_offered(self, environment: Mapping[str, str]) -> bool:
-        return True
+    needed_variable: ClassVar[str] = ""
+    """The tool is offered only if this environment variable is set."""
 
     @abstractmethod
     async def inspect(self, arguments: ArgumentsT, context: ToolContext) -> Plan:

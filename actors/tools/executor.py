@@ -11,6 +11,7 @@ import trio
 from msgspec.structs import replace
 
 from actors.base import Host, Views
+from actors.tools.arguments import parse_arguments
 from actors.tools.base import (
     Denied,
     Output,
@@ -20,6 +21,7 @@ from actors.tools.base import (
     ToolError,
     refuse_new_masks,
 )
+from actors.tools.catalog import ALIASES
 from actors.tools.confiner import Confiner
 from actors.tools.hooked import arguments_as_read
 from actors.tools.jobs import Jobs
@@ -27,11 +29,10 @@ from actors.tools.jobs_command import answer_jobs
 from actors.tools.nearby_rules import instructions_near
 from actors.tools.results import failure, result_of
 from actors.tools.running import ON_JOBS, CallingAgent, Running
-from actors.tools.table import ALIASES, offered_tools, parse_arguments
 from actors.world.capture import sent_limit_bytes
 from actors.world.delegation import Delegation
 from actors.world.endpoints import Endpoints
-from actors.world.tasks import Tasks
+from actors.world.tasks import Tasks, import_aside
 from events.commands import CommandIssued
 from events.content import ToolCall, repair
 from events.hooks import AROUND_CALLS
@@ -63,7 +64,9 @@ class Executor:
         self._resources = SessionResources(
             tasks, port.flash, self.confiner, partial(Delegation, port, views)
         )
-        self.tools = offered_tools(host.environment)
+        self.served_tools: dict[str, Tool[Any]] = {}
+        """Those of MCP servers."""
+        self._has_loaded_tools = False
         self._running: dict[str, Running] = {}
         self._memory = Memory(host.project)
         self._editing = trio.Lock()
@@ -77,6 +80,9 @@ class Executor:
         running = Running(caller)
         try:
             self._require_folder(caller.port)
+            if not self._has_loaded_tools:
+                await import_aside("actors.tools.table")
+                self._has_loaded_tools = True
             tool = self._tool_of(call, caller.views)
             if self._views.settings.permission == "sandbox" and not tool.read_only:
                 await self.confiner.probe()  # Even an edit is free only if there is a sandbox.
@@ -130,13 +136,17 @@ class Executor:
             raise ToolError(reason)
 
     def _tool_of(self, call: ToolCall, views: Views) -> Tool[Any]:
+        from actors.tools.table import TOOLS
+
         name = ALIASES.get(call.name, call.name)
-        own = [each for each in self.tools if not views.kind or views.kind.has_tool(each)]
+        tools = {spec.name: TOOLS[spec.name] for spec in views.tools.offered.tools}
+        tools |= self.served_tools
+        own = [each for each in tools if not views.kind or views.kind.has_tool(each)]
         if name not in own:
             raise ToolError(
                 f"There is no tool named {call.name!r}. The tools are: {', '.join(own)}."
             )
-        return self.tools[name]
+        return tools[name]
 
     async def _run(self, call: ToolCall, plan: Plan, running: Running) -> None:
         ending: tuple[Outcome, Output] | None = None

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from actors.base import Views
 from actors.tools.approval import NO, YES
+from actors.tools.arguments import OpenArguments
 from actors.tools.base import Arguments
 from actors.tools.permissions import Verdict
-from actors.tools.table import OpenArguments
 from events.hooks import HooksFinished
 from events.questions import QuestionAsked
 from events.text import one_line

@@ -24,12 +24,12 @@ from actors.tools.approval import (
     rules_granted,
     save_rules,
 )
+from actors.tools.catalog import ALIASES, tools_offered
 from actors.tools.connections import Connections
 from actors.tools.hooked import asked_by_hook, with_hooks
 from actors.tools.mcp.commands import ServerCommands, survey_servers
 from actors.tools.permissions import judge, rules_to_add
 from actors.tools.round import OpenCall, Round
-from actors.tools.table import ALIASES, offered_tools, spec_of
 from actors.world.tasks import import_aside, open_tasks
 from events.base import Event
 from events.commands import CommandIssued
@@ -55,7 +55,6 @@ from events.tools import (
     StepJudged,
     ToolFinished,
     ToolReturned,
-    ToolsOffered,
     ToolStarted,
     ToolStopWanted,
 )
@@ -215,12 +214,7 @@ class ToolRunner(Actor):
         return 0.0 if call.started is None else round(self.now - call.started, 3)
 
     def survey(self, host: Host) -> Iterator[Event]:
-        tools = offered_tools(host.environment)
-        offered = ToolsOffered(
-            tuple(map(spec_of, tools.values())),
-            tuple(name for name, tool in tools.items() if tool.read_only),
-        )
-        if offered != self.views.tools.offered:
+        if (offered := tools_offered(host.environment)) != self.views.tools.offered:
             yield offered
         yield from load_rules(host.project)
         yield from survey_servers(self.views.tools, host)
@@ -234,7 +228,7 @@ class ToolRunner(Actor):
         async with AsyncExitStack() as afterwards, open_tasks() as tasks:
             executor = Executor(port, host, tasks, self.views)
             afterwards.callback(executor.confiner.close)
-            hub = Hub(port, host, tasks, self.views, executor.tools)
+            hub = Hub(port, host, tasks, self.views, executor.served_tools)
             async for event in port:
                 await hub.hear(event)
                 executor.confiner.follow_mode()

@@ -21,9 +21,7 @@ class WolframAlpha(Tool[QueryArguments]):
     name = "wolfram_alpha"
     read_only = True
     arguments = QueryArguments
-
-    def is_offered(self, environment: Mapping[str, str]) -> bool:
-        return bool(_app_id(environment))
+    needed_variable = _ID_VARIABLE
 
     async def inspect(self, arguments: QueryArguments, context: ToolContext) -> Plan:
         request = await _request(arguments.query, context)

@@ -7,10 +7,11 @@ import msgspec
 from actors.llm.text_calls import with_text_as_calls
 from actors.llm.wire.base import Reply
 from actors.llm.wire.schemas import is_closed, portable_schema
+from actors.tools.arguments import parse_arguments
 from actors.tools.base import ToolError
 from actors.tools.loose_match import UnclearIndentation, loose_matches, restyled
 from actors.tools.notebook import as_cells, as_saved
-from actors.tools.table import TOOLS, parse_arguments
+from actors.tools.table import TOOLS
 from actors.world.lookalike import plain
 from tests.fuzz.holding import loggable
 

@@ -7,7 +7,7 @@ from store.parse_cache import parsed_once
 
 UNNEEDED = {
     *("yaml", "sqlite3", "chardet", "blessed", "wcwidth", "markdown_it", "pygments", "mcp"),
-    *("actors.world.sandbox.session", "troupe.clients.terminal.window"),
+    *("actors.tools.table", "actors.world.sandbox.session", "troupe.clients.terminal.window"),
 }
 
 
@@ -32,7 +32,7 @@ def read(tmp_path, monkeypatch):
             calls.append(True)
             return read_yaml(tmp_path / "rule.yaml").values
 
-        return parsed_once(tmp_path, parse, dict[str, str]), bool(calls)
+        return parsed_once(tmp_path, ".yaml", parse, dict[str, str]), bool(calls)
 
     return read
 

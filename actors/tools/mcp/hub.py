@@ -51,7 +51,7 @@ class Hub:
     def __init__(
         self, port: Port, host: Host, tasks: Tasks, views: Views, tools: dict[str, Tool[Any]]
     ) -> None:
-        """`tools` is the executor's table, which is kept in step with the listing."""
+        """`tools` tells the executor the servers' tools. It is kept in step with the listing."""
         self._port, self._host, self._tasks = port, host, tasks
         self._views, self._view, self._tools = views, views.tools, tools
         self._connections: dict[str, McpConnection] = {}
@@ -92,8 +92,7 @@ class Hub:
                 self._tasks.cancel(("mcp resource", self._port.agent))
 
     def _install_tools(self) -> None:
-        for name in [name for name, tool in self._tools.items() if isinstance(tool, McpTool)]:
-            del self._tools[name]
+        self._tools.clear()
         for listed in self._view.listed.tools:
             self._tools[listed.spec.name] = McpTool(listed, self._connect)
 

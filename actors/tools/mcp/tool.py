@@ -6,9 +6,9 @@ from hashlib import sha256
 
 import msgspec
 
+from actors.tools.arguments import OpenArguments
 from actors.tools.base import Output, Tool, ToolContext, refuse_new_masks
 from actors.tools.mcp.connection import McpConnection
-from actors.tools.table import OpenArguments
 from events.content import ToolSpec
 from events.mcp import ServerTool
 from events.tools import Plan

@@ -1,11 +1,11 @@
 """What rules checkpoints out before any is tried."""
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from events.settings import Settings
 from store.home import Home
+from store.programs import find_program
 
 
 def why_no_checkpoints(
@@ -18,6 +18,6 @@ def why_no_checkpoints(
         return "the working folder is, or holds, your home folder"
     if folder.is_relative_to(home.root.resolve()):
         return "the working folder is inside troupe's home"
-    if not shutil.which("git", path=environment.get("PATH", "")):
+    if not find_program("git", folder, environment):
         return "git is not installed"
     return ""

@@ -5,9 +5,10 @@ import os
 
 import trio
 
+from actors.tools.arguments import parse_arguments
 from actors.tools.base import SessionResources, ToolContext
 from actors.tools.seen import learn
-from actors.tools.table import TOOLS, parse_arguments
+from actors.tools.table import TOOLS
 from actors.world.capture import Capture
 from events.sandbox import SandboxProbed
 from events.settings import Settings

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from actors.tools import change, files, sql_query
+from actors.tools import change, files, sqlite_reader
 from actors.tools.base import ToolError
 from tests.actors.tools.bench import Bench
 
@@ -54,7 +54,7 @@ async def test_a_write_follows_no_new_link(bench, monkeypatch, place, name):
 
 
 async def test_a_query_follows_no_new_link(bench, monkeypatch):
-    swap_before(monkeypatch, sql_query, "_connect", "sub")
+    swap_before(monkeypatch, sqlite_reader, "_connect", "sub")
     with pytest.raises(ToolError, match="replaced"):
         await bench.call("sql_query", database="sub/db", query="select * from private")
 

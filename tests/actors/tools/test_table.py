@@ -5,8 +5,9 @@ import pytest
 import yaml
 
 import harness
+from actors.tools.arguments import parse_arguments, spec_of
 from actors.tools.base import ToolError
-from actors.tools.table import TOOLS, parse_arguments, spec_of
+from actors.tools.table import TOOLS
 
 
 def test_a_schema_is_flat():
