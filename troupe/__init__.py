@@ -22,6 +22,7 @@ class _OwnPackages:
 def main(orders_fd: int | None = None) -> int:
     """`orders_fd` is given to the process of a detached session, in place of a command line."""
     gc.disable()  # Imports create no garbage. `run` enables it again.
+    sys.setswitchinterval(0.001)  # So that a key waits less for a thread that imports or parses.
     sys.meta_path.insert(0, _OwnPackages)
     try:
         from troupe.cli import run

@@ -53,7 +53,6 @@ def _run_command(arguments: Namespace, orders_fd: int | None) -> int:
     gc.freeze()
     gc.set_threshold(20_000)  # Reading a long log makes many objects, and all of them stay.
     gc.enable()
-    sys.setswitchinterval(0.001)  # So that a key waits less for a thread that imports or parses.
     status: int = (
         command.run(arguments)
         if orders_fd is None

@@ -44,6 +44,12 @@ class CheckpointError(TroupeError):
     pass
 
 
+def write_private(path: Path, data: bytes) -> None:
+    """For a file of the store that need not survive a power loss, and so is not synced."""
+    with open(path, "wb", opener=partial(os.open, mode=0o600)) as file:
+        file.write(data)
+
+
 def joined(paths: Iterable[str]) -> bytes:
     """Paths as git reads them under `-z`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)

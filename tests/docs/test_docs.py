@@ -41,6 +41,7 @@ def test_the_architecture_page_s_turn_is_the_one_that_is_logged(user, server):
     )
     user.run(input="/history\nread a.txt\n")
     logged = [f"{r.actor} {r.event.type_name()}" for r in user.session.reader().records()]
+    logged = [line for line in logged if "checkpoint_taken" not in line]  # It has no fixed place.
     diagram = reference.ARCHITECTURE.read_text().partition("## One turn")[2].split("```")[1]
     drawn = [" ".join(found) for found in re.findall(r"(?m)^[●│ ] +(\w+) +(\w+_\w+)", diagram)]
     assert logged[-len(drawn) - 2 : -2] == drawn and drawn[0] == "input line_submitted"
@@ -127,6 +128,8 @@ async def test_the_architecture_page_s_actor_and_tool_work(user, server, monkeyp
     ):
         exec(block, names)
     monkeypatch.setitem(TOOLS, "file_size", names["FileSize"]())
+    monkeypatch.setattr("actors.tools.table.BUILT_IN", tuple(TOOLS.values()))
+    monkeypatch.setattr("actors.tools.catalog.parsed_once", lambda _, __, parse, ___: parse())
     monkeypatch.setitem(COMMANDS, "turns", COMMANDS["help"])
     user.write("a", "abc")
     user.expects_damage = True  # Today's cast lacks the new actor.

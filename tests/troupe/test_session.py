@@ -165,14 +165,16 @@ def test_the_prompt_in_a_terminal(user, server):
     assert (user.folder / "made").exists() and len(user.events(ToolStarted)) == 1
 
 
-def test_sessions_are_listed_newest_first_and_kept_private(user):
-    user.run("-p", "older")
+def test_sessions_are_listed_newest_first_and_kept_private(user, server):
+    server.script(Say(calls=[Call("write_file", {"file_path": "a", "content": "b"})]))
+    user.run("-p", "older", "--permission", "workspace-write")
     user.run("--new", "-p", "newer")
     listed = user.json("sessions")
     assert [(row["first_prompt"], row["turns"]) for row in listed] == [("newer", 1), ("older", 1)]
     assert listed[0]["path"] == str(user.session.log)
     for path in [user.home.root, *user.home.root.rglob("*")]:
-        assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600)
+        private = 0o700 if path.is_dir() else 0o400 if "objects" in path.parts else 0o600
+        assert stat.S_IMODE(path.stat().st_mode) == private, path
 
 
 def test_log_filters_by_type_and_turn(user):

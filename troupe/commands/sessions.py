@@ -42,7 +42,11 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         for overview, found in listed:
             state = {"state": state_of(Path(overview.path))}
-            print_json(msgspec.to_builtins(overview) | state | (vars(found) if found else {}))
+            print_json(
+                msgspec.to_builtins(overview)
+                | state
+                | (msgspec.structs.asdict(found) if found else {})
+            )
     elif listed:
         _print_rows(listed, with_folder=arguments.all)
     elif arguments.search:

@@ -22,7 +22,14 @@ import trio
 
 from actors.world.checkpoints.scope import Scope, scope_of
 from actors.world.checkpoints.untracked import UntrackedCache
-from store.checkpoints.git import CheckpointError, CheckpointStore, joined, output_of, split
+from store.checkpoints.git import (
+    CheckpointError,
+    CheckpointStore,
+    joined,
+    output_of,
+    split,
+    write_private,
+)
 from store.checkpoints.snapshots import FILE_LIMIT_BYTES, Manifest
 from store.config.deny import DenyList
 
@@ -99,7 +106,7 @@ class Scanner:
                 state = self._update(file, scope, is_first=True)
             self._scope = scope
             # Once the lock is free, another session may scan, and a third one be deleted.
-            self._claim.write_text(json.dumps({"tree": state.tree}))
+            write_private(self._claim, json.dumps({"tree": state.tree}).encode())
             return state
 
     def _update(self, file: Path, scope: Scope, *, is_first: bool) -> State:
@@ -139,7 +146,7 @@ class Scanner:
             tree = self._write_tree(scope)
             self._cache.follow(state.index, index.name, found)
             state = State(index.name, tree, manifest, recent)
-            file.with_suffix(".new").write_text(json.dumps(msgspec.to_builtins(state)))
+            write_private(file.with_suffix(".new"), json.dumps(msgspec.to_builtins(state)).encode())
             file.with_suffix(".new").replace(file)
             return state
         finally:

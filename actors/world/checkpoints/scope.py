@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from actors.world.git import run_git
+from store.checkpoints.git import write_private
 
 
 class Scope(NamedTuple):
@@ -39,7 +40,7 @@ def scope_of(folder: Path, home: Path, environment: Mapping[str, str], store: Pa
     )
     rules = b"\n".join((folder / name).read_bytes() for name in files if (folder / name).is_file())
     rules_file = store / f"exclude-{sha256(rules).hexdigest()[:12]}"
-    rules_file.write_bytes(rules)
+    write_private(rules_file, rules)
     exclusions = [f"--exclude-from={rules_file}"]
     if (home := home.resolve()).is_relative_to(root):
         exclusions.append(
