@@ -7,6 +7,13 @@ from operator import attrgetter
 from typing import Generic, TypeVar
 
 FoundT = TypeVar("FoundT")
+Stamp = tuple[int, int]
+"""An inode and the time of its last change.
+
+The time alone is not enough: folders that were made together share one, and they keep it when a
+rename further up puts one in the other's place.
+"""
+_stamp_of = attrgetter("st_ino", "st_ctime_ns")
 _KEPT_WALKS = 8
 _SECOND_NS = 10**9
 _FINE_STEP_NS, _COARSE_STEP_NS = 50_000_000, 2 * _SECOND_NS
@@ -14,25 +21,26 @@ _FINE_STEP_NS, _COARSE_STEP_NS = 50_000_000, 2 * _SECOND_NS
 
 
 class Visited:
-    """The paths that a walk has read, each with the time of its last change."""
+    """The paths that a walk has read, each with its stamp."""
 
     def __init__(self) -> None:
-        self._changed_ns: dict[str, int] = {}
+        self._stamps: dict[str, Stamp] = {}
         self._is_certain = True
 
-    def add(self, path: str) -> int | None:
+    def add(self, path: str) -> Stamp | None:
         """Call it before reading the path. Raises `OSError`.
 
-        Gives that time, unless it is so recent that a second change could leave it as it is.
+        Gives the stamp, unless it is so recent that a second change could leave it as it is.
         """
         try:
-            self._changed_ns[path] = changed_ns = os.stat(path).st_ctime_ns  # noqa: PTH116
+            status = os.stat(path)  # noqa: PTH116
         except OSError:
             self.doubt()
             raise
+        self._stamps[path] = _, changed_ns = _stamp_of(status)
         step_ns = _FINE_STEP_NS if changed_ns % _SECOND_NS else _COARSE_STEP_NS
         if time.time_ns() - changed_ns > step_ns:
-            return changed_ns
+            return self._stamps[path]
         self.doubt()
         return None
 
@@ -41,9 +49,9 @@ class Visited:
         self._is_certain = False
 
     def are_unchanged(self) -> bool:
-        now = map(attrgetter("st_ctime_ns"), map(os.stat, self._changed_ns))
+        now = map(_stamp_of, map(os.stat, self._stamps))
         try:
-            return self._is_certain and list(now) == list(self._changed_ns.values())
+            return self._is_certain and list(now) == list(self._stamps.values())
         except OSError:
             return False
 

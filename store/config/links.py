@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from store.visited import Visited, Walks
+from store.visited import Stamp, Visited, Walks
 
 MOST_FOLDERS = 5_000
 """How many folders are searched under each root, nearest first."""
@@ -107,8 +107,8 @@ def _walk(root: str, visited: Visited) -> Iterator[tuple[str, _Listing]]:
     while pending:
         folder = pending.popleft()
         try:
-            changed_ns = visited.add(folder)
-            listing = _remembered(folder, changed_ns) if changed_ns else _list(folder)
+            stamp = visited.add(folder)
+            listing = _remembered(folder, stamp) if stamp else _list(folder)
         except OSError:
             visited.doubt()
             continue
@@ -117,7 +117,7 @@ def _walk(root: str, visited: Visited) -> Iterator[tuple[str, _Listing]]:
 
 
 @lru_cache(maxsize=4 * MOST_FOLDERS)
-def _remembered(folder: str, changed_ns: int) -> _Listing:
+def _remembered(folder: str, stamp: Stamp) -> _Listing:
     return _list(folder)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import trio
 
 from store.config.deny import DenyList
-from store.visited import Visited, Walks
+from store.visited import Stamp, Visited, Walks
 
 PROTECTED_NAMES = (".git", ".troupe", ".mcp.json")
 PROTECTED_DEPTH = 3
@@ -21,7 +21,7 @@ class Found(NamedTuple):
 
 
 class _Listing(NamedTuple):
-    changed_ns: int
+    stamp: Stamp | None
     folders: list[str]
     found: Found
 
@@ -70,25 +70,25 @@ def _listing(
     folder: str, deny: DenyList, listings: dict[str, _Listing], visited: Visited
 ) -> _Listing:
     try:
-        changed_ns = visited.add(folder)
-        if (known := listings.get(folder)) and known.changed_ns == changed_ns:
+        stamp = visited.add(folder)
+        if (known := listings.get(folder)) and known.stamp == stamp:
             return known
         trio.from_thread.check_cancelled()
-        listing = _list(folder, changed_ns or 0, deny)
+        listing = _list(folder, stamp, deny)
     except PermissionError:
         visited.doubt()
         # A command could give itself the right to look, and nobody knows what is there.
-        return _Listing(0, [], Found([Path(folder)] if deny.patterns else [], [Path(folder)]))
+        return _Listing(None, [], Found([Path(folder)] if deny.patterns else [], [Path(folder)]))
     except (FileNotFoundError, NotADirectoryError):
         visited.doubt()
-        return _Listing(0, [], Found([], []))
-    if changed_ns:
+        return _Listing(None, [], Found([], []))
+    if stamp:
         listings[folder] = listing
     return listing
 
 
-def _list(folder: str, changed_ns: int, deny: DenyList) -> _Listing:
-    listing = _Listing(changed_ns, [], Found([], []))
+def _list(folder: str, stamp: Stamp | None, deny: DenyList) -> _Listing:
+    listing = _Listing(stamp, [], Found([], []))
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.name in PROTECTED_NAMES:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from actors.world.git import GitError, run_git
 from events.regex import regex
+from store.visited import Stamp, Visited
 
 _STEERING = ("config", "config.worktree", "hooks", "commondir", "gitdir")
 _MORE_GIT_DIRS = ("modules", "worktrees")
@@ -26,7 +27,7 @@ class GitSettings:
 
     def __init__(self, folder: Path, home: Path, environment: Mapping[str, str]) -> None:
         self._folder, self._home, self._environment = folder, home, environment
-        self._known: dict[Path, tuple[int, list[_Setting]]] = {}
+        self._known: dict[Path, tuple[Stamp | None, list[_Setting]]] = {}
         self._of_user = self._ask("--global", "--includes", "--list")
 
     def identity(self, ignore_file: Path) -> str:
@@ -76,12 +77,14 @@ class GitSettings:
 
     def _in(self, file: Path) -> list[_Setting]:
         try:
-            changed_ns = file.stat().st_ctime_ns
+            stamp = Visited().add(str(file))
         except OSError:
             return []
-        if self._known.get(file, (0,))[0] != changed_ns:
-            self._known[file] = changed_ns, self._ask("-f", str(file), "--get-regexp", _NAMES_PATH)
-        return self._known[file][1]
+        known = self._known.get(file)
+        if not (stamp and known and known[0] == stamp):
+            known = stamp, self._ask("-f", str(file), "--get-regexp", _NAMES_PATH)
+            self._known[file] = known
+        return known[1]
 
     def _ask(self, *arguments: str) -> list[_Setting]:
         try:
