@@ -51,8 +51,6 @@ def _values_in(path: Path) -> Iterator[KnownValue]:
 def _secret_files(folder: Path, root: Path, visited: Visited) -> Iterator[Path]:
     waiting = deque([(folder, 0)])
     waiting += ((each, _DEEPEST_FOLDER) for each in folder.parents if each.is_relative_to(root))
-    if os.path.lexists(folder / ".env"):  # The usual file is found however full the folder is.
-        yield folder / ".env"
     room = _MOST_ENTRIES
     while waiting and room > 0:
         place, depth = waiting.popleft()
@@ -70,6 +68,10 @@ def _secret_files(folder: Path, root: Path, visited: Visited) -> Iterator[Path]:
                     waiting.append((place / name, depth + 1))
             elif _holds_secrets(name) and (depth, name) != (0, ".env"):
                 yield place / name
+    # The usual file is found however full the folder is. It is looked for after the folder's stamp
+    # was taken, or one that appeared in between would stay unknown.
+    if os.path.lexists(folder / ".env"):
+        yield folder / ".env"
 
 
 def _holds_secrets(name: str) -> bool:
