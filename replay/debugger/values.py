@@ -69,9 +69,12 @@ def _key_label(key: object) -> str:
 
 
 def given_members(value: object) -> list[tuple[str, object]] | None:
-    """Like `members`, but without the fields that hold their default, which the log omits too."""
+    """Like `members`, but without the fields that hold their default, which the log omits too.
+
+    An actor's own state is not frozen, and keeps them: its first value says as much as any other.
+    """
     parts = members(value)
-    if parts is None or not isinstance(value, msgspec.Struct):
+    if parts is None or not (isinstance(value, msgspec.Struct) and is_frozen(value)):
         return parts
     fields, defaults = value.__struct_fields__, value.__struct_defaults__
     optional = zip(reversed(fields), reversed(defaults), strict=False)

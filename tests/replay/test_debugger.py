@@ -28,6 +28,12 @@ async def test_a_script_moves_both_ways_and_shows_causes_and_state(user, server)
     assert "[tools]: <tools>" in harness and "body" not in harness
 
 
+async def test_state_shows_a_field_that_still_has_its_first_value(user, server):
+    await record(user, server)
+    page = user.run("replay", "--step", input="turn 2\nstate conv").out.rpartition("\n> ")[2]
+    assert "outcome: 'answered'" in page and "outcome: None" in page
+
+
 async def test_a_bad_command_ends_a_script_and_names_its_line(user, server):
     await record(user, server)
     done = user.run("replay", "--step", input="next\nturn 9\nnext\n", status=2)
