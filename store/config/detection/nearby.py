@@ -1,6 +1,7 @@
 """The secrets in the folder's dotenv and key files, which a command can print without a name."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -29,7 +30,9 @@ _SEARCHES = Walks[list[Path]]()
 def values_near(folder: Path) -> list[KnownValue]:
     """Dotenv files come first, so that a folder full of test keys cannot crowd them out."""
     root = repository_root(folder)
-    found = _SEARCHES.found((folder, root), lambda seen: list(_secret_files(folder, root, seen)))
+    # A search holds for a second at most, since not every file system keeps its folders' times.
+    key = folder, root, int(time.monotonic())
+    found = _SEARCHES.found(key, lambda seen: list(_secret_files(folder, root, seen)))
     paths = sorted(found, key=lambda path: (not is_dotenv(path.name), path))
     return list(islice((value for path in paths for value in _values_in(path)), _MOST_VALUES))
 
