@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self, cast
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from actors.terminal.relay import PtyCommand
+from actors.terminal.pty_command import PtyCommand
 from events.agents import AgentKind
 from events.base import Event, Transient
 from events.commands import COMMANDS, CommandIssued

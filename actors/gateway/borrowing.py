@@ -8,7 +8,7 @@ import trio
 
 from actors.base import Abilities
 from actors.gateway.protocol import Abort, Output, Perform, Performed
-from actors.terminal.relay import PtyCommand
+from actors.terminal.pty_command import PtyCommand
 from events.content import repair
 from store.errors import TroupeError
 

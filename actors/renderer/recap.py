@@ -3,7 +3,6 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from actors.renderer.transcript import RECAP_TURNS
 from events.agents import PlanningChanged
 from events.base import Event, Record
 from events.commands import CommandFinished, CommandIssued, parse_line
@@ -17,6 +16,7 @@ from events.settings import SettingChanged, SettingsLoaded
 from events.shell import SHELL_COMMANDS
 from events.turns import LineSubmitted, TurnFinished, TurnStarted
 
+RECAP_TURNS = 3
 _OfLines = SessionOpened | CommandIssued | LineSubmitted
 _OfTurns = (
     TurnStarted | TurnFinished | TurnsImported | ChatRewound | ChatRewindUndone | SessionBranched

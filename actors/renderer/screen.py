@@ -11,11 +11,10 @@ from actors.renderer.choices import choice_lines
 from actors.renderer.overview import footer_line
 from actors.renderer.sub_agents import as_shown
 from actors.renderer.transcript import Transcript
-from actors.terminal.colour import detect_depth
-from actors.terminal.device import Frame, Live, Row, through_tmux
+from actors.terminal.device import Frame, Live, Row, alert_sequence
 from actors.terminal.line.layout import lay_out
 from actors.terminal.text import Line, Segment, clip, line_width
-from actors.terminal.theme import BUILT_IN, Theme, load_theme
+from actors.terminal.theme import theme_or_default
 from events.agents import PlanningChanged, Todo, TodosShown
 from events.base import Record, Transient
 from events.screen import AlertRaised, DraftChanged, JobsCounted
@@ -25,7 +24,6 @@ from events.text import one_line
 from events.turns import LineQueued
 from events.units import counted
 from store.blobs import text_or_problem
-from store.errors import TroupeError
 from store.sessions import Session
 
 _TAIL_ROWS = 12
@@ -33,21 +31,6 @@ _WAITING_ROWS = 4
 _TODO_ROWS = 8
 _ROOMY_ROWS = 20
 _NARROWEST_COLUMNS = 10
-
-
-def alert_sequence(text: str, environment: Mapping[str, str]) -> str:
-    """The bell, and OSC 9 for a desktop notification."""
-    notification = f"\x1b]9;troupe: {one_line(text, 80)}\a"
-    return "\a" + (through_tmux(notification) if "TMUX" in environment else notification)
-
-
-def theme_or_default(name: str, themes: Path, environment: Mapping[str, str]) -> tuple[Theme, str]:
-    """The named theme, or else the built-in `plain` with the reason why."""
-    depth = detect_depth(environment)
-    try:
-        return load_theme(name, themes, depth), ""
-    except TroupeError as error:
-        return load_theme("plain", BUILT_IN, depth), str(error)
 
 
 class Screen:

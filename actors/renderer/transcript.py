@@ -7,6 +7,7 @@ from actors.renderer import blocks
 from actors.renderer.answer import Prose
 from actors.renderer.banner import Banner
 from actors.renderer.calls import EndedCall, OpenCalls, call_lines, read_lines
+from actors.renderer.recap import RECAP_TURNS
 from actors.renderer.standing import Standing
 from actors.renderer.tally import Tally
 from actors.renderer.traffic import Traffic
@@ -37,7 +38,6 @@ from events.turns import (
 from events.workspace import CheckpointTaken, TurnChangedFiles
 from store.saved_format import prompt_among
 
-RECAP_TURNS = 3
 _AFTER_FAILED_APPEND = "Make room, then press Enter to try again."
 _RECAP_PROMPT_BYTES = 2000
 _SENDER_COLUMNS = 40

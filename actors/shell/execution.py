@@ -7,7 +7,7 @@ from functools import partial
 import trio
 
 from actors.base import Host, Views
-from actors.terminal.relay import PtyCommand
+from actors.terminal.pty_command import PtyCommand
 from actors.world.capture import Capture
 from actors.world.process import run_process
 from actors.world.tasks import open_tasks

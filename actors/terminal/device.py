@@ -8,12 +8,15 @@ import termios
 import tty
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import trio
 
-from actors.terminal.keys.decoder import Decoder, Stroke
 from actors.world.streams import read_some, write_all, write_patiently
+from events.text import one_line
+
+if TYPE_CHECKING:
+    from actors.terminal.keys.decoder import Stroke
 
 # Bracketed paste, and the two ways in which terminals report Shift+Enter.
 _MODES_ON = b"\x1b[?2004h\x1b[>4;1m\x1b[>1u"
@@ -30,6 +33,12 @@ Modes = list[int | list[bytes | int]]
 
 def has_terminal(environment: Mapping[str, str]) -> bool:
     return os.isatty(0) and os.isatty(1) and environment.get("TERM") != "dumb"
+
+
+def alert_sequence(text: str, environment: Mapping[str, str]) -> str:
+    """The bell, and OSC 9 for a desktop notification."""
+    notification = f"\x1b]9;troupe: {one_line(text, 80)}\a"
+    return "\a" + (through_tmux(notification) if "TMUX" in environment else notification)
 
 
 def through_tmux(sequence: str) -> str:
@@ -104,6 +113,8 @@ class Terminal:
     """One task reads it and another paints it. Both wait while it is lent to a child."""
 
     def __init__(self, keys_fd: int, screen_fd: int, environment: Mapping[str, str]) -> None:
+        from actors.terminal.keys.decoder import Decoder
+
         self.keys_fd, self.screen_fd = keys_fd, screen_fd
         # Nearly every terminal wraps its lines anew when it narrows; these two cut them.
         is_multiplexed = "TMUX" in environment or "STY" in environment
@@ -182,7 +193,7 @@ class Terminal:
             with trio.CancelScope() as self._reading:
                 return await read_some(self.keys_fd)
 
-    async def read_keys(self, deadline: float = math.inf) -> list[Stroke] | None:
+    async def read_keys(self, deadline: float = math.inf) -> "list[Stroke] | None":
         """Gives the keys of one read, which may be none, or None once the terminal has hung up."""
         if is_first := not self._has_read:
             self._has_read, deadline = True, trio.current_time()

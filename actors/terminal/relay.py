@@ -1,15 +1,13 @@
 """Runs a child on a pty, with the user's keys going in and its output going to the screen."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
-from pathlib import Path
-from typing import NamedTuple
 
 import trio
 
 from actors.terminal.device import Terminal
 from actors.terminal.pty import Pty
+from actors.terminal.pty_command import PtyCommand
 from actors.terminal.spinner import spinner_frame
 from actors.terminal.text import Segment, clip, plain, width
 from actors.terminal.tracker import ScreenTracker
@@ -24,16 +22,6 @@ _CTRL_C = b"\x03"
 _INSISTENT_PRESSES, _INSISTENT_WITHIN_S = 3, 2
 _LAST_READS = 8
 """Enough to empty any pty, yet finite when a daemon goes on writing to it."""
-
-
-class PtyCommand(NamedTuple):
-    id: int
-    """The `command` of its `CommandIssued`."""
-    label: str
-    arguments: Sequence[str]
-    folder: Path
-    environment: Mapping[str, str]
-    on_output: Callable[[bytes], None]
 
 
 class Relay:

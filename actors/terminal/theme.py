@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from actors.terminal.colour import NO_COLOUR, background_code, foreground_code
+from actors.terminal.colour import NO_COLOUR, background_code, detect_depth, foreground_code
 from actors.terminal.text import Segment
 from events.regex import regex
 from events.text import printable
@@ -111,6 +111,15 @@ def load_theme(name: str, themes_dir: Path, depth: int) -> Theme:
                 choices = difflib.get_close_matches(key, known, n=1) or known
                 raise document.error(key, f"`{key}` is not a role. Try {', '.join(choices)}.")
     return Theme(styles, ascii, depth)
+
+
+def theme_or_default(name: str, themes: Path, environment: Mapping[str, str]) -> tuple[Theme, str]:
+    """The named theme, or else the built-in `plain` with the reason why."""
+    depth = detect_depth(environment)
+    try:
+        return load_theme(name, themes, depth), ""
+    except TroupeError as error:
+        return load_theme("plain", BUILT_IN, depth), str(error)
 
 
 def _files(folder: Path) -> dict[str, Path]:

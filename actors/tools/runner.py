@@ -35,12 +35,14 @@ from events.base import Event
 from events.commands import CommandIssued
 from events.content import Content
 from events.hooks import HooksFinished, HooksWanted, Moment
+from events.mcp import ResourceWanted
 from events.permissions import RuleRemoved, RulesAdded
 from events.questions import QuestionAnswered, QuestionWithdrawn
 from events.runtime.bus import Port
 from events.runtime.routing import Decisions, decides
 from events.sandbox import ConnectionJudged
 from events.session import ActorFailed, SessionOpened
+from events.settings import SettingChanged
 from events.tools import (
     ApprovalNeeded,
     BackgroundWanted,
@@ -219,7 +221,18 @@ class ToolRunner(Actor):
         yield from load_rules(host.project)
         yield from survey_servers(self.views.tools, host)
 
+    async def _comes_to_need_tools(self, port: Port) -> bool:
+        """A script that only asks a question ends without loading anything that runs a call."""
+        tools = self.views.tools
+        if tools.is_listing or tools.listed.servers or self._settings.permission == "sandbox":
+            return True
+        with port.cursor(port.seq) as ahead:
+            firsts = ahead.only(InspectionWanted, CommandIssued, SettingChanged, ResourceWanted)
+            return await anext(firsts, None) is not None
+
     async def run(self, port: Port, host: Host) -> None:
+        if not (host.client.prompts or await self._comes_to_need_tools(port)):
+            return
         await import_aside("actors.tools.executor", "actors.tools.mcp.hub")
         from actors.tools.executor import Executor
         from actors.tools.mcp.hub import Hub

@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Mapping
 
-from actors.renderer.screen import theme_or_default
 from actors.terminal.device import Terminal, has_terminal
 from actors.terminal.text import plain
+from actors.terminal.theme import theme_or_default
 from events.settings import Settings
 from events.text import printable
 from replay.debugger.cursor import Cursor

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
+from itertools import product
 from pathlib import Path
 from typing import get_args
 
@@ -180,8 +181,12 @@ def allowed_servers(home: Home, folder: Path) -> dict[str, ServerConfig]:
     """The user's servers and, if it is trusted, the repository's, in the order of their names."""
     servers = Servers()
     servers.read(home.settings, folder)
-    repository = load_repository(home, folder)
-    added = repository.servers.by_name if repository.is_trusted else {}
+    added: dict[str, ServerConfig] = {}
+    # Every masking asks, and most repositories have neither file.
+    places = product((folder, repository_root(folder)), (_SETTINGS, _MCP_JSON))
+    if any(os.path.lexists(f"{place}/{name}") for place, name in places):
+        repository = load_repository(home, folder)
+        added = repository.servers.by_name if repository.is_trusted else {}
     return dict(sorted((servers.by_name | added).items()))
 
 

@@ -7,7 +7,12 @@ from store.parse_cache import parsed_once
 
 UNNEEDED = {
     *("yaml", "sqlite3", "chardet", "blessed", "wcwidth", "markdown_it", "pygments", "mcp"),
-    *("actors.tools.table", "actors.world.sandbox.session", "troupe.clients.terminal.window"),
+    *(
+        "actors.tools.table",
+        "actors.tools.executor",
+        "actors.world.sandbox.session",
+        "troupe.clients.terminal.window",
+    ),
 }
 
 

@@ -13,14 +13,13 @@ from msgspec.structs import replace
 
 from actors.base import Host, Launch
 from actors.cast import CAST
-from actors.renderer.screen import theme_or_default
 from actors.renderer.standing import Standing
 from actors.renderer.status import Status
 from actors.stage import Stage
 from actors.terminal.device import Terminal
 from actors.terminal.signals import wanted_signals
 from actors.terminal.text import Segment
-from actors.terminal.theme import Theme
+from actors.terminal.theme import Theme, theme_or_default
 from actors.world.tasks import open_tasks
 from events.content import repair
 from store.config.settings import combine, environment_layer, file_layer

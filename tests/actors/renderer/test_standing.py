@@ -11,12 +11,11 @@ from actors.renderer import blocks
 from actors.renderer.answer import Prose
 from actors.renderer.banner import Banner
 from actors.renderer.overview import footer_line
-from actors.renderer.screen import theme_or_default
 from actors.renderer.standing import Standing
 from actors.renderer.transcript import Transcript
 from actors.terminal.diff import FileDiff
 from actors.terminal.text import Segment, line_width, plain
-from actors.terminal.theme import load_theme
+from actors.terminal.theme import load_theme, theme_or_default
 from events.base import Record
 from events.model import Model, Prices
 from events.questions import Choice, QuestionAnswered, QuestionAsked

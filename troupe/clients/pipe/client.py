@@ -8,8 +8,9 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from actors.base import Abilities, SessionAbandoned
-from actors.renderer.screen import alert_sequence, theme_or_default
 from actors.renderer.sub_agents import as_shown
+from actors.terminal.device import alert_sequence
+from actors.terminal.theme import theme_or_default
 from actors.world.streams import write_patiently
 from events.base import Record
 from events.runtime.bus import Port

@@ -150,9 +150,8 @@ class LineSender:
         self.unlogged = shown
         self._before_sending(text)
         self.post_and_apply(LineSubmitted(text, "" if shown == text else shown, by=self._link.name))
-        # Shielded, as the line may be the one that ends the session.
-        with trio.CancelScope(shield=True), self._using_history():
-            await trio.to_thread.run_sync(self._history.append, line)
+        with self._using_history():
+            self._history.append(line)  # One write with no sync, which costs less than a thread.
 
     def choose(self, chosen: Chosen) -> None:
         if self.draft.editor.buffer.text.lower() == chosen.choice.key:

@@ -16,7 +16,8 @@ from actors.terminal.clipboard import copy
 from actors.terminal.device import Terminal
 from actors.terminal.editor import edit_file
 from actors.terminal.keys.names import Key, Typed
-from actors.terminal.relay import PtyCommand, Relay
+from actors.terminal.pty_command import PtyCommand
+from actors.terminal.relay import Relay
 from actors.terminal.text import Segment
 from actors.world.tasks import open_tasks
 from events.base import Record, Transient
@@ -29,6 +30,8 @@ from troupe.clients.terminal.keyboard import Keyboard
 from troupe.clients.terminal.state import KeyboardLink
 
 _ECHO_TIMEOUT_S = 5
+_FRAME_S = 1 / 120
+"""No screen shows more frames, and making one would hold up the request that follows Enter."""
 _LEAVING_KEYS = (Typed("q"), Key("ctrl+c"), Key("ctrl+d"))
 
 
@@ -129,6 +132,7 @@ class Window:
             painted, self._changed, self._painted = self._painted, trio.Event(), trio.Event()
             await self._terminal.paint(*self.screen.frame(time.time(), last=self._is_closing))
             painted.set()
+            await trio.sleep(_FRAME_S)
 
     async def _run_on_pty(self, command: PtyCommand) -> int | None:
         # The command's output must come under its line. If the screen has failed, it runs anyway.
