@@ -6,6 +6,7 @@ import pytest
 
 from events.tools import ToolStarted
 from events.turns import TurnFinished
+from events.workspace import CheckpointTaken
 from tests.kit.server import Call, Say
 
 pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
@@ -13,6 +14,11 @@ pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs 
 
 def limit_files(process, size_bytes):
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size_bytes, resource.RLIM_INFINITY))
+
+
+def is_at_rest(user):
+    """A short turn may end before the checkpoint of its start is logged."""
+    return user.events(TurnFinished) and user.events(CheckpointTaken)
 
 
 def test_nothing_is_sent_or_run_until_there_is_room_and_enter_retries(user, server):
@@ -29,7 +35,7 @@ def test_nothing_is_sent_or_run_until_there_is_room_and_enter_retries(user, serv
 
         terminal.wait_for("you>")
         terminal.send("one\r")
-        terminal.wait_for(lambda _: user.events(TurnFinished))
+        terminal.wait_for(lambda _: is_at_rest(user))
         fill()
         terminal.send("two\r")
         terminal.wait_for("The log cannot be written: File too large")
@@ -55,7 +61,7 @@ def test_ctrl_d_leaves_while_the_disk_stays_full(user):
     with user.terminal() as terminal:
         terminal.wait_for("you>")
         terminal.send("one\r")
-        terminal.wait_for(lambda _: user.events(TurnFinished))
+        terminal.wait_for(lambda _: is_at_rest(user))
         limit_files(terminal.process, user.session.log.stat().st_size + 40)
         terminal.send("two\r")
         terminal.wait_for("cannot be written")
