@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from actors.llm.wire.base import Block, Delta, ModelError, Reply
@@ -85,6 +86,28 @@ class _Chunk(Struct):
     error: object = None
 
 
+class _Text(Struct, forbid_unknown_fields=True):
+    content: str
+    role: str | None = None
+
+
+class _TextChoice(Struct):
+    delta: _Text
+    finish_reason: None = None
+    usage: None = None
+
+
+class _TextChunk(Struct):
+    """An event of text and nothing else, as nearly all are."""
+
+    choices: tuple[_TextChoice]
+    usage: None = None
+    error: None = None
+
+
+_decode_text_chunk = Decoder(_TextChunk).decode
+
+
 class ChatParser(EventParser):
     def __init__(self) -> None:
         super().__init__()
@@ -96,6 +119,28 @@ class ChatParser(EventParser):
 
     def expect_unopened_reasoning(self) -> None:
         self._tags.expects_lone_tag = True
+
+    def feed(self, data: bytes) -> Iterator[Delta]:
+        """A run of plain text within one read gives a single delta, which is far less work."""
+        texts: list[str] = []
+        for payload in self._splitter.feed(data):
+            try:
+                text = _decode_text_chunk(payload).choices[0].delta.content
+            except (ValueError, RecursionError):
+                text = ""
+            if text and not self.done:
+                texts.append(text)
+                continue
+            yield from self._take_text(texts)
+            if delta := self._read_checked(payload):
+                yield delta
+        yield from self._take_text(texts)
+
+    def _take_text(self, texts: list[str]) -> Iterator[Delta]:
+        if texts:
+            self._understood, text = True, "".join(texts)
+            texts.clear()
+            yield self._delta(text, "", 0)
 
     def read(self, payload: bytes) -> Delta | None:
         if payload == b"[DONE]":
@@ -110,8 +155,6 @@ class ChatParser(EventParser):
         if reason := choice.finish_reason:
             self.finish_reason = _FINISHES.get(reason.lower(), reason)
         said = choice.delta or self._news_in(choice.message or _Said())
-        if said.content and isinstance(said.content, str) and said == _Said(said.content):
-            return self._delta(said.content, "", 0)  # Nearly every event is text and nothing else.
         fragments = said.tool_calls or ()
         if said.function_call and not fragments:
             fragments = [CallFragment(function=said.function_call)]
