@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
@@ -30,6 +30,7 @@ async def run_process(
     environment: Mapping[str, str],
     on_output: Callable[[bytes], None],
     pass_fds: Sequence[int] = (),
+    once_started: Callable[[], Awaitable[None]] | None = None,
 ) -> int:
     """Return the exit status, negative for a signal. It has no terminal and an empty stdin.
 
@@ -44,6 +45,8 @@ async def run_process(
             process = await child.enter_async_context(
                 supervised(command, folder, environment, writer, pass_fds)
             )
+            if once_started:
+                await once_started()
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(relay, reader, on_output, relay_scope)
                 try:

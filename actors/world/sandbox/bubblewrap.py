@@ -12,13 +12,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal
 
+import trio
+
 from actors.world.process import run_process
 from actors.world.sandbox import seccomp
-from actors.world.sandbox.layout import Rule, SandboxError, folders_to_pin, rule_above
+from actors.world.sandbox.layout import FindRules, Rule, SandboxError, folders_to_pin, rule_above
 from events.text import one_line
 
 _SETUP_TIMEOUT_S = 20
@@ -92,26 +94,47 @@ class Bubblewrap:
         self,
         command: Sequence[str],
         folder: Path,
-        rules: dict[Path, Rule],
+        find_rules: FindRules,
         environment: Mapping[str, str],
         on_output: Callable[[bytes], None],
         pass_fds: Sequence[int] = (),
     ) -> int:
-        options = [*_ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-        options += (*self._mounts(rules), "--chdir", str(folder))
-        # A variable such as LD_PRELOAD may name a file in the folder, so none is set outside.
-        for name, value in {**environment, "TMPDIR": "/tmp"}.items():
-            options += ("--setenv", name, value)
+        """bubblewrap starts at once, and waits for its options while the rules are found.
+
+        It refuses an empty seccomp filter, and gets the real one only after the last option. So
+        if troupe dies or fails before then, the command never runs.
+        """
         held = zip(_NAMESPACES, self._namespaces, strict=True)
         enter = [f"--{name}=/proc/{os.getpid()}/fd/{descriptor}" for name, descriptor in held]
-        with ExitStack() as files:
-            rules_fd = _unnamed_file(self._filter, files)
-            options += ("--seccomp", str(rules_fd))
-            options_fd = _unnamed_file(b"".join(os.fsencode(o) + b"\0" for o in options), files)
-            confined = [self._bwrap, "--args", str(options_fd), "--", *command]
+        reader, writer = os.pipe()
+        with (
+            open(reader, "rb", 0) as options_in,  # noqa: PTH123
+            closing(trio.lowlevel.FdStream(writer)) as options_out,
+            tempfile.TemporaryFile() as filter_file,  # The Pythons of conda lack `memfd_create`.
+        ):
+
+            async def hand_over() -> None:
+                options_in.close()
+                options = self._options(folder, await find_rules(), environment)
+                with suppress(trio.BrokenResourceError):  # It has failed, and its output says why.
+                    await options_out.send_all(b"".join(os.fsencode(o) + b"\0" for o in options))
+                    os.pwrite(filter_file.fileno(), self._filter, 0)
+                options_out.close()
+
+            given = "--args", str(reader), "--seccomp", str(filter_file.fileno())
+            confined = [self._bwrap, *given, *_ISOLATION, "--", *command]
             entering = [self._nsenter, *enter, "--preserve-credentials", "--", *confined]
-            fds = rules_fd, options_fd, *pass_fds
-            return await run_process(entering, Path("/"), {}, on_output, fds)
+            fds = filter_file.fileno(), reader, *pass_fds
+            return await run_process(entering, Path("/"), {}, on_output, fds, hand_over)
+
+    def _options(
+        self, folder: Path, rules: dict[Path, Rule], environment: Mapping[str, str]
+    ) -> Iterator[str]:
+        yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+        yield from (*self._mounts(rules), "--chdir", str(folder))
+        # A variable such as LD_PRELOAD may name a file in the folder, so none is set outside.
+        for name, value in {**environment, "TMPDIR": "/tmp"}.items():
+            yield from ("--setenv", name, value)
 
     def _mounts(self, rules: dict[Path, Rule]) -> Iterator[str]:
         rules = {p: rule for p, rule in rules.items() if rule.kind != "cache" or p in self._views}
@@ -140,13 +163,6 @@ class Bubblewrap:
         self.proxy_socket.close()
         while self._namespaces:
             os.close(self._namespaces.pop())
-
-
-def _unnamed_file(content: bytes, files: ExitStack) -> int:
-    """Not `os.memfd_create`, which the Python builds of conda lack."""
-    descriptor = files.enter_context(tempfile.TemporaryFile()).fileno()  # noqa: SIM115
-    os.pwrite(descriptor, content, 0)
-    return descriptor
 
 
 def _remove_links_on_the_way(path: Path, above: Rule | None) -> None:

@@ -1,6 +1,6 @@
 """What a confined command sees of the file system, whichever sandbox enforces it."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -29,6 +29,10 @@ class Rule(NamedTuple):
     path: Path
     source: Path | None = None
     """What is shown there, if not the path's own content."""
+
+
+FindRules = Callable[[], Awaitable[dict[Path, Rule]]]
+"""Gives a command's arranged rules. A sandbox calls it once, before the command can run."""
 
 
 def arrange(rules: Iterable[Rule]) -> dict[Path, Rule]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from actors.world.process import run_process
-from actors.world.sandbox.layout import Kind, Rule, SandboxError, folders_to_pin
+from actors.world.sandbox.layout import FindRules, Kind, Rule, SandboxError, folders_to_pin
 
 _PROGRAM = Path("/usr/bin/sandbox-exec")
 _BASE = """(version 1)
@@ -50,11 +50,12 @@ class Seatbelt:
         self,
         command: Sequence[str],
         folder: Path,
-        rules: dict[Path, Rule],
+        find_rules: FindRules,
         environment: Mapping[str, str],
         on_output: Callable[[bytes], None],
         pass_fds: Sequence[int] = (),
     ) -> int:
+        rules = await find_rules()
         variables = {
             **environment,
             **{name: str(self._own / name.lower()) for name in _CACHE_VARIABLES},

@@ -103,19 +103,26 @@ class Sandbox:
     ) -> int:
         """As `run_process`, except that a signal gives 128 plus its number."""
         temporary, policy, enforcer = await self._require_parts()
-        before = await trio.to_thread.run_sync(policy.survey, confinement, access)
-        self._last_rules = before.rules
         if confinement != "folder":
             # The copy in the sandbox's home may have been rewritten by an earlier command.
             environment = {**environment, "GIT_CONFIG_GLOBAL": str(policy.git_settings)}
-        with temporary.removing_if_killed(before.absent):
+        before: Survey | None = None
+        with ExitStack() as until_reviewed:
+
+            async def survey() -> dict[Path, Rule]:
+                nonlocal before
+                before = await trio.to_thread.run_sync(policy.survey, confinement, access)
+                until_reviewed.enter_context(temporary.removing_if_killed(before.absent))
+                self._last_rules = before.rules
+                return before.rules
+
             try:
                 return await enforcer.run(
-                    command, self._folder, before.rules, environment, on_output, pass_fds
+                    command, self._folder, survey, environment, on_output, pass_fds
                 )
             finally:
                 with trio.CancelScope(shield=True):
-                    if confinement != "read-only":
+                    if before and confinement != "read-only":
                         said = await trio.to_thread.run_sync(self._review, policy, before, access)
                         if said:
                             on_output(said.encode())
@@ -137,7 +144,7 @@ class Sandbox:
     ) -> int:
         """The command sees `copy` at the folder's path. Nothing serves the proxy, so no network."""
         _, policy, enforcer = await self._require_parts()
-        rules = await trio.to_thread.run_sync(policy.for_copy, copy, lent)
+        rules = partial(trio.to_thread.run_sync, policy.for_copy, copy, lent)
         return await enforcer.run(command, self._folder / within, rules, environment, on_output)
 
     def _review(self, policy: Policy, before: Survey, access: Access) -> str:
@@ -172,7 +179,8 @@ async def _try_to_escape(parts: _Parts) -> None:
     place = parts.temporary.path / "probe"
     place.mkdir(exist_ok=True)
     python = os.path.realpath(sys.executable)
-    rules = parts.policy.for_probe([place, Path(python), Path(sys.base_prefix)])
+    readable = place, Path(python), Path(sys.base_prefix)
+    rules = partial(trio.to_thread.run_sync, parts.policy.for_probe, readable)
     output = bytearray()
     with (
         socket.create_server(("127.0.0.1", 0)) as by_port,

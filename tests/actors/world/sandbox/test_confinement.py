@@ -256,7 +256,8 @@ def test_a_virtualenv_runs_with_its_python_in_the_hidden_home(box):
         ("echo 'setting up uid map: Permission denied' >&2; exit 1", "AppArmor"),
         ('[ "$1" = --args ] || exec {bwrap} "$@"; exit 0', "could not run a command"),
         (
-            '[ "$1" = --args ] || exec {bwrap} "$@"; shift 3; cd {tmp}/*/probe; exec "$@"',
+            '[ "$1" = --args ] || exec {bwrap} "$@"; '
+            'until [ "$1" = -- ]; do shift; done; shift; cd {tmp}/*/probe; exec "$@"',
             "did not stop a connection",
         ),
     ],
