@@ -21,6 +21,7 @@ from events.session import (
     SessionOpened,
 )
 from store.log import LogWriter
+from store.snapshot import WORTH_EVENTS, load_snapshot, save_snapshot
 
 ActorT = TypeVar("ActorT", bound=Actor)
 Work = Callable[[], Awaitable[None]]
@@ -40,6 +41,9 @@ class Stage:
         """Rebuilds the actors from the log, and records this opening of the session."""
         self.bus = bus = Bus(cast, Views, log, clock)
         self.host = host
+        load_snapshot(log, bus.engine)
+        self._log = log
+        self._snapshot_seq = bus.synced_seq = bus.engine.last_seq
         set_aside = log.recover(bus.restore)
         folder = repair(str(host.folder))
         resumed = bus.synced_seq > 0
@@ -85,6 +89,8 @@ class Stage:
             for port, task in clients:
                 nursery.start_soon(self._supervise, port, task, name=port.name)
         assert self.bus.closing is not None
+        if self.bus.synced_seq - self._snapshot_seq >= WORTH_EVENTS:
+            save_snapshot(self._log, self.bus.engine)
         return self.bus.closing.status
 
     async def _supervise(self, port: Port, work: Work) -> None:

@@ -74,7 +74,7 @@ def enter(bench: Bench) -> Iterator[Row]:
     for policy in _POLICIES:
         long = fixtures.long_session(bench.troupe, policy)
         runs[policy] = partial(probes.enter_ms, long, "--continue")
-    figures = bench.medians(runs, 3)
+    figures = bench.medians(runs, 9)
     late = {policy: figures.pop(policy) for policy in _POLICIES}
     yield _against("pi", 1, "Enter to the request's arrival, second turn", figures, "ms")
     pi = {name: value for name, value in figures.items() if name == "pi"}

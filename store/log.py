@@ -190,6 +190,15 @@ class LogWriter:
             f"and `troupe fork {name}` opens a copy."
         )
 
+    @property
+    def position(self) -> tuple[bytes, "array[int]"]:
+        """The last line's hash, and where each line ends. Setting it skips those in `recover`."""
+        return self._reader.head, self._reader.offsets
+
+    @position.setter
+    def position(self, position: tuple[bytes, "array[int]"]) -> None:
+        self._reader.head, self._reader.offsets = position
+
     def recover(self, restore: Callable[[list[Record]], None]) -> Path | None:
         """Hand over every whole batch. A torn last one is set aside, in the file returned."""
         for batch in with_chunks_joined(self._reader.batches()):

@@ -17,6 +17,7 @@ from events.session import ActorFailed, AgentFinished, AgentStarted
 
 BATCH_LIMIT_RECORDS = 100_000
 _FAILURES_PER_BATCH = 3
+State = tuple[tuple[type[DeciderT], ...], Roster[DeciderT], int, float, defaultdict[int, set[str]]]
 
 
 def describe(error: BaseException) -> str:
@@ -68,6 +69,18 @@ class Engine(Generic[DeciderT]):
         """How many decisions each actor has made in this batch."""
         self.skipped: defaultdict[int, set[str]] = defaultdict(set)
         """For a record's `seq`, the actors and views that failed to apply it."""
+
+    def state(self) -> "State[DeciderT]":
+        """All that the records so far have built, in a form that can be pickled."""
+        self.roster.routes.clear()
+        return tuple(self._cast), self.roster, self.last_seq, self.last_time, self.skipped
+
+    def adopt(self, state: "State[DeciderT]") -> bool:
+        """For an engine that has had no record yet. False if the state is of other actors."""
+        if is_own := state[0] == tuple(self._cast):
+            _, self.roster, self.last_seq, self.last_time, self.skipped = state
+            self._first_listeners = self.roster.listeners()
+        return is_own
 
     def restore(self, batch: Sequence[Record]) -> None:
         """Applies a recorded batch, and decides nothing."""

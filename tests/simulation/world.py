@@ -188,6 +188,7 @@ class World:
             patch("tests.kit.server_responses._REPLY_NUMBERS", itertools.count(1)),
             patch("actors.llm.access.printed_key", printed_key),
             patch("os.fsync", lambda fd: None),
+            patch("actors.stage.WORTH_EVENTS", 20),
             patch("store.log.os", self.disk),
             patch("store.log.sync_to_disk", self.disk.fsync),
             patch("actors.prompter.files.load_builtins", _builtins),
