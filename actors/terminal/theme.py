@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -130,9 +131,13 @@ def _read(path: Path) -> Document:
     if path.parent != BUILT_IN:
         return read_yaml(path)
     document = Document(path, "")
-    by_name = parsed_once(BUILT_IN, ".yaml", _parse_built_in, dict[str, dict[str, Any]])
-    document.values = by_name[path.stem]
+    document.values = _built_in_values()[path.stem]
     return document
+
+
+@cache
+def _built_in_values() -> dict[str, dict[str, Any]]:
+    return parsed_once(BUILT_IN, ".yaml", _parse_built_in, dict[str, dict[str, Any]])
 
 
 def _parse_built_in() -> dict[str, dict[str, Any]]:

@@ -131,6 +131,10 @@ class CheckpointStore:
         found = split(output_of(git, joined(f"./{path}" for path in paths), success=1))
         return [path.removeprefix("./") for path in found]
 
+    def folders_in(self, tree: str) -> list[str]:
+        """At every depth."""
+        return split(self.git("ls-tree", "-r", "-d", "-z", "--name-only", tree))
+
     def has(self, tree: str) -> bool:
         said = self.git("cat-file", "--batch-check", given=f"{tree}\n".encode())
         return said.split()[1:2] == [b"tree"]

@@ -91,9 +91,9 @@ class Snapshots:
 
     def folders(self, snapshot: Snapshot) -> set[str]:
         """One that holds unlisted folders is there twice, once with a slash at its end."""
-        listing = self.store.git("ls-tree", "-r", "-d", "-z", "--name-only", tree_of(snapshot))
+        listing = self.store.folders_in(tree_of(snapshot))
         bare = self.manifest(snapshot).bare_folders
-        return {*split(listing), *bare, *(name.rstrip("/") for name in bare)}
+        return {*listing, *bare, *(name.rstrip("/") for name in bare)}
 
     def changes(self, before: Snapshot, after: Snapshot) -> list[Change]:
         """In the order of their paths."""

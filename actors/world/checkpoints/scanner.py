@@ -191,8 +191,8 @@ class Scanner:
         return {*split(self._git(*listing))} - {*scope.tracked_but_ignored}
 
     def _folders_of(self, tree: str) -> list[str]:
-        listing = "ls-tree", "--full-tree", "-r", "-d", "--name-only", "-z", tree
-        return split(self._git(*listing)) if tree else []
+        trio.from_thread.check_cancelled()
+        return self._store.folders_in(tree) if tree else []
 
     def _is_folder(self, path: str) -> bool:
         whole = self._folder / path
